@@ -1,0 +1,1 @@
+//! Hookferry's management API and dashboard.

@@ -1,0 +1,1 @@
+//! Makes Hookferry's delivery attempts.

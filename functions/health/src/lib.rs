@@ -1,0 +1,1 @@
+//! Watches the health of Hookferry's endpoints.

@@ -1,0 +1,1 @@
+//! Hookferry's publishing API.

@@ -1,0 +1,1 @@
+//! Runs Hookferry's replays, recoveries and erasures.

@@ -1,0 +1,1 @@
+//! Times Hookferry's long waits.

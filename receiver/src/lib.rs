@@ -1,0 +1,1 @@
+//! Verify and merge the webhooks that Hookferry sends.

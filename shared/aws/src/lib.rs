@@ -1,0 +1,1 @@
+//! Hookferry's adapters for AWS.

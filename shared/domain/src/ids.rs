@@ -1,0 +1,181 @@
+//! One type for each kind of id, so that one cannot be passed for another.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::{Digest, Sha256};
+pub use ulid::Ulid;
+
+use crate::{Invalid, Time};
+
+/// A text that is not an id of the expected kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("is not an id of the form {prefix} and 26 lower-case letters and digits")]
+pub struct MalformedId {
+    prefix: &'static str,
+}
+
+/// The ULID with this time and these random bits. Ids sort by their time.
+pub fn ulid_at(time: Time, random: u128) -> Ulid {
+    Ulid::from_parts(time.millis().clamp(0, (1 << Ulid::TIME_BITS) - 1) as u64, random)
+}
+
+/// The same ULID whenever it is derived from the same time and parts, so that a repeated step
+/// names the same record.
+pub fn derived_ulid(time: Time, parts: &[&str]) -> Ulid {
+    let random = digest(parts)[..16].iter().fold(0, |bits, byte| bits << 8 | u128::from(*byte));
+    ulid_at(time, random)
+}
+
+/// A hash of a list of texts, in hexadecimal.
+pub fn fingerprint(parts: &[&str]) -> String {
+    digest(parts)[..20].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn digest(parts: &[&str]) -> [u8; 32] {
+    let mut hash = Sha256::new();
+    for part in parts {
+        // The length keeps ["ab", "c"] apart from ["a", "bc"].
+        hash.update((part.len() as u64).to_be_bytes());
+        hash.update(part);
+    }
+    hash.finalize().into()
+}
+
+fn parse_ulid(text: &str, prefix: &'static str) -> Result<Ulid, MalformedId> {
+    text.strip_prefix(prefix)
+        // A first digit above 7 would overflow, giving one id a second spelling.
+        .filter(|digits| *digits < "8" && !digits.bytes().any(|byte| byte.is_ascii_uppercase()))
+        .and_then(|digits| Ulid::from_string(digits).ok())
+        .ok_or(MalformedId { prefix })
+}
+
+fn write_ulid(f: &mut fmt::Formatter<'_>, prefix: &str, ulid: Ulid) -> fmt::Result {
+    let mut buffer = [0; ulid::ULID_LEN];
+    let digits = ulid.array_to_str(&mut buffer);
+    digits.make_ascii_lowercase();
+    f.write_str(prefix)?;
+    f.write_str(digits)
+}
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub Ulid);
+
+        impl $name {
+            /// When the id was made.
+            pub fn time(self) -> Time {
+                Time::from_millis(self.0.timestamp_ms() as i64)
+            }
+
+            /// The lowest id of that millisecond.
+            pub fn first_at(time: Time) -> Self {
+                Self(ulid_at(time, 0))
+            }
+
+            /// The highest id of that millisecond.
+            pub fn last_at(time: Time) -> Self {
+                Self(ulid_at(time, u128::MAX))
+            }
+        }
+
+        impl From<Ulid> for $name {
+            fn from(ulid: Ulid) -> Self {
+                Self(ulid)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write_ulid(f, $prefix, self.0)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = MalformedId;
+
+            fn from_str(text: &str) -> Result<Self, MalformedId> {
+                parse_ulid(text, $prefix).map(Self)
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// An endpoint, which the API calls a webhook.
+    EndpointId = "whk_";
+    /// An event. Its time is when the event was accepted.
+    EventId = "whe_";
+    /// An attempt. Its time is the attempt's start, so it is also a place in the attempt log.
+    AttemptId = "wha_";
+    /// A replay, a recovery, or a redelivery of one attempt.
+    ReplayId = "whr_";
+    /// An API key or portal link.
+    KeyId = "key_";
+    /// An organization's generated identity, which is never reused.
+    OrgUid = "org_";
+}
+
+/// The id that the operator chose for an organization.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct OrgId(String);
+
+impl OrgId {
+    pub fn parse(param: &str, text: &str) -> Result<Self, Invalid> {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+        if text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.len() <= 64
+            && text.bytes().all(allowed)
+        {
+            return Ok(Self(text.to_owned()));
+        }
+        let problem = "must be 1 to 64 of A-Za-z0-9_.- and start with a letter or digit";
+        Err(Invalid::new(param, problem))
+    }
+
+    /// The organization that a request acts for when it names none.
+    pub fn fallback() -> Self {
+        Self("default".to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for OrgId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One organization for all time: enough to name any of its keys, even after its deletion.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct OrgRef {
+    pub id: OrgId,
+    pub uid: OrgUid,
+    /// How many partitions its time-ordered keys are spread over.
+    pub shards: u8,
+}

@@ -1,0 +1,1 @@
+//! Hookferry's adapters for SQLite, SMTP and the outbox.

@@ -1,0 +1,139 @@
+//! The jobs, and the versioned text in which queues and schedules carry them.
+//! A job names records; it never holds a payload or a secret.
+
+use hookferry_domain::delivery::Work;
+use hookferry_domain::replay::{Recovery, Replay};
+use hookferry_domain::{EndpointId, EventId, OrgRef, Time, fingerprint};
+use serde::{Deserialize, Serialize};
+
+use crate::Fault;
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Attempt(AttemptJob),
+    /// An attempt too far off for a queue's delay.
+    Wait {
+        job: AttemptJob,
+        /// How many timers it has been through. A timer that fires early leads to one with another
+        /// name, which cannot be mistaken for the one still being deleted.
+        timers: u32,
+    },
+    Health(HealthJob),
+    Task(Task),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttemptJob {
+    pub org: OrgRef,
+    pub endpoint: EndpointId,
+    pub event: EventId,
+    pub work: Work,
+    /// The attempt does not start before this.
+    pub due: Time,
+}
+
+/// Prompts a look at an endpoint's attempt log. It says nothing of what is in there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HealthJob {
+    pub org: OrgRef,
+    pub endpoint: EndpointId,
+}
+
+/// Long work, done a page at a time. A request queues its task before it writes, and the task
+/// repeats that write.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// `replay` is as it was requested; its progress is in the table.
+    Replay { org: OrgRef, replay: Replay },
+    Recovery(Recovery),
+    /// Records the failure of the deliveries that a pause ended, from after `after` on.
+    EndRetries { org: OrgRef, endpoint: EndpointId, after: Option<String> },
+    /// `again_at` is when to make a second pass, for what workers were still writing in the first.
+    EraseEndpoint { org: OrgRef, endpoint: EndpointId, again_at: Option<Time> },
+    EraseOrganization { org: OrgRef, again_at: Option<Time>, after_key: Option<String> },
+    ErasePayload { org: OrgRef, event: EventId },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum QueueName {
+    Attempts,
+    Retries,
+    Health,
+    Replays,
+}
+
+impl QueueName {
+    pub const ALL: [Self; 4] = [Self::Attempts, Self::Retries, Self::Health, Self::Replays];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Attempts => "attempts",
+            Self::Retries => "retries",
+            Self::Health => "health",
+            Self::Replays => "replays",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<J> {
+    format: u32,
+    job: J,
+}
+
+impl Job {
+    pub fn queue(&self) -> QueueName {
+        match self {
+            Self::Attempt(_) => QueueName::Attempts,
+            Self::Wait { .. } => QueueName::Retries,
+            Self::Health(_) => QueueName::Health,
+            Self::Task(_) => QueueName::Replays,
+        }
+    }
+
+    /// The group that the job shares its queue fairly in: its endpoint, or else its owner.
+    pub fn group(&self) -> String {
+        match self {
+            Self::Attempt(job) | Self::Wait { job, .. } => job.endpoint.to_string(),
+            Self::Health(job) => job.endpoint.to_string(),
+            Self::Task(Task::Recovery(recovery)) => recovery.id.to_string(),
+            Self::Task(
+                Task::Replay { org, .. }
+                | Task::EndRetries { org, .. }
+                | Task::EraseEndpoint { org, .. }
+                | Task::EraseOrganization { org, .. }
+                | Task::ErasePayload { org, .. },
+            ) => org.uid.to_string(),
+        }
+    }
+
+    /// 40 hexadecimal digits that equal jobs share, to name a timer by.
+    pub fn name(&self) -> String {
+        fingerprint(&[&self.encode()])
+    }
+
+    pub fn encode(&self) -> String {
+        serde_json::to_string(&Envelope { format: FORMAT, job: self })
+            .expect("a job is plain data with text keys")
+    }
+
+    pub fn decode(text: &str) -> Result<Self, Fault> {
+        let unreadable = |error| Fault::unreadable_json("a message", &error);
+        let envelope: Envelope<&serde_json::value::RawValue> =
+            serde_json::from_str(text).map_err(unreadable)?;
+        if envelope.format != FORMAT {
+            let cause = format!("it is in format {}, and this version reads {FORMAT}", envelope.format);
+            return Err(Fault::unreadable("a message", cause));
+        }
+        serde_json::from_str(envelope.job.get()).map_err(unreadable)
+    }
+
+    /// The fault for a job that reached a function which does not do it.
+    pub fn misrouted(&self) -> Fault {
+        Fault::unreadable("a message", format!("it belongs on the {} queue", self.queue().as_str()))
+    }
+}

@@ -1,0 +1,21 @@
+//! What Hookferry needs from a runtime, and the jobs that travel on its queues.
+//!
+//! The handlers see only these traits. Each runtime, and the simulation, brings its own adapters.
+
+mod clock;
+mod fault;
+mod job;
+mod mailer;
+mod metrics;
+mod queue;
+mod sender;
+mod table;
+
+pub use clock::{Clock, Random, SystemClock, SystemRandom};
+pub use fault::Fault;
+pub use job::{AttemptJob, HealthJob, Job, QueueName, Task};
+pub use mailer::{Email, MailError, Mailer};
+pub use metrics::{Metric, Metrics};
+pub use queue::{Handled, Handler, MAX_QUEUE_DELAY, Message, Queue, Timer};
+pub use sender::Sender;
+pub use table::{Condition, Item, Key, Page, Query, Revision, Table, Write};

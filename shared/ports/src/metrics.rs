@@ -1,0 +1,61 @@
+//! Counters that each runtime exports in its own way. None has a dimension, because CloudWatch
+//! charges for every combination.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+macro_rules! metrics {
+    ($($name:ident: $help:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Metric {
+            $(#[doc = $help] $name,)*
+        }
+
+        impl Metric {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+
+            pub fn help(self) -> &'static str {
+                match self {
+                    $(Self::$name => $help,)*
+                }
+            }
+        }
+    };
+}
+
+metrics! {
+    EventsAccepted: "Events stored for the first time.",
+    AttemptsDelivered: "Attempts that a receiver accepted.",
+    AttemptsFailed: "Attempts that failed.",
+    AttemptsDeferred: "Attempts put off by an endpoint's rate limit.",
+    DeliveriesFailed: "Deliveries that became dead letters.",
+    EndpointsPaused: "Endpoints paused automatically.",
+    EmailsSent: "Emails handed to the mail service.",
+    EmailsRefused: "Emails that the mail service did not take.",
+    JobFaults: "Jobs that ended in a fault of our own.",
+    ServerErrors: "API answers with a 5xx status.",
+}
+
+#[derive(Default)]
+pub struct Metrics([AtomicU64; Metric::ALL.len()]);
+
+impl Metrics {
+    pub fn count(&self, metric: Metric) {
+        self.0[metric as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The count since the start, or since it was last taken.
+    pub fn get(&self, metric: Metric) -> u64 {
+        self.0[metric as usize].load(Ordering::Relaxed)
+    }
+
+    /// Returns the count and starts it again from zero.
+    pub fn take(&self, metric: Metric) -> u64 {
+        self.0[metric as usize].swap(0, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,58 @@
+//! Queues, timers, and the handlers that consume them. Every hop may repeat, delay or reorder.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use hookferry_domain::Time;
+
+use crate::{Fault, Job};
+
+/// The longest delay that SQS takes.
+pub const MAX_QUEUE_DELAY: Duration = Duration::from_secs(900);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub job: Job,
+    /// At most [`MAX_QUEUE_DELAY`]. An adapter may round it up, never down.
+    pub delay: Duration,
+}
+
+impl Message {
+    pub fn now(job: Job) -> Self {
+        Self { job, delay: Duration::ZERO }
+    }
+
+    /// Arrives at `due`, or after the longest delay if that is sooner.
+    pub fn at(job: Job, due: Time, now: Time) -> Self {
+        Self { job, delay: due.since(now).min(MAX_QUEUE_DELAY) }
+    }
+}
+
+#[async_trait]
+pub trait Queue: Send + Sync {
+    /// Sends any number of messages, each to its job's queue and in its job's group, and returns
+    /// once all are durable. After a fault, any of them may have been sent.
+    async fn send(&self, messages: Vec<Message>) -> Result<(), Fault>;
+}
+
+#[async_trait]
+pub trait Timer: Send + Sync {
+    /// Puts `job` on the retry queue at about `at`, which is minutes away or more. `job` is a
+    /// [`Job::Wait`]. Setting the timer of an equal job again is no fault.
+    async fn set(&self, at: Time, job: Job) -> Result<(), Fault>;
+}
+
+/// How a job ended. Either way its message is acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handled {
+    Done,
+    /// The receiver kept the job waiting until the timeout, so a runtime may give its group
+    /// fewer workers.
+    Stalled,
+}
+
+#[async_trait]
+pub trait Handler: Send + Sync {
+    /// A fault leaves the message on its queue, to come again.
+    async fn handle(&self, job: Job) -> Result<Handled, Fault>;
+}

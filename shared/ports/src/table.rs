@@ -1,0 +1,95 @@
+//! A key-value table with DynamoDB's shape. All reads are strongly consistent.
+
+use async_trait::async_trait;
+use hookferry_domain::Time;
+
+use crate::Fault;
+
+/// Both parts are non-empty ASCII. Rows of a partition are ordered by the bytes of `sort`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub partition: String,
+    pub sort: String,
+}
+
+/// Marks one write. It is random, so that a row deleted and made anew never passes for the old one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(pub i64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub key: Key,
+    pub value: Vec<u8>,
+    pub revision: Revision,
+    /// In epoch seconds. The table may delete the row from then on, or days later, and returns it
+    /// until it has.
+    pub expires_at: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Always,
+    /// There is no row, or one with `expires_at <= now.seconds()`.
+    Vacant { now: Time },
+    /// There is a row with this revision.
+    Unchanged(Revision),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Write {
+    Put(Item, Condition),
+    Delete(Key, Condition),
+}
+
+impl Write {
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Put(item, _) => &item.key,
+            Self::Delete(key, _) => key,
+        }
+    }
+}
+
+/// The rows of one partition with `lowest <= sort <= highest`. Neither bound is empty, and
+/// `lowest <= highest`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Query {
+    pub partition: String,
+    pub lowest: String,
+    pub highest: String,
+    pub descending: bool,
+    /// Go on after this sort key, which is within the bounds.
+    pub after: Option<String>,
+    /// At least 1.
+    pub limit: usize,
+}
+
+/// A page may be short, or empty, and still have a `next`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Page {
+    pub items: Vec<Item>,
+    /// The `after` of the next page, unless the range is known to have ended.
+    pub next: Option<String>,
+}
+
+#[async_trait]
+pub trait Table: Send + Sync {
+    async fn get(&self, key: &Key) -> Result<Option<Item>, Fault>;
+
+    /// The rows that exist, in any order. The keys are distinct, and may be any number.
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Item>, Fault>;
+
+    async fn query(&self, query: &Query) -> Result<Page, Fault>;
+
+    /// Makes 1 to 100 writes to distinct keys, all or none, and returns once they are durable.
+    /// `false` means that a condition did not hold and nothing was written.
+    /// More than one write is a transaction, which costs double on DynamoDB.
+    async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault>;
+
+    /// Deletes any number of distinct rows, not atomically.
+    async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault>;
+
+    /// Atomically sets a counter to `max(counter, floor) + amount` and returns that. A missing
+    /// counter is at `floor`. Counters are read only through this call, and are never queried.
+    async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault>;
+}

@@ -1,0 +1,1 @@
+//! Hookferry's guarded HTTP client.

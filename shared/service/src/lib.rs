@@ -1,0 +1,1 @@
+//! Steps that several of Hookferry's functions take.

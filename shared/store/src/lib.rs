@@ -1,0 +1,1 @@
+//! Hookferry's records and their keys.

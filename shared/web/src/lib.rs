@@ -1,0 +1,1 @@
+//! Authentication, errors and idempotency for Hookferry's HTTP API.

@@ -1,0 +1,1 @@
+//! Hookferry's fakes, simulation and test suites.
