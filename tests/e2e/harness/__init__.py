@@ -1,0 +1,26 @@
+"""What the end-to-end tests stand on: the two runtimes, an API client and a webhook receiver."""
+
+from .api import Api, Json, Org, Runtime, new_org, operator
+from .paths import HOOKFERRY, ROOT, TOOLS
+from .receiver import Listener, Receiver, Reply, Request
+from .server import OPERATOR_KEY, Server
+from .waiting import eventually
+
+__all__ = [
+    "HOOKFERRY",
+    "OPERATOR_KEY",
+    "ROOT",
+    "TOOLS",
+    "Api",
+    "Json",
+    "Listener",
+    "Org",
+    "Receiver",
+    "Reply",
+    "Request",
+    "Runtime",
+    "Server",
+    "eventually",
+    "new_org",
+    "operator",
+]
