@@ -1,0 +1,6 @@
+//! The library, through its public interface.
+
+#[cfg(feature = "axum")]
+mod extract;
+mod merge;
+mod verify;
