@@ -1,0 +1,202 @@
+// One event's way to one endpoint: what was sent, what came back each time, and what is next.
+
+import { redeliverButton } from "../actions/redeliver.js";
+import { read } from "../api/client.js";
+import { mayWrite } from "../api/session.js";
+import { href } from "../shell/address.js";
+import { copyable, copyButton, linkButton } from "../ui/buttons.js";
+import { formattedBlock, jsonCard } from "../ui/code.js";
+import { h } from "../ui/dom.js";
+import { notice } from "../ui/feedback.js";
+import { clock, count, latency, relative } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { card, facts, pageHeader } from "../ui/layout.js";
+import { live } from "../ui/live.js";
+import { curlCommand } from "../webhooks/curl.js";
+import { advice, DELIVERY_FAILURES } from "../webhooks/diagnosis.js";
+import {
+  attemptMeter,
+  capitalized,
+  endpointName,
+  outcomeBadge,
+  statusBadge,
+} from "../webhooks/status.js";
+
+/**
+ * @param {import("../shell/routes.js").Visit} visit
+ * @param {string} endpointId
+ * @param {string} eventId
+ */
+export function deliveryPage({ signal }, endpointId, eventId) {
+  /** @returns {Promise<[Endpoint, DeliveryDetail]>} */
+  const load = () =>
+    Promise.all([
+      read(`webhooks/${endpointId}`, { signal }),
+      read(`webhooks/${endpointId}/deliveries/${eventId}`, { signal }),
+    ]);
+  /** @type {HTMLElement | undefined} Kept across refreshes, with the view that the reader chose. */
+  let payloadCard;
+
+  /** @param {[Endpoint, DeliveryDetail]} data */
+  function render([endpoint, delivery]) {
+    const { payload, attempts } = delivery;
+    payloadCard =
+      payload === null
+        ? card("Payload", null, h("p", "padded muted", "The payload has been erased."))
+        : (payloadCard ?? jsonCard("Payload", payload));
+    return [
+      heading(endpoint, delivery),
+      summary(delivery),
+      obstacle(endpoint, delivery),
+      h(
+        "div",
+        "columns",
+        attemptsCard(delivery),
+        h("div", "stack", payloadCard, attempts[0] && requestCard(attempts[0], payload)),
+      ),
+    ];
+  }
+
+  return live({ signal, load, render, everyMs: 4_000 });
+}
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {Delivery} delivery
+ */
+const heading = (endpoint, delivery) =>
+  pageHeader({
+    trail: [
+      ["Endpoints", href("/endpoints")],
+      [endpointName(endpoint), href(`/endpoints/${endpoint.id}`)],
+    ],
+    title: delivery.event_type,
+    badge: statusBadge(delivery.status),
+    subtitle: copyable("event id", delivery.event_id),
+    actions: [
+      linkButton("View event", href(`/events/${delivery.event_id}`)),
+      mayWrite() && endpoint.status !== "paused" && redeliverButton(delivery, "primary"),
+    ],
+  });
+
+/** @param {Delivery} delivery */
+function summary(delivery) {
+  const { created_at, last_response, next_attempt_at: next, settled_at, status } = delivery;
+  const pairs = facts(
+    [
+      ["Accepted", clock(created_at)],
+      ["Attempts", attemptMeter(delivery)],
+      ["Last response", last_response ? outcomeBadge(last_response) : "None"],
+      ["Next attempt", next && [relative(next), " ", h("span", "muted", clock(next))]],
+      [capitalized(status), settled_at && clock(settled_at)],
+    ],
+    "tiles padded",
+  );
+  return h("section", { class: "card summary", "aria-label": "Summary" }, pairs);
+}
+
+/**
+ * Why the delivery is going nowhere by itself, if so.
+ * @param {Endpoint} endpoint
+ * @param {Delivery} delivery
+ */
+function obstacle(endpoint, { status, failure_reason }) {
+  const failure = failure_reason && DELIVERY_FAILURES[failure_reason];
+  const paused = endpoint.status === "paused" && status !== "delivered";
+  const resume = h("a", { href: href(`/endpoints/${endpoint.id}`) }, "The endpoint is paused now.");
+  if (!failure && !paused) return null;
+  return notice(
+    "warn",
+    failure && [h("strong", "", `${failure.label}. `), `${failure.advice} `],
+    paused && resume,
+  );
+}
+
+/** @param {DeliveryDetail} delivery */
+function attemptsCard({ attempts, attempts_total, last_response }) {
+  const expired = Math.max(attempts_total - attempts.length, 0);
+  const entries = attempts.map((attempt, at) =>
+    attemptEntry(attempt, attempts.length + expired - at, at === 0),
+  );
+  return card(
+    "Attempts",
+    h("span", "muted", "Newest first"),
+    entries,
+    attempts_total === 0 && h("p", "padded muted", "No request has been made."),
+    expired > 0 &&
+      h(
+        "div",
+        "padded stack",
+        h("p", "muted", `${count(expired, "attempt is", "attempts are")} no longer in the log.`),
+        attempts.length === 0 && last_response && response(last_response),
+      ),
+  );
+}
+
+/**
+ * @param {Attempt} attempt
+ * @param {number} ordinal
+ * @param {boolean} open
+ */
+const attemptEntry = (attempt, ordinal, open) =>
+  h(
+    "details",
+    { id: attempt.id, class: "attempt", open },
+    h(
+      "summary",
+      "",
+      h(
+        "span",
+        `step ${attempt.status === "failed" ? "bad" : "good"}`,
+        icon(attempt.status === "failed" ? "cross" : "check"),
+      ),
+      h("strong", "", `#${ordinal}`),
+      outcomeBadge(attempt),
+      h(
+        "span",
+        "muted",
+        `${capitalized(attempt.trigger)} · ${latency(attempt.response_duration_ms)}`,
+      ),
+      clock(attempt.attempted_at),
+    ),
+    h(
+      "div",
+      "stack",
+      response(attempt),
+      h(
+        "details",
+        { id: `${attempt.id}-request`, class: "aside" },
+        h("summary", "", "This attempt's request"),
+        request(attempt),
+      ),
+    ),
+  );
+
+/** @param {Outcome} outcome */
+function response(outcome) {
+  const { response_body, response_status_code } = outcome;
+  const likely = advice(outcome);
+  if (!likely) return h("p", "muted", "The receiver accepted it. A success's body is not kept.");
+  return [
+    response_body
+      ? formattedBlock(response_body)
+      : response_status_code !== null &&
+        h("p", "muted", "The response had no text, or it was erased."),
+    notice("quiet", likely),
+  ];
+}
+
+/** @param {Attempt} attempt */
+const request = ({ url, request_headers }) =>
+  facts([["POST", url], ...Object.entries(request_headers)], "facts headers");
+
+/**
+ * @param {Attempt} attempt
+ * @param {JsonText | null} payload
+ */
+const requestCard = (attempt, payload) =>
+  card(
+    "Latest request",
+    payload !== null && copyButton("as curl", curlCommand(attempt, payload), "Copy as curl"),
+    request(attempt),
+  );

@@ -1,0 +1,53 @@
+import { href } from "../shell/address.js";
+import { h } from "../ui/dom.js";
+import { emptyState } from "../ui/feedback.js";
+import { relative } from "../ui/format.js";
+import { pageHeader } from "../ui/layout.js";
+import { pagedTable, rowLink } from "../ui/table.js";
+import { healthHeadline } from "../webhooks/health.js";
+import { endpointName, statusBadge, statusFilter } from "../webhooks/status.js";
+
+/** @type {import("../ui/table.js").Column<Endpoint>[]} */
+const COLUMNS = [
+  [
+    "Endpoint",
+    (endpoint) =>
+      rowLink(
+        href(`/endpoints/${endpoint.id}`, { org: endpoint.organization_id }),
+        endpointName(endpoint),
+        h("code", "", endpoint.url),
+      ),
+    "lead",
+  ],
+  ["Health", ({ status }) => statusBadge(status), "state"],
+  ["Organization", ({ organization_id }) => h("span", "chip", organization_id)],
+  ["Why", healthHeadline, "stretch"],
+  [
+    "Since",
+    ({ paused_at, failing_since }) => {
+      const since = paused_at ?? failing_since;
+      return since && relative(since);
+    },
+    "end",
+  ],
+];
+
+/** @param {import("../shell/routes.js").Visit} visit */
+export async function unhealthyPage({ query: { status }, signal }) {
+  const empty = () =>
+    emptyState("check", "All is well", `No endpoint is ${status ?? "degraded or paused"}.`);
+  return [
+    pageHeader({
+      title: "Unhealthy endpoints",
+      subtitle: "Degraded and paused endpoints of all organizations.",
+      actions: statusFilter(["degraded", "paused"], status),
+    }),
+    await pagedTable({
+      path: "operator/webhooks",
+      query: { status },
+      signal,
+      columns: COLUMNS,
+      empty,
+    }),
+  ];
+}

@@ -1,0 +1,86 @@
+// What a failure most likely means, and what to try.
+
+/** @type {Record<NonNullable<Outcome["failure_reason"]>, {label: string, advice: string}>} */
+export const NO_ANSWER = {
+  timeout: {
+    label: "Timed out",
+    advice:
+      "No status arrived in time, though the receiver may have done the work. It should store the event, answer 2xx, and only then process it.",
+  },
+  dns: {
+    label: "DNS error",
+    advice: "The host name did not resolve. Check its spelling, and that its DNS record is public.",
+  },
+  connection: {
+    label: "No connection",
+    advice:
+      "The connection was refused or cut. Check that the receiver is running, and that no firewall is in the way.",
+  },
+  tls: {
+    label: "TLS error",
+    advice:
+      "The TLS handshake failed. Check that the certificate is current, names this host and is served with its whole chain.",
+  },
+  address_refused: {
+    label: "Address refused",
+    advice: "The host resolves to a private or reserved address, and nothing is sent to those.",
+  },
+};
+
+const REJECTED =
+  "The receiver turned the request away. Check that it has the current secret, verifies the raw body and not a re-encoded one, and has an accurate clock.";
+
+/** @type {Record<number, string>} */
+const BY_STATUS = {
+  400: "The receiver could not use the request. Many answer this way when the signature does not verify.",
+  401: REJECTED,
+  403: REJECTED,
+  404: "The server has nothing at this path. Check the endpoint's URL.",
+  405: "The route does not accept POST, which every webhook uses.",
+  410: "The receiver says that this URL is gone for good. Change the URL, or delete the endpoint.",
+  413: "The payload is larger than the receiver, or a proxy in front of it, accepts.",
+  429: "The receiver asks for fewer requests. A rate limit on the endpoint would spread them out.",
+};
+
+/**
+ * @param {Outcome} outcome
+ * @returns {string | undefined} Nothing for a success.
+ */
+export function advice({ response_status_code: status, failure_reason }) {
+  if (status === null) return failure_reason && NO_ANSWER[failure_reason].advice;
+  if (status in BY_STATUS) return BY_STATUS[status];
+  if (status >= 502 && status <= 504) {
+    return "The receiver is down or overloaded, or its proxy cannot reach it.";
+  }
+  if (status >= 500) {
+    return "The receiver failed while handling the request. Look for the event's id in its logs.";
+  }
+  if (status >= 400) return "The receiver refused the request. Only a 2xx status is a success.";
+  if (status >= 300) return "Redirects are never followed. Give the endpoint the final URL.";
+  return undefined;
+}
+
+/** @type {Record<NonNullable<Endpoint["pause_reason"]>, string>} */
+export const PAUSE_REASONS = {
+  manual: "Paused by hand",
+  failing_too_long: "Paused after failing for too long",
+  too_many_failures: "Paused after too many failures in a row",
+  gone: "Paused because the receiver answered 410 Gone",
+};
+
+/** @type {Record<NonNullable<Delivery["failure_reason"]>, {label: string, advice: string}>} */
+export const DELIVERY_FAILURES = {
+  retries_exhausted: {
+    label: "No retries left",
+    advice: "Every scheduled attempt failed. Redeliver it once the receiver is mended.",
+  },
+  endpoint_inactive: {
+    label: "Endpoint was paused",
+    advice:
+      "The endpoint was paused when this came due. Resuming does not send it; a redelivery or a replay does.",
+  },
+  payload_erased: {
+    label: "Payload erased",
+    advice: "The payload was erased before it was delivered, so it cannot be sent.",
+  },
+};
