@@ -1,7 +1,6 @@
 """Fixtures shared by the end-to-end tests. A test that takes `org` runs on both runtimes."""
 
 import socket
-import ssl
 
 import pytest
 import trustme
@@ -49,7 +48,7 @@ def aws(tmp_path_factory, ca, portal_origin):
         yield emulator
 
 
-@pytest.fixture(params=["embedded", "aws"])
+@pytest.fixture(scope="session", params=["embedded", "aws"])
 def runtime(request):
     return request.getfixturevalue(request.param)
 
@@ -74,6 +73,12 @@ def org(runtime, make_org):
 
 
 @pytest.fixture(scope="session")
+def empty_org(runtime):
+    """An organization for requests that must be refused, and so leave it as empty as it was."""
+    return new_org(runtime)
+
+
+@pytest.fixture(scope="session")
 def listener():
     """`listener.receiver()` gives a further receiver."""
     with Listener() as listener:
@@ -85,15 +90,9 @@ def receiver(listener):
     return listener.receiver()
 
 
-def tls_listener(ca, name):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    ca.issue_cert(name).configure_cert(context)
-    return Listener(context)
-
-
 @pytest.fixture(scope="session")
 def https_listener(ca):
-    with tls_listener(ca, "127.0.0.1") as listener:
+    with Listener(ca.issue_cert("127.0.0.1")) as listener:
         yield listener
 
 

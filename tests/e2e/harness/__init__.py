@@ -1,6 +1,7 @@
 """What the end-to-end tests stand on: the two runtimes, an API client and a webhook receiver."""
 
-from .api import Api, Json, Org, Runtime, new_org, operator
+from .api import Api, Json, Org, Runtime, at, from_now, new_org, operator, retries
+from .errors import refused
 from .paths import HOOKFERRY, ROOT, TOOLS
 from .receiver import Listener, Receiver, Reply, Request
 from .server import OPERATOR_KEY, Server
@@ -20,7 +21,11 @@ __all__ = [
     "Request",
     "Runtime",
     "Server",
+    "at",
     "eventually",
+    "from_now",
     "new_org",
     "operator",
+    "refused",
+    "retries",
 ]

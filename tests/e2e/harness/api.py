@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
 import httpx
@@ -111,7 +112,22 @@ class Org(Api):
 
     def delivery(self, endpoint: Json, event: Json, **fields: Json) -> Json:
         """Returns the event's delivery to the endpoint once it has these fields."""
-        return self.wait_for(f"/v1/webhooks/{endpoint['id']}/deliveries/{event['id']}", **fields)
+        return self.wait_for(at(endpoint, "deliveries", event["id"]), **fields)
+
+    def listed(self, count: int, path: str, /, **query: Any) -> list[Json]:
+        """Returns a list's rows once there are exactly `count`, which must not be zero."""
+
+        def probe() -> list[Json]:
+            rows = list(self.rows(path, **query))
+            assert len(rows) == count, rows
+            return rows
+
+        return eventually(probe, what=f"{count} rows in {path}")
+
+    def replay(self, endpoint: Json, **window: Json) -> Json:
+        """Starts a replay and returns its record once it has finished."""
+        replay = self.post(at(endpoint, "replay"), **window)
+        return self.wait_for(at(endpoint, "replays", replay["id"]), status="finished")
 
     def emails(self) -> list[dict[str, Any]]:
         """The emails to the owner that `new_org` gives an organization."""
@@ -132,6 +148,22 @@ def new_org(runtime: Runtime, **settings: Json) -> Org:
     org = Org(runtime, f"org-{secrets.token_hex(5)}")
     org.configure(**{"owner_emails": [org.owner], **settings})
     return org
+
+
+def at(endpoint: Json, *below: str) -> str:
+    """The path of an endpoint, or of something below it."""
+    return "/".join(["/v1/webhooks", endpoint["id"], *below])
+
+
+def retries(*delays: int, **policy: Json) -> Json:
+    """A policy with exactly these waits between attempts. Without any, a failure is final."""
+    exact = {"retry_delays_seconds": delays, "jitter": 0, "throttle_floor_seconds": 0}
+    return {**exact, "timeout_seconds": 30, **policy}
+
+
+def from_now(**offset: float) -> str:
+    """An RFC 3339 time, offset by the keywords of `timedelta`."""
+    return (datetime.now(UTC) + timedelta(**offset)).isoformat()
 
 
 def _json(response: httpx.Response) -> Json:

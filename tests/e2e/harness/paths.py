@@ -5,4 +5,4 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 TOOLS = ROOT / "target" / "tools"
-HOOKFERRY = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "hookferry"
+HOOKFERRY = ROOT / os.environ.get("HOOKFERRY_PROGRAM", "target/debug/hookferry")

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+import trustme
+
 from .waiting import eventually
 
 
@@ -61,6 +63,11 @@ class Receiver:
         eventually(lambda: len(self.requests) >= count, timeout, f"{count} requests to {self.url}")
         return list(self.requests)
 
+    def stays_at(self, count: int, seconds: float = 2) -> None:
+        """Checks that no more than `count` requests come. A slow machine cannot make it fail."""
+        time.sleep(seconds)
+        assert len(self.requests) == count, self.requests
+
     def ids(self) -> list[str]:
         """The `webhook-id` of each request so far."""
         return [request.id for request in self.requests]
@@ -82,13 +89,15 @@ class Listener(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(self, certificate: trustme.LeafCert | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        if tls:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            certificate.configure_cert(tls)
             self.socket = tls.wrap_socket(
                 self.socket, server_side=True, do_handshake_on_connect=False
             )
-        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.origin = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         self.receivers: dict[str, Receiver] = {}
 
     def receiver(self) -> Receiver:
