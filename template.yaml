@@ -1,0 +1,807 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Hookferry, a webhook delivery service. See docs/aws.md.
+
+Parameters:
+  OperatorKeyHash:
+    Type: String
+    Description: The hash that `hookferry keygen` prints.
+    AllowedPattern: "[0-9a-f]{64}"
+    ConstraintDescription: must be the 64-digit hash that `hookferry keygen` prints, not the key
+  SecondOperatorKeyHash:
+    Type: String
+    Description: A second hash to accept while the operator key is rotated.
+    Default: ""
+    AllowedPattern: "([0-9a-f]{64})?"
+    ConstraintDescription: must be the 64-digit hash that `hookferry keygen` prints, not the key
+  MailFrom:
+    Type: String
+    Description: The sender of emails to endpoints' owners, verified in SES in this region.
+    AllowedPattern: "[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+"
+    ConstraintDescription: must be a bare address such as webhooks@example.com
+  AlarmEmail:
+    Type: String
+    Description: An address to subscribe to the alarm topic.
+    Default: ""
+  Architecture:
+    Type: String
+    Description: Give `sam build` and `sam deploy` the same value. arm64 is untested.
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+  PublicUrl:
+    Type: String
+    Description: The base of links in emails and portal links. By default, the API's own address.
+    Default: ""
+    AllowedPattern: '(https?://[^\s?#]+)?'
+    ConstraintDescription: must be a URL such as https://webhooks.example.com, with no query
+  PortalOrigins:
+    Type: String
+    Description: Sites that may show the dashboard in a frame, separated by commas.
+    Default: ""
+    AllowedPattern: '(https?://[^\s,/?#]+/?(, ?https?://[^\s,/?#]+/?)*)?'
+    ConstraintDescription: must be origins such as https://app.example.com, separated by commas
+  AllowNetworks:
+    Type: String
+    Description: Non-public networks that endpoints may be in, separated by commas.
+    Default: ""
+    AllowedPattern: "([0-9A-Fa-f.:]+(/[0-9]{1,3})?(, ?[0-9A-Fa-f.:]+(/[0-9]{1,3})?)*)?"
+    ConstraintDescription: must be networks such as 10.0.0.0/8, separated by commas
+  ExtraCaCertificate:
+    Type: String
+    Description: A further trusted CA, as the lines between BEGIN and END of its PEM file, joined.
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9+/=]*"
+    MaxLength: 2400 # Lambda allows 4 KB for all of a function's variables.
+    ConstraintDescription: must be one certificate in base64 on one line, at most 2400 characters
+  DomainName:
+    Type: String
+    Description: A custom domain for the API. Point it at the DomainTarget output.
+    Default: ""
+  DomainCertificateArn:
+    Type: String
+    Description: An ACM certificate for DomainName, in this region.
+    Default: ""
+  SubnetIds:
+    Type: String
+    Description: Private subnets behind a NAT gateway for requests to leave from, separated by commas.
+    Default: ""
+    AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?"
+    ConstraintDescription: must be subnet ids separated by commas, with no spaces
+  SecurityGroupId:
+    Type: String
+    Description: A security group in the subnets' VPC that allows outbound traffic.
+    Default: ""
+  KmsKeyArn:
+    Type: String
+    Description: A customer managed key for the table and the queues. By default, AWS's own keys.
+    Default: ""
+  ExistingTableArn:
+    Type: String
+    Description: A restored table, or one that a deleted stack left, to use in place of a new one.
+    Default: ""
+  PublishRequestsPerSecond:
+    Type: Number
+    Description: API Gateway's limit on each of the two publishing routes.
+    Default: 2000
+    MinValue: 1
+  OtherRequestsPerSecond:
+    Type: Number
+    Description: API Gateway's limit on all other routes together.
+    Default: 200
+    MinValue: 1
+  AttemptConcurrency:
+    Type: Number
+    Description: The most instances of the attempt function, each making up to 10 requests at once.
+    Default: 200
+    MinValue: 2
+    MaxValue: 1000
+  LogRetentionDays:
+    Type: Number
+    Description: How long CloudWatch keeps the functions' logs.
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 180, 365, 731]
+  EnableMonitoring:
+    Type: String
+    Description: Whether to create the alarms, the CloudWatch dashboard and the saved log queries.
+    Default: "true"
+    AllowedValues: ["true", "false"]
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref DomainCertificateArn, ""]]
+        AssertDescription: DomainName needs DomainCertificateArn.
+  SubnetsNeedSecurityGroup:
+    RuleCondition: !Not [!Equals [!Ref SubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SecurityGroupId, ""]]
+        AssertDescription: SubnetIds needs SecurityGroupId.
+
+Conditions:
+  HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
+  HasExtraCa: !Not [!Equals [!Ref ExtraCaCertificate, ""]]
+  HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref DomainCertificateArn, ""]]]
+  HasSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupId, ""]]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  IsMonitored: !Equals [!Ref EnableMonitoring, "true"]
+  MakesTable: !Equals [!Ref ExistingTableArn, ""]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    MemorySize: 256
+    LoggingConfig:
+      LogGroup: !Ref LogGroup
+      LogFormat: JSON
+      SystemLogLevel: WARN # Lambda's own lines for each invocation outweigh ours.
+    Environment:
+      Variables:
+        HOOKFERRY_TABLE: !If [MakesTable, !Ref Table, !Ref ExistingTableArn]
+        HOOKFERRY_ATTEMPTS_QUEUE_URL: !Ref AttemptsQueue
+        HOOKFERRY_RETRIES_QUEUE_URL: !Ref RetriesQueue
+        HOOKFERRY_HEALTH_QUEUE_URL: !Ref HealthQueue
+        HOOKFERRY_REPLAYS_QUEUE_URL: !Ref ReplaysQueue
+        HOOKFERRY_METRICS_NAMESPACE: !Sub Hookferry/${AWS::StackName}
+
+Resources:
+  # ---- Storage
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    Condition: MakesTable
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+      TimeToLiveSpecification: { AttributeName: exp, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      DeletionProtectionEnabled: true
+      SSESpecification: !If
+        - HasKey
+        - { SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn }
+        - { SSEEnabled: false } # Still encrypted, with a key that AWS owns.
+
+  LogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /hookferry/${AWS::StackName}
+      RetentionInDays: !Ref LogRetentionDays
+
+  # ---- Queues. Each hides a message for six times its function's timeout, and keeps it 14 days.
+
+  AttemptsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-attempts
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt AttemptsDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  AttemptsDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-attempts-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  RetriesQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-retries
+      VisibilityTimeout: 120
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt RetriesDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  RetriesDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-retries-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  HealthQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-health
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt HealthDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  HealthDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-health-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  ReplaysQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-replays
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt ReplaysDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  ReplaysDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-replays-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  # ---- Waits that are too long for a queue's delay
+
+  ScheduleGroup:
+    Type: AWS::Scheduler::ScheduleGroup
+    Properties:
+      Name: !Ref AWS::StackName
+
+  SchedulesDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-schedules-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  SchedulerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: { Service: scheduler.amazonaws.com }
+            Condition:
+              StringEquals:
+                aws:SourceAccount: !Ref AWS::AccountId
+                aws:SourceArn: !GetAtt ScheduleGroup.Arn
+      ManagedPolicyArns: [!If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]]
+      Policies:
+        - PolicyName: scheduler
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt RetriesQueue.Arn, !GetAtt SchedulesDeadLetterQueue.Arn]
+
+  # ---- Grants that several roles share
+
+  LogsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [logs:CreateLogStream, logs:PutLogEvents]
+            Resource: !GetAtt LogGroup.Arn
+
+  TablePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:DeleteItem
+            Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
+  KeyPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasKey
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [kms:Decrypt, kms:GenerateDataKey]
+            Resource: !Ref KmsKeyArn
+            Condition:
+              StringEquals:
+                kms:ViaService:
+                  - !Sub dynamodb.${AWS::Region}.amazonaws.com
+                  - !Sub sqs.${AWS::Region}.amazonaws.com
+
+  SubnetsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasSubnets
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:CreateNetworkInterface
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSubnets
+              - ec2:DeleteNetworkInterface
+              - ec2:AssignPrivateIpAddresses
+              - ec2:UnassignPrivateIpAddresses
+            Resource: "*" # Lambda accepts nothing narrower.
+
+  # ---- Functions. Those that feed their own queue, directly or not, must be let loop. Their
+  # chains end with a policy's last retry or a task's last page.
+
+  IngestFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: ingest }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-ingest
+      CodeUri: .
+      Role: !GetAtt IngestRole.Arn
+      Timeout: 29
+      Environment:
+        Variables:
+          HOOKFERRY_OPERATOR_KEY_HASHES: !Sub ${OperatorKeyHash},${SecondOperatorKeyHash}
+
+  IngestRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: ingest
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt AttemptsQueue.Arn
+
+  AttemptFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: attempt }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-attempt
+      CodeUri: .
+      Role: !GetAtt AttemptRole.Arn
+      Timeout: 60
+      RecursiveLoop: Allow
+      VpcConfig: !If
+        - HasSubnets
+        - { SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: [!Ref SecurityGroupId] }
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
+          HOOKFERRY_EXTRA_CA: !If
+            - HasExtraCa
+            - !Sub "-----BEGIN CERTIFICATE-----\n${ExtraCaCertificate}\n-----END CERTIFICATE-----\n"
+            - ""
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt AttemptsQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref AttemptConcurrency }
+
+  AttemptRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+        - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: attempt
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt AttemptsQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt RetriesQueue.Arn
+                  - !GetAtt HealthQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
+  RetryFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: retry }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-retry
+      CodeUri: .
+      Role: !GetAtt RetryRole.Arn
+      Timeout: 20
+      MemorySize: 128
+      RecursiveLoop: Allow
+      Environment:
+        Variables:
+          HOOKFERRY_SCHEDULE_GROUP: !Ref ScheduleGroup
+          HOOKFERRY_SCHEDULER_ROLE_ARN: !GetAtt SchedulerRole.Arn
+          HOOKFERRY_RETRIES_QUEUE_ARN: !GetAtt RetriesQueue.Arn
+          HOOKFERRY_SCHEDULES_DLQ_ARN: !GetAtt SchedulesDeadLetterQueue.Arn
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt RetriesQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 50 }
+
+  RetryRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: retry
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt RetriesQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt AttemptsQueue.Arn
+              - Effect: Allow
+                Action: scheduler:CreateSchedule
+                Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource: !GetAtt SchedulerRole.Arn
+                Condition:
+                  StringEquals: { iam:PassedToService: scheduler.amazonaws.com }
+
+  HealthFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: health }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-health
+      CodeUri: .
+      Role: !GetAtt HealthRole.Arn
+      Timeout: 60
+      RecursiveLoop: Allow
+      Environment:
+        Variables:
+          HOOKFERRY_MAIL_FROM: !Ref MailFrom
+          HOOKFERRY_PUBLIC_URL: !If
+            - HasPublicUrl
+            - !Ref PublicUrl
+            - !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt HealthQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 20 }
+
+  HealthRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: health
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt HealthQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt HealthQueue.Arn
+                  - !GetAtt ReplaysQueue.Arn
+              # SES also checks the sender's domain, its default configuration set and, in the
+              # sandbox, each recipient's identity. The condition is what narrows this grant.
+              - Effect: Allow
+                Action: ses:SendEmail
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+                  - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/*
+                Condition:
+                  StringEquals: { ses:FromAddress: !Ref MailFrom }
+
+  ReplayFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: replay }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-replay
+      CodeUri: .
+      Role: !GetAtt ReplayRole.Arn
+      Timeout: 60
+      RecursiveLoop: Allow
+      Events:
+        Jobs:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ReplaysQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 10 }
+
+  ReplayRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: replay
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt ReplaysQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt ReplaysQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:BatchWriteItem
+                Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: api }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-api
+      CodeUri: .
+      Role: !GetAtt ApiRole.Arn
+      Timeout: 29
+      MemorySize: 512
+      VpcConfig: !If
+        - HasSubnets
+        - { SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: [!Ref SecurityGroupId] }
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          HOOKFERRY_OPERATOR_KEY_HASHES: !Sub ${OperatorKeyHash},${SecondOperatorKeyHash}
+          HOOKFERRY_PORTAL_ORIGINS: !Ref PortalOrigins
+          HOOKFERRY_PUBLIC_URL: !If
+            - HasPublicUrl
+            - !Ref PublicUrl
+            - !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
+          HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
+          HOOKFERRY_EXTRA_CA: !If
+            - HasExtraCa
+            - !Sub "-----BEGIN CERTIFICATE-----\n${ExtraCaCertificate}\n-----END CERTIFICATE-----\n"
+            - ""
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+        - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt HealthQueue.Arn
+                  - !GetAtt ReplaysQueue.Arn
+              - Effect: Allow
+                Action: [dynamodb:UpdateItem, dynamodb:BatchWriteItem]
+                Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
+  # ---- The HTTP API
+
+  HttpApi:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Ref AWS::StackName
+      ProtocolType: HTTP
+
+  Stage:
+    Type: AWS::ApiGatewayV2::Stage
+    DependsOn: [PublishRoute, PublishBatchRoute]
+    Properties:
+      ApiId: !Ref HttpApi
+      StageName: $default # Any other name would become part of each request's path.
+      AutoDeploy: true
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref OtherRequestsPerSecond
+        ThrottlingBurstLimit: !Ref OtherRequestsPerSecond
+      RouteSettings:
+        POST /v1/events:
+          ThrottlingRateLimit: !Ref PublishRequestsPerSecond
+          ThrottlingBurstLimit: !Ref PublishRequestsPerSecond
+        POST /v1/events/batch:
+          ThrottlingRateLimit: !Ref PublishRequestsPerSecond
+          ThrottlingBurstLimit: !Ref PublishRequestsPerSecond
+
+  PublishRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /v1/events
+      Target: !Sub integrations/${IngestIntegration}
+
+  PublishBatchRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /v1/events/batch
+      Target: !Sub integrations/${IngestIntegration}
+
+  DefaultRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: $default
+      Target: !Sub integrations/${ApiIntegration}
+
+  IngestIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt IngestFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  ApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ApiFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  IngestPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref IngestFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  ApiPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref ApiFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  Domain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref DomainName
+      DomainNameConfigurations:
+        - CertificateArn: !Ref DomainCertificateArn
+          EndpointType: REGIONAL
+          SecurityPolicy: TLS_1_2
+
+  DomainMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref Domain
+      ApiId: !Ref HttpApi
+      Stage: !Ref Stage
+
+  # ---- Alarms, the CloudWatch dashboard and saved queries
+
+  Monitoring:
+    Type: AWS::CloudFormation::Stack
+    Condition: IsMonitored
+    Properties:
+      TemplateURL: infra/monitoring.yaml
+      Parameters:
+        Stack: !Ref AWS::StackName
+        ApiId: !Ref HttpApi
+        LogGroup: !Ref LogGroup
+        AlarmEmail: !Ref AlarmEmail
+
+Outputs:
+  ApiUrl:
+    Description: The value for HOOKFERRY_URL.
+    Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
+  ApiId:
+    Description: The HTTP API's id.
+    Value: !Ref HttpApi
+  DomainTarget:
+    Condition: HasDomain
+    Description: The name that DomainName's CNAME or alias record points at.
+    Value: !GetAtt Domain.RegionalDomainName
+  TableArn:
+    Description: The table that holds all data.
+    Value: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+  AlarmTopicArn:
+    Condition: IsMonitored
+    Description: The SNS topic that every alarm notifies.
+    Value: !GetAtt Monitoring.Outputs.AlarmTopicArn

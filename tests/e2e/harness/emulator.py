@@ -1,0 +1,186 @@
+"""The AWS runtime: template.yaml deployed with SAM to ministack, on loopback with IAM enforced."""
+
+import contextlib
+import hashlib
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+from typing import Any, Self
+
+import boto3
+import botocore.config
+import httpx
+
+from .paths import HOOKFERRY, ROOT, TOOLS
+from .sam import REGION, load_template, resources, sam
+
+STACK = "hookferry"
+MAIL_FROM = "webhooks@example.com"
+
+
+class Emulator:
+    """A deployed stack, as a context manager. ministack's own output goes to `workdir`.
+
+    It runs the debug binaries, unless `binaries` names a directory that `sam build` wrote.
+    `url` is the stack's API, and `endpoint` is that of the emulated AWS.
+    """
+
+    def __init__(
+        self,
+        workdir: Path,
+        *,
+        operator_key: str,
+        extra_ca_pem: str,
+        portal_origins: list[str],
+        binaries: Path | None = None,
+    ) -> None:
+        self.workdir = workdir
+        self.operator_key = operator_key
+        self._binaries = binaries
+        self._clients: dict[str, Any] = {}
+        self._parameters = {
+            "OperatorKeyHash": hashlib.sha256(operator_key.encode()).hexdigest(),
+            "MailFrom": MAIL_FROM,
+            "AllowNetworks": "127.0.0.0/8",
+            "PortalOrigins": ",".join(portal_origins),
+            "ExtraCaCertificate": "".join(extra_ca_pem.splitlines()[1:-1]),
+            "EnableMonitoring": "false",  # ministack has no metric math and no saved queries.
+        }
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as cleanup:
+            self.endpoint = self._start_ministack(cleanup)
+            self._deploy()
+            self._grant_what_ministack_wrongly_denies()
+            self._set_attempt_concurrency()
+            self._set_public_url()
+            self.client("ses").verify_email_identity(EmailAddress=MAIL_FROM)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def client(self, service: str) -> Any:
+        """A boto3 client of the emulated account's administrator."""
+        if service not in self._clients:
+            self._clients[service] = boto3.Session("test", "test", region_name=REGION).client(
+                service, endpoint_url=self.endpoint, config=botocore.config.Config(proxies={})
+            )
+        return self._clients[service]
+
+    def emails(self) -> list[dict[str, Any]]:
+        """The emails that SES took, oldest first."""
+        return [
+            {"to": m["To"], "subject": m["Subject"], "text": m["BodyText"], "html": m["BodyHtml"]}
+            for of_account in self._inspect("ses/messages").values()
+            for m in of_account
+        ]
+
+    def role(self, function: str) -> str:
+        """The name of the role of a function such as `ingest`."""
+        return str(self._configuration(function)["Role"].rpartition("/")[2])
+
+    def queue_url(self, name: str) -> str:
+        """The URL of a queue such as `attempts` or `health-dlq`."""
+        return str(self.client("sqs").get_queue_url(QueueName=f"{STACK}-{name}")["QueueUrl"])
+
+    def messages(self, queue: str) -> list[dict[str, Any]]:
+        """What is on a queue, delayed and hidden messages included, without receiving any."""
+        url = self.queue_url(queue)
+        (of_account,) = self._inspect("sqs/messages", QueueUrl=url).values()
+        return list(of_account[REGION][url])
+
+    def log_lines(self) -> list[str]:
+        """Everything that the functions wrote to their log group."""
+        pages = self.client("logs").get_paginator("filter_log_events")
+        events = pages.paginate(logGroupName=f"/hookferry/{STACK}").search("events[].message")
+        return [line for event in events for line in event.splitlines()]
+
+    def _inspect(self, path: str, **query: str) -> Any:
+        url = f"{self.endpoint}/_ministack/{path}"
+        return httpx.get(url, params=query, timeout=60, trust_env=False).json()["messages"]
+
+    def _start_ministack(self, cleanup: contextlib.ExitStack) -> str:
+        python = TOOLS / "ministack" / "bin" / "python"
+        launcher = ROOT / "tests" / "tools" / "start_ministack.py"
+        # Leaving the process's context closes its standard input, which ends it.
+        process = cleanup.enter_context(
+            subprocess.Popen(
+                [python, launcher, self.workdir, "--enforce-iam"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+        assert process.stdout
+        endpoint = process.stdout.readline().strip()
+        assert endpoint, f"ministack did not start; see {self.workdir / 'ministack.log'}"
+        return endpoint
+
+    def _deploy(self) -> None:
+        template = self._binaries / "template.yaml" if self._binaries else self._debug_template()
+        overrides = [f'{name}="{value}"' for name, value in self._parameters.items() if value]
+        sam(
+            *("deploy", "--template-file", template, "--stack-name", STACK, "--resolve-s3"),
+            *("--capabilities", "CAPABILITY_IAM", "--parameter-overrides", *overrides),
+            workdir=self.workdir,
+            endpoint=self.endpoint,
+        )
+        (stack,) = self.client("cloudformation").describe_stacks(StackName=STACK)["Stacks"]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        self.url = f"{self.endpoint}/_aws/execute-api/{self.outputs['ApiId']}/$default"
+
+    def _debug_template(self) -> Path:
+        """A copy of the template in which only the locations of files differ."""
+        template = load_template()
+        for function in resources(template, "AWS::Serverless::Function").values():
+            binary = function["Metadata"]["BuildProperties"]["Binary"]
+            function["Properties"]["CodeUri"] = str(self._package(binary))
+        for nested in resources(template, "AWS::CloudFormation::Stack").values():
+            nested["Properties"]["TemplateURL"] = str(ROOT / nested["Properties"]["TemplateURL"])
+        copy = self.workdir / "template.json"
+        copy.write_text(json.dumps(template))
+        return copy
+
+    def _package(self, binary: str) -> Path:
+        stripped, package = self.workdir / binary, self.workdir / f"{binary}.zip"
+        subprocess.run(["strip", "-o", stripped, HOOKFERRY.with_name(binary)], check=True)
+        with zipfile.ZipFile(package, "w") as archive:
+            archive.write(stripped, "bootstrap")
+        stripped.unlink()
+        return package
+
+    def _grant_what_ministack_wrongly_denies(self) -> None:
+        """It checks these two actions against the wrong resource."""
+        for function, action in ("health", "ses:SendEmail"), ("retry", "scheduler:CreateSchedule"):
+            statement = {"Effect": "Allow", "Action": action, "Resource": "*"}
+            self.client("iam").put_role_policy(
+                RoleName=self.role(function),
+                PolicyName="ministack",
+                PolicyDocument=json.dumps({"Version": "2012-10-17", "Statement": [statement]}),
+            )
+
+    def _set_attempt_concurrency(self) -> None:
+        """ministack leaves a Number parameter as text, and then cannot poll the queue."""
+        functions = self.client("lambda")
+        listed = functions.list_event_source_mappings(FunctionName=f"{STACK}-attempt")
+        functions.update_event_source_mapping(
+            UUID=listed["EventSourceMappings"][0]["UUID"], ScalingConfig={"MaximumConcurrency": 10}
+        )
+
+    def _set_public_url(self) -> None:
+        """The API's address here holds its id, which is unknown when the parameters are given."""
+        for function in "api", "health":
+            variables = self._configuration(function)["Environment"]["Variables"]
+            self.client("lambda").update_function_configuration(
+                FunctionName=f"{STACK}-{function}",
+                Environment={"Variables": {**variables, "HOOKFERRY_PUBLIC_URL": self.url}},
+            )
+            self.client("lambda").get_waiter("function_updated").wait(
+                FunctionName=f"{STACK}-{function}", WaiterConfig={"Delay": 0.2}
+            )
+
+    def _configuration(self, function: str) -> Any:
+        return self.client("lambda").get_function_configuration(FunctionName=f"{STACK}-{function}")

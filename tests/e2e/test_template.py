@@ -1,0 +1,139 @@
+"""What the emulator cannot show of the templates: they agree with the code and with the docs."""
+
+import json
+import re
+
+import pytest
+
+from harness import ROOT
+from harness.sam import load_template, resources
+
+STACK = load_template()
+MONITORING = load_template(ROOT / "infra" / "monitoring.yaml")
+FUNCTIONS = resources(STACK, "AWS::Serverless::Function")
+ALARMS = [alarm["Properties"] for alarm in resources(MONITORING, "AWS::CloudWatch::Alarm").values()]
+WORKERS = [name for name, function in FUNCTIONS.items() if "Events" in function["Properties"]]
+
+
+def text(value):
+    """A string, or what a `!Sub` makes of it in a stack named `stack`."""
+    template = value["Fn::Sub"] if isinstance(value, dict) else value
+    return re.sub(r"\$\{(Stack|AWS::StackName)\}", "stack", template)
+
+
+def names(kind, field):
+    return {text(found["Properties"][field]) for found in resources(STACK, kind).values()}
+
+
+def target(reference):
+    """The properties of the resource that a `!GetAtt` points at."""
+    return STACK["Resources"][reference["Fn::GetAtt"][0]]["Properties"]
+
+
+def alarm_metrics():
+    """`(namespace, name, resource or None)` of everything that an alarm watches."""
+    for alarm in ALARMS:
+        queries = alarm.get("Metrics", [{"MetricStat": {"Metric": alarm}}])
+        for metric in (query["MetricStat"]["Metric"] for query in queries if "MetricStat" in query):
+            if metric["Namespace"] != "AWS/ApiGateway":
+                values = [text(dimension["Value"]) for dimension in metric.get("Dimensions", [])]
+                yield text(metric["Namespace"]), metric["MetricName"], next(iter(values), None)
+
+
+def dashboard_metrics():
+    body = json.loads(text(MONITORING["Resources"]["Dashboard"]["Properties"]["DashboardBody"]))
+    for widget in body["widgets"]:
+        for namespace, name, *dimension in widget["properties"]["metrics"]:
+            yield namespace, name, dimension[1] if dimension else None
+
+
+def own(metrics):
+    """The names of those that Hookferry itself is to emit."""
+    variables = STACK["Globals"]["Function"]["Environment"]["Variables"]
+    ours = [metric for metric in metrics if not metric[0].startswith("AWS/")]
+    assert {(namespace, dimension) for namespace, _, dimension in ours} == {
+        (text(variables["HOOKFERRY_METRICS_NAMESPACE"]), None)
+    }
+    return {name for _, name, _ in ours}
+
+
+def test_alarms_and_dashboard_name_the_metrics_that_the_code_emits():
+    source = (ROOT / "shared/ports/src/metrics.rs").read_text()
+    emitted = set(re.findall(r'^    (\w+): "', source, re.MULTILINE))
+    assert own(dashboard_metrics()) == emitted
+    assert own(alarm_metrics()) <= emitted
+
+
+@pytest.mark.parametrize("metrics", [alarm_metrics, dashboard_metrics])
+def test_every_queue_and_function_is_watched_under_its_real_name(metrics):
+    def watched(service):
+        return {resource for namespace, _, resource in metrics() if namespace == service}
+
+    assert watched("AWS/SQS") == names("AWS::SQS::Queue", "QueueName")
+    assert watched("AWS/Lambda") == names("AWS::Serverless::Function", "FunctionName")
+
+
+def test_every_alarm_notifies_the_topic_and_has_its_section_in_the_runbook():
+    runbook = (ROOT / "docs/runbook.md").read_text()
+    sections = re.findall(r"^### (.+)", runbook.partition("\n## Alarms\n")[2], re.MULTILINE)
+    assert [f"stack-{name}" for name in sections] == [text(a["AlarmName"]) for a in ALARMS]
+    for name, alarm in zip(sections, ALARMS, strict=True):
+        assert alarm["AlarmDescription"].endswith(f"docs/runbook.md#{name}")
+        assert alarm["AlarmActions"] == [{"Ref": "AlarmTopic"}]
+
+
+def test_the_nested_stack_gets_exactly_its_parameters():
+    given = STACK["Resources"]["Monitoring"]["Properties"]["Parameters"]
+    assert given.keys() == MONITORING["Parameters"].keys()
+
+
+def test_the_docs_list_every_parameter():
+    section = (ROOT / "docs/aws.md").read_text().partition("\n## Parameters\n")[2].split("\n#")[0]
+    assert re.findall(r"^\| `(\w+)`", section, re.MULTILINE) == list(STACK["Parameters"])
+
+
+@pytest.mark.parametrize("worker", WORKERS)
+def test_a_worker_and_its_queue_are_set_up_to_lose_nothing(worker):
+    function = FUNCTIONS[worker]["Properties"]
+    source = function["Events"]["Jobs"]["Properties"]
+    queue = target(source["Queue"])
+    assert function["RecursiveLoop"] == "Allow"
+    assert source["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+    assert "MaximumBatchingWindowInSeconds" not in source
+    assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
+    assert queue["RedrivePolicy"]["maxReceiveCount"] >= 5
+    dead_letters = target(queue["RedrivePolicy"]["deadLetterTargetArn"])
+    assert text(dead_letters["QueueName"]) == text(queue["QueueName"]) + "-dlq"
+
+
+def test_the_table_outlives_the_stack_and_can_be_restored():
+    table = STACK["Resources"]["Table"]
+    assert table["DeletionPolicy"] == table["UpdateReplacePolicy"] == "Retain"
+    assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+
+
+def test_each_function_has_a_role_of_its_own_and_no_grant_is_open_ended():
+    roles = [function["Properties"]["Role"]["Fn::GetAtt"][0] for function in FUNCTIONS.values()]
+    assert len(set(roles)) == len(FUNCTIONS) == 6
+    policies = [
+        *(
+            policy
+            for role in roles
+            for policy in STACK["Resources"][role]["Properties"]["Policies"]
+        ),
+        *(policy["Properties"] for policy in resources(STACK, "AWS::IAM::ManagedPolicy").values()),
+    ]
+    for statement in (s for policy in policies for s in policy["PolicyDocument"]["Statement"]):
+        actions = json.dumps(statement["Action"])
+        assert "*" not in actions
+        assert "Scan" not in actions
+        assert statement["Resource"] != "*" or "ec2:" in actions
+
+
+def test_the_retry_function_may_pass_the_role_that_it_names():
+    """The emulator lets a schedule be made without `iam:PassRole`, and AWS does not."""
+    function = FUNCTIONS["RetryFunction"]["Properties"]
+    (policy,) = target(function["Role"])["Policies"]
+    grants = policy["PolicyDocument"]["Statement"]
+    passed = [grant["Resource"] for grant in grants if grant["Action"] == "iam:PassRole"]
+    assert passed == [function["Environment"]["Variables"]["HOOKFERRY_SCHEDULER_ROLE_ARN"]]
