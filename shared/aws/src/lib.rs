@@ -1,1 +1,19 @@
-//! Hookferry's adapters for AWS.
+//! The AWS runtime: adapters of the ports, and what runs a handler as a Lambda function.
+//!
+//! Each client is made only where its adapter is, so that a function links only the SDKs it calls.
+
+mod dynamodb;
+mod failure;
+pub mod lambda;
+mod scheduler;
+mod sdk;
+mod ses;
+mod sqs;
+mod stack;
+
+pub use dynamodb::DynamoTable;
+pub use scheduler::{ScheduleTarget, SchedulerTimer};
+pub use sdk::Sdk;
+pub use ses::SesMailer;
+pub use sqs::SqsQueue;
+pub use stack::{SettingError, Stack, extra_ca, setting};

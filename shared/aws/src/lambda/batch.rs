@@ -1,0 +1,70 @@
+//! One batch from SQS.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use futures::FutureExt;
+use futures::future::join_all;
+use hookferry_ports::{Handler, Job, Metric, Metrics, Task};
+use tracing::{Span, field};
+
+/// Kept back for the answer. Were Lambda to time out, the finished jobs would come again too.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(2);
+
+/// Works on all of the batch's jobs at once, and names the messages that must come again: each
+/// that is unreadable, or whose job faults, panics or is still running near the end of `time_left`.
+pub async fn run_batch(
+    handler: &dyn Handler,
+    metrics: &Metrics,
+    batch: SqsEvent,
+    time_left: Duration,
+) -> SqsBatchResponse {
+    let time_to_work = time_left.saturating_sub(TIME_TO_ANSWER);
+    let jobs = batch.records.into_iter().map(|message| async move {
+        let message_id = message.message_id.unwrap_or_default();
+        let (span, outcome) = match Job::decode(&message.body.unwrap_or_default()) {
+            Ok(job) => (ids_of(&job), run_job(handler, job, time_to_work).await),
+            Err(fault) => (Span::none(), Err(fault.to_string())),
+        };
+        let fault = outcome.err()?;
+        span.in_scope(|| tracing::error!(message_id, fault, "a job failed"));
+        metrics.count(Metric::JobFaults);
+        Some(message_id)
+    });
+    let mut answer = SqsBatchResponse::default();
+    answer.set_failures(join_all(jobs).await.into_iter().flatten());
+    answer
+}
+
+async fn run_job(handler: &dyn Handler, job: Job, time_to_work: Duration) -> Result<(), String> {
+    let work = AssertUnwindSafe(handler.handle(job)).catch_unwind();
+    match tokio::time::timeout(time_to_work, work).await {
+        Ok(Ok(handled)) => handled.map(drop).map_err(|fault| fault.to_string()),
+        Ok(Err(_)) => Err("it panicked".to_owned()),
+        Err(_) => Err("it was still running at the function's deadline".to_owned()),
+    }
+}
+
+/// The ids by which the saved queries find a job's lines.
+fn ids_of(job: &Job) -> Span {
+    let (org, endpoint, event) = match job {
+        Job::Attempt(job) | Job::Wait { job, .. } => {
+            (&job.org, Some(job.endpoint), Some(job.event))
+        }
+        Job::Health(job) => (&job.org, Some(job.endpoint), None),
+        Job::Task(Task::Replay { org, replay }) => (org, Some(replay.endpoint), None),
+        Job::Task(
+            Task::EndRetries { org, endpoint, .. } | Task::EraseEndpoint { org, endpoint, .. },
+        ) => (org, Some(*endpoint), None),
+        Job::Task(Task::EraseOrganization { org, .. }) => (org, None, None),
+        Job::Task(Task::ErasePayload { org, event }) => (org, None, Some(*event)),
+        Job::Task(Task::Recovery(_)) => return Span::none(),
+    };
+    tracing::error_span!(
+        "job",
+        organization_id = %org.id,
+        webhook_id = endpoint.map(field::display),
+        event_id = event.map(field::display),
+    )
+}

@@ -1,0 +1,79 @@
+//! The stack's resources, as the template names them in a function's environment.
+
+use std::env;
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use hookferry_ports::{Mailer, Metrics, Queue, QueueName, SystemClock, SystemRandom, Timer};
+use hookferry_service::{Adapters, Core, Deployment};
+
+use crate::{DynamoTable, ScheduleTarget, SchedulerTimer, Sdk, SesMailer, SqsQueue};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {problem}")]
+pub struct SettingError {
+    name: String,
+    problem: String,
+}
+
+/// Reads an environment variable, which must be set.
+pub fn setting<T: FromStr<Err: Display>>(name: &str) -> Result<T, SettingError> {
+    let error =
+        |problem: &dyn Display| SettingError { name: name.into(), problem: problem.to_string() };
+    env::var(name).map_err(|cause| error(&cause))?.parse().map_err(|cause| error(&cause))
+}
+
+/// The PEM of a further CA that receivers' certificates may come from, if the stack has one.
+pub fn extra_ca() -> Option<Vec<u8>> {
+    env::var("HOOKFERRY_EXTRA_CA").ok().filter(|pem| !pem.is_empty()).map(String::into_bytes)
+}
+
+/// Makes the adapters that a function asks for.
+pub struct Stack {
+    sdk: Sdk,
+    metrics: Arc<Metrics>,
+}
+
+impl Stack {
+    pub(crate) fn from_env(metrics: Arc<Metrics>) -> Result<Self, SettingError> {
+        let credentials = EnvironmentVariableCredentialsProvider::new();
+        let endpoint = env::var("AWS_ENDPOINT_URL").ok();
+        Ok(Self { sdk: Sdk::new(setting("AWS_REGION")?, credentials, endpoint), metrics })
+    }
+
+    pub fn core(&self) -> Result<Arc<Core>, SettingError> {
+        let adapters = Adapters {
+            table: Arc::new(DynamoTable::new(&self.sdk, setting("HOOKFERRY_TABLE")?)),
+            queue: self.queue()?,
+            clock: Arc::new(SystemClock),
+            random: Arc::new(SystemRandom),
+            metrics: self.metrics.clone(),
+        };
+        Ok(Core::new(adapters, Deployment::Distributed))
+    }
+
+    pub fn queue(&self) -> Result<Arc<dyn Queue>, SettingError> {
+        let url = |queue: QueueName| {
+            let name = format!("HOOKFERRY_{}_QUEUE_URL", queue.as_str().to_uppercase());
+            setting(&name).map(|url| (queue, url))
+        };
+        let urls = QueueName::ALL.into_iter().map(url).collect::<Result<_, _>>()?;
+        Ok(Arc::new(SqsQueue::new(&self.sdk, urls)))
+    }
+
+    pub fn timer(&self) -> Result<Arc<dyn Timer>, SettingError> {
+        let target = ScheduleTarget {
+            group: setting("HOOKFERRY_SCHEDULE_GROUP")?,
+            queue_arn: setting("HOOKFERRY_RETRIES_QUEUE_ARN")?,
+            dead_letter_queue_arn: setting("HOOKFERRY_SCHEDULES_DLQ_ARN")?,
+            role_arn: setting("HOOKFERRY_SCHEDULER_ROLE_ARN")?,
+        };
+        Ok(Arc::new(SchedulerTimer::new(&self.sdk, target)))
+    }
+
+    pub fn mailer(&self) -> Result<Arc<dyn Mailer>, SettingError> {
+        Ok(Arc::new(SesMailer::new(&self.sdk, setting("HOOKFERRY_MAIL_FROM")?)))
+    }
+}

@@ -1,0 +1,20 @@
+//! What the handlers assume of each port.
+
+/// Makes a test of each rule for each backend. A backend is a function of `crate::backends`.
+macro_rules! hold {
+    ($rules:tt against $($name:ident: $backend:path),* $(,)?) => {
+        $(mod $name { hold!(@tests $rules $backend); })*
+    };
+    (@tests [$($rule:ident),* $(,)?] $backend:path) => {$(
+        #[tokio::test]
+        async fn $rule() {
+            use crate::backends::*;
+            super::$rule(&*$backend().await).await;
+        }
+    )*};
+}
+
+mod mailer;
+mod queue;
+mod table;
+mod timer;
