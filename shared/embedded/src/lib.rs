@@ -1,1 +1,22 @@
-//! Hookferry's adapters for SQLite, SMTP and the outbox.
+//! The embedded runtime's adapters: the table, the queues and the timers in one SQLite file, the
+//! dispatcher that feeds the handlers from it, and two mailers.
+
+mod backup;
+mod database;
+mod dispatch;
+mod mail;
+mod queue;
+mod readers;
+mod schema;
+mod sweep;
+mod table;
+mod writer;
+
+pub use backup::back_up;
+pub use database::{DATABASE_FILE, Database, OpenError};
+pub use dispatch::{Dispatcher, Handlers};
+pub use mail::{Mailbox, Outbox, Smtp, SmtpUrlError};
+pub use queue::Backlog;
+
+/// The `service` of the faults that storage causes.
+const STORAGE: &str = "SQLite";

@@ -1,0 +1,37 @@
+//! A consistent copy of a database, whether or not a server is using it.
+
+use std::io;
+use std::path::Path;
+
+use rusqlite::{Connection, OpenFlags};
+use tempfile::NamedTempFile;
+
+use crate::schema::{self, Contents};
+use crate::{DATABASE_FILE, OpenError};
+
+/// Returns the copy's size. The copy appears whole or not at all, and never replaces a file.
+pub fn back_up(directory: &Path, destination: &Path) -> Result<u64, OpenError> {
+    let source = directory.join(DATABASE_FILE);
+    source.metadata().map_err(OpenError::file(&source))?;
+    if destination.exists() {
+        let cause = io::Error::new(io::ErrorKind::AlreadyExists, "exists already; name a new file");
+        return Err(OpenError::file(destination)(cause));
+    }
+    let connection = Connection::open_with_flags(&source, OpenFlags::SQLITE_OPEN_READ_WRITE)
+        .map_err(OpenError::sqlite(&source))?;
+    if schema::inspect(&connection, &source)? == Contents::Nothing {
+        return Err(OpenError::NotOurs(source));
+    }
+
+    let folder = destination.parent().unwrap_or(destination);
+    let partial = NamedTempFile::new_in(folder).map_err(OpenError::file(destination))?;
+    // One read transaction, which the server's writes neither wait for nor restart.
+    connection
+        .execute("VACUUM INTO ?", [partial.path().to_string_lossy()])
+        .map_err(OpenError::sqlite(destination))?;
+    let finish = || {
+        partial.as_file().sync_all()?;
+        Ok(partial.persist_noclobber(destination)?.metadata()?.len())
+    };
+    finish().map_err(OpenError::file(destination))
+}

@@ -1,0 +1,167 @@
+//! Decides whose job starts next. It does no I/O, and of a lane's backlog it knows only the head.
+//!
+//! Two bounds apply to a lane. Its own limit follows how its receiver does. And the more of the
+//! process's slots it holds, the more it must leave free, so that however the lanes before it
+//! hang, a newcomer still finds room.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use hookferry_domain::Time;
+use hookferry_ports::{Handled, QueueName};
+
+use crate::queue::{LaneId, Place};
+
+/// Bounds the connections and the memory of all running jobs together.
+const SLOTS: usize = 1024;
+/// A job takes one slot, and one more for each so many bytes of payload.
+const PAYLOAD_BYTES_PER_SLOT: usize = 16 * 1024;
+const FIRST_LIMIT: usize = 16;
+
+/// How many of a lane's jobs may run at once.
+fn limits(queue: QueueName) -> RangeInclusive<usize> {
+    match queue {
+        QueueName::Attempts => 4..=192,
+        QueueName::Retries => 32..=32,
+        // Two looks at one endpoint would only race.
+        QueueName::Health => 1..=1,
+        QueueName::Replays => 2..=2,
+    }
+}
+
+fn slots(place: Place) -> usize {
+    1 + place.payload_bytes / PAYLOAD_BYTES_PER_SLOT
+}
+
+pub(super) struct Lane {
+    /// No message that is waiting comes before this.
+    pub head: Option<Place>,
+    pub running: HashSet<i64>,
+    limit: usize,
+    slots: usize,
+    served_at: Time,
+}
+
+impl Lane {
+    /// How many more jobs its own limit allows.
+    pub fn room(&self) -> usize {
+        self.limit.saturating_sub(self.running.len())
+    }
+
+    /// Serving a lane sends it to the back, however old its messages are.
+    fn turn(&self) -> Option<Time> {
+        self.head.filter(|_| self.room() > 0).map(|head| head.due.max(self.served_at))
+    }
+
+    /// Each doubling of what a lane holds keeps it from another tenth of the slots. A large payload
+    /// counts as two until it has started: at its full weight, small ones could keep it out for ever.
+    fn fits(&self, place: Place, slots_used: usize) -> bool {
+        let doublings = (self.slots + slots(place).min(2)).ilog2() as usize;
+        self.room() > 0 && slots_used + doublings * SLOTS / 10 < SLOTS
+    }
+
+    fn adapt(&mut self, queue: QueueName, handled: Handled) {
+        let (least, most) = limits(queue).into_inner();
+        self.limit = match handled {
+            Handled::Done => (self.limit + 1).min(most),
+            Handled::Stalled => (self.limit - 1).max(least),
+        };
+    }
+}
+
+/// A lane is known for as long as it has messages.
+#[derive(Default)]
+pub(super) struct Lanes {
+    lanes: HashMap<LaneId, Lane>,
+    turns: BTreeSet<(Time, LaneId)>,
+    slots_used: usize,
+}
+
+impl Lanes {
+    /// Notes that a message is waiting.
+    pub fn offer(&mut self, id: &LaneId, place: Place) {
+        self.change(id, |lane| lane.head = Some(lane.head.map_or(place, |head| head.min(place))));
+    }
+
+    /// The lanes that can start a job now, the longest waiting first.
+    pub fn ready(&self, now: Time) -> Vec<LaneId> {
+        let due = self.turns.iter().take_while(|(turn, _)| *turn <= now).map(|(_, id)| id);
+        let free = SLOTS.saturating_sub(self.slots_used);
+        due.filter(|id| self.startable(id).is_some()).take(free).cloned().collect()
+    }
+
+    /// The lane, if there are slots for its head.
+    pub fn startable(&self, id: &LaneId) -> Option<&Lane> {
+        self.lanes
+            .get(id)
+            .filter(|lane| lane.head.is_some_and(|head| lane.fits(head, self.slots_used)))
+    }
+
+    /// When time alone will next make a lane ready.
+    pub fn next_turn(&self, now: Time) -> Option<Time> {
+        let lowest_id = LaneId { queue: QueueName::ALL[0], group: "".into() };
+        let later = Time::from_millis(now.millis() + 1);
+        self.turns.range((later, lowest_id)..).next().map(|(turn, _)| *turn)
+    }
+
+    /// Takes the lane's waiting messages, one more than its room unless there are no more, and
+    /// says how many of them are now running.
+    pub fn start(&mut self, id: &LaneId, waiting: impl Iterator<Item = Place>, now: Time) -> usize {
+        let mut slots_used = self.slots_used;
+        let mut started = 0;
+        self.change(id, |lane| {
+            (lane.head, lane.served_at) = (None, now);
+            for place in waiting {
+                if place.due > now || !lane.fits(place, slots_used) {
+                    lane.head = Some(place);
+                    break;
+                }
+                lane.running.insert(place.id);
+                lane.slots += slots(place);
+                slots_used += slots(place);
+                started += 1;
+            }
+        });
+        self.slots_used = slots_used;
+        started
+    }
+
+    pub fn finish(&mut self, id: &LaneId, place: Place, handled: Option<Handled>, now: Time) {
+        self.slots_used -= slots(place);
+        self.change(id, |lane| {
+            lane.running.remove(&place.id);
+            lane.slots -= slots(place);
+            // Without a backlog the limit holds nothing back, and there is nothing to learn of it.
+            if let Some(handled) = handled
+                && lane.head.is_some_and(|head| head.due <= now)
+            {
+                lane.adapt(id.queue, handled);
+            }
+        });
+    }
+
+    /// Keeps `turns` in step with the change.
+    fn change(&mut self, id: &LaneId, change: impl FnOnce(&mut Lane)) {
+        let lane = self.lanes.entry(id.clone()).or_insert_with(|| Lane {
+            head: None,
+            running: HashSet::new(),
+            limit: FIRST_LIMIT.min(*limits(id.queue).end()),
+            slots: 0,
+            served_at: Time::EPOCH,
+        });
+        let old_turn = lane.turn();
+        change(lane);
+        if lane.turn() != old_turn {
+            if let Some(turn) = old_turn {
+                self.turns.remove(&(turn, id.clone()));
+            }
+            self.turns.extend(lane.turn().map(|turn| (turn, id.clone())));
+        }
+        if lane.head.is_none() && lane.running.is_empty() {
+            self.lanes.remove(id);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

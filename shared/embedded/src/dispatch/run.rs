@@ -1,0 +1,72 @@
+//! One message, from its handler to its acknowledgement or postponement.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use hookferry_domain::time::{HOUR, SECOND};
+use hookferry_ports::{Fault, Handled, Job, Metric, Metrics};
+
+use super::Handlers;
+use crate::queue::{FAULTS_TO_PARK, LaneId, Place, Stored};
+use crate::{Database, STORAGE};
+
+pub(super) struct Worker {
+    pub database: Arc<Database>,
+    pub handlers: Handlers,
+    pub metrics: Arc<Metrics>,
+}
+
+pub(super) struct Finished {
+    pub lane: LaneId,
+    pub place: Place,
+    /// After a fault, where the message stands now.
+    pub outcome: Result<Handled, Place>,
+}
+
+impl Worker {
+    pub async fn run(self: Arc<Self>, lane: LaneId, message: Stored) -> Finished {
+        let Stored { place, faults, job } = message;
+        let handling = async { self.handlers.of(lane.queue).handle(Job::decode(&job)?).await };
+        let result = AssertUnwindSafe(handling).catch_unwind().await;
+        let outcome =
+            match result.unwrap_or_else(|_| Err(Fault::refused("the handler", "it panicked"))) {
+                Ok(handled) => {
+                    self.insist(|| self.database.acknowledge(lane.clone(), place)).await;
+                    Ok(handled)
+                }
+                Err(fault) => Err(self.postpone(&lane, place, faults, &fault).await),
+            };
+        Finished { lane, place, outcome }
+    }
+
+    async fn postpone(&self, lane: &LaneId, place: Place, faults: u32, fault: &Fault) -> Place {
+        self.metrics.count(Metric::JobFaults);
+        // A full disk is not the message's doing.
+        let (faults, wait) = match fault {
+            Fault::Unavailable { service: STORAGE, .. } => (faults, SECOND),
+            _ => (faults + 1, backoff(faults + 1)),
+        };
+        let (queue, group) = (lane.queue.as_str(), &*lane.group);
+        if faults >= FAULTS_TO_PARK {
+            tracing::error!(queue, group, faults, %fault, "a job keeps failing and is parked");
+        } else {
+            tracing::warn!(queue, group, faults, %fault, "a job failed and will be tried again");
+        }
+        let due = self.database.clock.now() + wait;
+        self.insist(|| self.database.postpone(lane.clone(), place, due, faults)).await;
+        Place { due, ..place }
+    }
+
+    /// The message counts as running until the write is made, so it cannot start a second time.
+    async fn insist<F: Future<Output = Result<(), Fault>>>(&self, write: impl Fn() -> F) {
+        while write().await.is_err() {
+            self.database.writer.writable().await;
+        }
+    }
+}
+
+fn backoff(faults: u32) -> Duration {
+    if faults >= FAULTS_TO_PARK { HOUR } else { SECOND * (1 << (faults - 1)) }
+}

@@ -1,0 +1,247 @@
+//! The `Queue` and `Timer` ports, and the dispatcher's side of their messages.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use hookferry_domain::Time;
+use hookferry_domain::event::Event;
+use hookferry_ports::{
+    AttemptJob, Fault, Job, Message, Queue, QueueName, Random, SystemRandom, Timer,
+};
+use hookferry_store::Record;
+use rusqlite::Connection;
+use tokio::sync::mpsc;
+
+use crate::{Database, table};
+
+/// After this many faults a message is parked: tried hourly and at each start, and never dropped.
+pub(crate) const FAULTS_TO_PARK: u32 = 10;
+
+/// One group's messages on one queue.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LaneId {
+    pub queue: QueueName,
+    pub group: Arc<str>,
+}
+
+/// Where a message stands in its lane, and how heavy its job is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub due: Time,
+    pub id: i64,
+    pub payload_bytes: usize,
+}
+
+pub(crate) struct Stored {
+    pub place: Place,
+    pub faults: u32,
+    pub job: String,
+}
+
+/// What is on one queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Backlog {
+    pub queue: QueueName,
+    /// All of them: running, due, delayed and parked.
+    pub messages: u64,
+    /// Running, or waiting for a worker.
+    pub due: u64,
+    pub parked: u64,
+    /// How long ago the oldest came due.
+    pub lag: Duration,
+}
+
+/// Numbers new messages, and tells the dispatcher of them.
+pub(crate) struct Arrivals {
+    next_id: AtomicI64,
+    listener: Mutex<Option<mpsc::UnboundedSender<(LaneId, Place)>>>,
+}
+
+impl Default for Arrivals {
+    fn default() -> Self {
+        // A random start keeps ids apart from those of earlier runs without a search for the last.
+        let first_id = (SystemRandom.bits() >> 66) as i64;
+        Self { next_id: first_id.into(), listener: Mutex::default() }
+    }
+}
+
+impl Arrivals {
+    pub(crate) fn listen(&self) -> mpsc::UnboundedReceiver<(LaneId, Place)> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        *self.listener() = Some(sender);
+        receiver
+    }
+
+    fn announce(&self, arrivals: Vec<(LaneId, Place)>) {
+        if let Some(listener) = &*self.listener() {
+            let _ = arrivals.into_iter().try_for_each(|arrival| listener.send(arrival));
+        }
+    }
+
+    fn listener(&self) -> MutexGuard<'_, Option<mpsc::UnboundedSender<(LaneId, Place)>>> {
+        self.listener.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Queue for Database {
+    async fn send(&self, messages: Vec<Message>) -> Result<(), Fault> {
+        let now = self.clock.now();
+        let due = |delay: Duration| now + (delay + Duration::from_nanos(999_999));
+        self.enqueue(messages.into_iter().map(|message| (due(message.delay), message.job))).await
+    }
+}
+
+#[async_trait]
+impl Timer for Database {
+    async fn set(&self, at: Time, job: Job) -> Result<(), Fault> {
+        self.enqueue([(at, job)]).await
+    }
+}
+
+fn attempt_of(job: &Job) -> Option<&AttemptJob> {
+    match job {
+        Job::Attempt(attempt) | Job::Wait { job: attempt, .. } => Some(attempt),
+        Job::Health(_) | Job::Task(_) => None,
+    }
+}
+
+fn payload_bytes(connection: &Connection, job: &Job) -> rusqlite::Result<usize> {
+    let Job::Attempt(attempt) = job else { return Ok(0) };
+    let event = Event::key(&attempt.org, &attempt.event);
+    Ok(table::value_bytes(connection, &event)?.unwrap_or(0))
+}
+
+impl Database {
+    async fn enqueue(&self, jobs: impl IntoIterator<Item = (Time, Job)>) -> Result<(), Fault> {
+        let prepare = |(due, job): (Time, Job)| {
+            (LaneId { queue: job.queue(), group: job.group().into() }, due, job.encode(), job)
+        };
+        let messages: Vec<_> = jobs.into_iter().map(prepare).collect();
+        let first_id = self.arrivals.next_id.fetch_add(messages.len() as i64, Ordering::Relaxed);
+        let insert = move |connection: &Connection| {
+            let mut statement = connection
+                .prepare_cached("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, 0, ?)")?;
+            let mut arrivals = Vec::with_capacity(messages.len());
+            for (id, (lane, due, text, job)) in (first_id..).zip(messages) {
+                let payload_bytes = payload_bytes(connection, &job)?;
+                let attempt_due = attempt_of(&job).map(|attempt| attempt.due.millis());
+                let (queue, group) = (lane.queue.as_str(), &*lane.group);
+                statement.execute((
+                    queue,
+                    group,
+                    due.millis(),
+                    id,
+                    payload_bytes,
+                    attempt_due,
+                    text,
+                ))?;
+                arrivals.push((lane, Place { due, id, payload_bytes }));
+            }
+            Ok(arrivals)
+        };
+        let arrivals = self.arrivals.clone();
+        self.writer.commit_then(insert, move |inserted| arrivals.announce(inserted)).await
+    }
+
+    /// Every lane that has messages, and a place no later than its first.
+    pub(crate) async fn lanes(&self) -> Result<Vec<(LaneId, Place)>, Fault> {
+        let read = |connection: &Connection| {
+            let mut statement = connection
+                .prepare("SELECT lane, min(due) FROM messages WHERE queue = ? GROUP BY lane")?;
+            let mut lanes = Vec::new();
+            for queue in QueueName::ALL {
+                for row in statement.query_map([queue.as_str()], |row| row.try_into())? {
+                    let (group, due) = row?;
+                    let place = Place { due: Time::from_millis(due), id: 0, payload_bytes: 0 };
+                    lanes.push((LaneId { queue, group }, place));
+                }
+            }
+            Ok(lanes)
+        };
+        self.readers.scan(read).await
+    }
+
+    /// Up to `most` of a lane's messages, in order from `from` on, but for those with these ids.
+    pub(crate) fn peek(
+        &self,
+        lane: &LaneId,
+        from: Place,
+        most: usize,
+        except: &HashSet<i64>,
+    ) -> Result<Vec<Stored>, Fault> {
+        let sql = "SELECT due, id, payload_bytes, faults, job FROM messages
+                   WHERE queue = ? AND lane = ? AND (due, id) >= (?, ?) ORDER BY due, id";
+        self.readers.look_up(|connection| {
+            connection
+                .prepare_cached(sql)?
+                .query_map(
+                    (lane.queue.as_str(), &*lane.group, from.due.millis(), from.id),
+                    |row| {
+                        let (due, id, payload_bytes, faults, job) = row.try_into()?;
+                        let place = Place { due: Time::from_millis(due), id, payload_bytes };
+                        Ok(Stored { place, faults, job })
+                    },
+                )?
+                .filter(|row| !row.as_ref().is_ok_and(|stored| except.contains(&stored.place.id)))
+                .take(most)
+                .collect()
+        })
+    }
+
+    pub(crate) async fn acknowledge(&self, lane: LaneId, place: Place) -> Result<(), Fault> {
+        let sql = "DELETE FROM messages WHERE queue = ? AND lane = ? AND due = ? AND id = ?";
+        let key = (lane.queue.as_str(), lane.group, place.due.millis(), place.id);
+        self.writer
+            .commit(move |connection| connection.prepare_cached(sql)?.execute(key).map(drop))
+            .await
+    }
+
+    pub(crate) async fn postpone(
+        &self,
+        lane: LaneId,
+        place: Place,
+        until: Time,
+        faults: u32,
+    ) -> Result<(), Fault> {
+        let sql = "UPDATE messages SET due = ?, faults = ?
+                   WHERE queue = ? AND lane = ? AND due = ? AND id = ?";
+        let values =
+            (until.millis(), faults, lane.queue.as_str(), lane.group, place.due.millis(), place.id);
+        self.writer.commit(move |connection| connection.execute(sql, values).map(drop)).await
+    }
+
+    /// Makes the parked messages due, and says how many there are.
+    pub(crate) async fn wake_parked(&self) -> Result<usize, Fault> {
+        let sql = "UPDATE messages SET due = min(due, ?) WHERE faults >= ?";
+        let values = (self.clock.now().millis(), FAULTS_TO_PARK);
+        self.writer.commit(move |connection| connection.execute(sql, values)).await
+    }
+
+    /// Counts the messages of each queue, which reads them all.
+    pub async fn backlogs(&self) -> Result<Vec<Backlog>, Fault> {
+        let sql = "SELECT count(*), count(*) FILTER (WHERE due <= ?2),
+                          count(*) FILTER (WHERE faults >= ?3), coalesce(min(due), ?2)
+                   FROM messages WHERE queue = ?1";
+        let now = self.clock.now();
+        let read = move |connection: &Connection| {
+            let backlog = |queue: QueueName| {
+                let values = (queue.as_str(), now.millis(), FAULTS_TO_PARK);
+                let (messages, due, parked, first) =
+                    connection.query_row(sql, values, |row| row.try_into())?;
+                Ok(Backlog {
+                    queue,
+                    messages,
+                    due,
+                    parked,
+                    lag: now.since(Time::from_millis(first)),
+                })
+            };
+            QueueName::ALL.into_iter().map(backlog).collect()
+        };
+        self.readers.scan(read).await
+    }
+}

@@ -1,0 +1,56 @@
+//! Deletes expired rows. Their pages go on SQLite's free list, and new rows take them from there.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use hookferry_domain::Time;
+use hookferry_ports::Fault;
+use rusqlite::Connection;
+
+use crate::Database;
+
+const INTERVAL: Duration = Duration::from_secs(300);
+/// Small, because the changes that share a commit with these deletions wait for them.
+const ROWS_PER_CHANGE: usize = 200;
+
+impl Database {
+    /// Sweeps now and then, for as long as it is polled.
+    pub async fn keep_sweeping(&self) -> Infallible {
+        loop {
+            match self.sweep().await {
+                Ok(0) => {}
+                Ok(rows) => tracing::info!(rows, "deleted expired rows"),
+                Err(fault) => tracing::warn!(%fault, "cannot delete expired rows"),
+            }
+            self.clock.sleep(INTERVAL).await;
+        }
+    }
+
+    /// Returns how many rows it deleted.
+    ///
+    /// It goes no further than the oldest attempt that is still to be made. A row is written to
+    /// outlast the attempts that need it, but only if they are on time, and after a server has
+    /// been off for weeks they are not.
+    pub async fn sweep(&self) -> Result<usize, Fault> {
+        let now = self.clock.now().millis();
+        let oldest_attempt = move |connection: &Connection| {
+            let sql = "SELECT min(?1, coalesce(min(attempt_due), ?1)) FROM messages";
+            connection.query_row(sql, [now], |row| row.get(0))
+        };
+        let horizon = Time::from_millis(self.readers.scan(oldest_attempt).await?).seconds();
+
+        let delete_some = move |connection: &Connection| {
+            let sql = "DELETE FROM items
+                       WHERE rowid IN (SELECT rowid FROM items WHERE expires_at <= ? LIMIT ?)";
+            connection.prepare_cached(sql)?.execute((horizon, ROWS_PER_CHANGE))
+        };
+        let mut total = 0;
+        loop {
+            let deleted = self.writer.commit(delete_some).await?;
+            total += deleted;
+            if deleted < ROWS_PER_CHANGE {
+                return Ok(total);
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The `Table` port.
+
+use async_trait::async_trait;
+use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
+use rusqlite::{Connection, OptionalExtension, Row};
+
+use crate::Database;
+
+/// A page ends after the row that takes it past this size, as on DynamoDB.
+const PAGE_BYTES: usize = 1 << 20;
+/// Keeps one large deletion from holding up the other changes of its group.
+const DELETIONS_PER_CHANGE: usize = 100;
+
+#[async_trait]
+impl Table for Database {
+    async fn get(&self, key: &Key) -> Result<Option<Item>, Fault> {
+        self.readers.look_up(|connection| get(connection, key))
+    }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Item>, Fault> {
+        let keys = keys.to_vec();
+        let read = move |connection: &Connection| {
+            // One transaction keeps the pages that the rows share in the cache.
+            let snapshot = connection.unchecked_transaction()?;
+            keys.iter().filter_map(|key| get(&snapshot, key).transpose()).collect()
+        };
+        self.readers.scan(read).await
+    }
+
+    async fn query(&self, query: &Query) -> Result<Page, Fault> {
+        let query = query.clone();
+        self.readers.scan(move |connection| page(connection, &query)).await
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
+        self.writer.commit(move |connection| write_all_or_none(connection, &writes)).await
+    }
+
+    async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
+        for keys in keys.chunks(DELETIONS_PER_CHANGE) {
+            let deletion = |key: &Key| Write::Delete(key.clone(), Condition::Always);
+            self.write(keys.iter().map(deletion).collect()).await?;
+        }
+        Ok(())
+    }
+
+    async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault> {
+        // A counter is a row with its count in the place of the revision.
+        let sql = "INSERT INTO items VALUES (?1, ?2, ?4 + ?3, ?5, x'')
+                   ON CONFLICT DO UPDATE SET revision = max(revision, ?4) + ?3, expires_at = ?5
+                   RETURNING revision";
+        let values = (key.partition.clone(), key.sort.clone(), amount, floor, expires_at);
+        self.writer
+            .commit(move |connection| {
+                connection.prepare_cached(sql)?.query_row(values, |row| row.get(0))
+            })
+            .await
+    }
+}
+
+fn item(key: Key, row: &Row) -> rusqlite::Result<Item> {
+    Ok(Item { key, revision: Revision(row.get(0)?), expires_at: row.get(1)?, value: row.get(2)? })
+}
+
+fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {
+    connection
+        .prepare_cached(
+            "SELECT revision, expires_at, value FROM items WHERE partition = ? AND sort = ?",
+        )?
+        .query_row((&key.partition, &key.sort), |row| item(key.clone(), row))
+        .optional()
+}
+
+/// The size of a row's value, found without reading the value.
+pub(crate) fn value_bytes(connection: &Connection, key: &Key) -> rusqlite::Result<Option<usize>> {
+    connection
+        .prepare_cached("SELECT length(value) FROM items WHERE partition = ? AND sort = ?")?
+        .query_row((&key.partition, &key.sort), |row| row.get(0))
+        .optional()
+}
+
+fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
+    let after = query.after.as_ref();
+    let (lowest, highest, order) = if query.descending {
+        (&query.lowest, after.unwrap_or(&query.highest), "DESC")
+    } else {
+        (after.unwrap_or(&query.lowest), &query.highest, "ASC")
+    };
+    let mut statement = connection.prepare_cached(&format!(
+        "SELECT revision, expires_at, value, sort FROM items
+         WHERE partition = ? AND sort BETWEEN ? AND ? AND sort IS NOT ? ORDER BY sort {order}"
+    ))?;
+    let mut rows = statement.query((&query.partition, lowest, highest, after))?;
+
+    let (mut items, mut bytes) = (Vec::<Item>::new(), 0);
+    while let Some(row) = rows.next()? {
+        if items.len() == query.limit || bytes >= PAGE_BYTES {
+            return Ok(Page { next: items.last().map(|last| last.key.sort.clone()), items });
+        }
+        let item = item(Key { partition: query.partition.clone(), sort: row.get(3)? }, row)?;
+        bytes += item.value.len();
+        items.push(item);
+    }
+    Ok(Page { items, next: None })
+}
+
+/// Nobody else writes, so checking every condition first makes it atomic without a savepoint.
+fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Result<bool> {
+    for write in writes {
+        let (Write::Put(_, condition) | Write::Delete(_, condition)) = write;
+        if !holds(connection, write.key(), *condition)? {
+            return Ok(false);
+        }
+    }
+    for write in writes {
+        match write {
+            // REPLACE appends the new row. An UPDATE that grew it would make SQLite shift its
+            // neighbours between pages, leaving copies of them that `secure_delete` misses.
+            Write::Put(Item { key, revision, expires_at, value }, _) => connection
+                .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?)")?
+                .execute((&key.partition, &key.sort, revision.0, expires_at, value))?,
+            Write::Delete(key, _) => connection
+                .prepare_cached("DELETE FROM items WHERE partition = ? AND sort = ?")?
+                .execute((&key.partition, &key.sort))?,
+        };
+    }
+    Ok(true)
+}
+
+fn holds(connection: &Connection, key: &Key, condition: Condition) -> rusqlite::Result<bool> {
+    let stored = || -> rusqlite::Result<Option<(i64, Option<i64>)>> {
+        connection
+            .prepare_cached(
+                "SELECT revision, expires_at FROM items WHERE partition = ? AND sort = ?",
+            )?
+            .query_row((&key.partition, &key.sort), |row| row.try_into())
+            .optional()
+    };
+    Ok(match condition {
+        Condition::Always => true,
+        Condition::Vacant { now } => {
+            stored()?.is_none_or(|(_, expires_at)| expires_at.is_some_and(|at| at <= now.seconds()))
+        }
+        Condition::Unchanged(wanted) => stored()?.is_some_and(|(revision, _)| revision == wanted.0),
+    })
+}

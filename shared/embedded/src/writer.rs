@@ -1,0 +1,167 @@
+//! The one thread that writes. All the changes that arrive during a commit make up the next, so
+//! that they share its fsync.
+
+use std::io;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use hookferry_ports::Fault;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+use tokio::sync::{oneshot, watch};
+
+use crate::STORAGE;
+
+/// Bounds how long the first change of a group waits for the last.
+const MAX_GROUP: usize = 512;
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
+/// The log holds old versions of pages, erased payloads among them, until it is truncated.
+const TRUNCATION_INTERVAL: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// A truncation holds up writes while it waits for readers, and a backup reads for minutes.
+const TRUNCATION_BUSY_TIMEOUT: Duration = Duration::from_millis(20);
+
+/// Makes its writes, and returns what to do once they are durable.
+type Change = Box<dyn FnOnce(&Connection) -> rusqlite::Result<Box<dyn FnOnce()>> + Send>;
+
+pub(crate) struct Writer {
+    changes: mpsc::Sender<Change>,
+    failure: watch::Receiver<Option<Fault>>,
+    // After `changes`, whose end is what stops the thread.
+    _thread: JoinOnDrop,
+}
+
+impl Writer {
+    pub(crate) fn configure(connection: &Connection) -> rusqlite::Result<()> {
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA fullfsync = ON; -- on macOS a plain fsync leaves data in the drive's cache
+             PRAGMA secure_delete = ON;
+             PRAGMA temp_store = MEMORY;
+             PRAGMA cache_size = -4096;",
+        )?;
+        connection.busy_timeout(BUSY_TIMEOUT)
+    }
+
+    pub(crate) fn start(connection: Connection) -> io::Result<Self> {
+        let (changes, pending) = mpsc::channel();
+        let (report, failure) = watch::channel(None);
+        let thread = thread::Builder::new()
+            .name("sqlite-writer".into())
+            .spawn(move || write_until_closed(&connection, &pending, &report))?;
+        Ok(Self { changes, failure, _thread: JoinOnDrop(Some(thread)) })
+    }
+
+    /// Returns once the change is durable. An error fails the change's whole group, so a
+    /// condition that does not hold must be a value.
+    pub(crate) async fn commit<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Fault> {
+        self.commit_then(change, |value| value).await
+    }
+
+    /// `then` follows the commit even if the caller has stopped waiting for it.
+    pub(crate) async fn commit_then<T: 'static, R: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        then: impl FnOnce(T) -> R + Send + 'static,
+    ) -> Result<R, Fault> {
+        let (reply, committed) = oneshot::channel();
+        // A change that is not committed is dropped with its `reply`, and that is how we learn it.
+        let _ = self.changes.send(Box::new(move |connection| {
+            let value = change(connection)?;
+            Ok(Box::new(move || drop(reply.send(then(value)))))
+        }));
+        committed.await.map_err(|_| {
+            self.failure().unwrap_or_else(|| Fault::unavailable(STORAGE, "a commit failed"))
+        })
+    }
+
+    /// Why writes are being refused, if they are.
+    pub(crate) fn failure(&self) -> Option<Fault> {
+        self.failure.borrow().clone()
+    }
+
+    pub(crate) async fn writable(&self) {
+        let _ = self.failure.clone().wait_for(Option::is_none).await;
+    }
+}
+
+struct JoinOnDrop(Option<JoinHandle<()>>);
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(JoinHandle::join);
+    }
+}
+
+/// After a failed commit every change is refused until a trial has shown that there is room. On a
+/// nearly full disk a lease might fit and its outcome not, and the request would be sent again.
+fn write_until_closed(
+    connection: &Connection,
+    pending: &Receiver<Change>,
+    failure: &watch::Sender<Option<Fault>>,
+) {
+    let (mut tried_at, mut truncated_at) = (Instant::now(), Instant::now());
+    loop {
+        let failing = failure.borrow().is_some();
+        match pending.recv_timeout(UPKEEP_INTERVAL) {
+            Ok(_) if failing => {}
+            Ok(first) => {
+                let group = [first].into_iter().chain(pending.try_iter()).take(MAX_GROUP);
+                if let Err(error) = commit_group(connection, group) {
+                    tracing::error!(%error, "cannot write: refusing changes and sending nothing");
+                    failure.send_replace(Some(Fault::unavailable(STORAGE, error)));
+                    tried_at = Instant::now();
+                }
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if failing && tried_at.elapsed() >= UPKEEP_INTERVAL {
+            if try_writing(connection).is_ok() {
+                tracing::info!("writing works again");
+                failure.send_replace(None);
+            }
+            tried_at = Instant::now();
+        } else if !failing && truncated_at.elapsed() >= TRUNCATION_INTERVAL {
+            truncate_log_or_warn(connection);
+            truncated_at = Instant::now();
+        }
+    }
+    truncate_log_or_warn(connection);
+}
+
+fn commit_group(
+    connection: &Connection,
+    group: impl Iterator<Item = Change>,
+) -> rusqlite::Result<()> {
+    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    let replies = group.map(|change| change(connection)).collect::<Result<Vec<_>, _>>()?;
+    transaction.commit()?;
+    replies.into_iter().for_each(|reply| reply());
+    Ok(())
+}
+
+/// Succeeds if a mebibyte fits both the log and the file.
+fn try_writing(connection: &Connection) -> rusqlite::Result<()> {
+    truncate_log(connection)?;
+    connection.execute("REPLACE INTO settings VALUES ('trial', randomblob(1 << 20))", [])?;
+    connection.execute("DELETE FROM settings WHERE name = 'trial'", [])?;
+    truncate_log(connection)
+}
+
+fn truncate_log_or_warn(connection: &Connection) {
+    if let Err(error) = truncate_log(connection) {
+        tracing::warn!(%error, "cannot move the write-ahead log into the database");
+    }
+}
+
+/// Does what it can while a long read is open. The next truncation does the rest.
+fn truncate_log(connection: &Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(TRUNCATION_BUSY_TIMEOUT)?;
+    let truncated = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    connection.busy_timeout(BUSY_TIMEOUT).and(truncated)
+}

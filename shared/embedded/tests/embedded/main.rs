@@ -1,0 +1,6 @@
+//! What the embedded adapters do beyond the ports' contracts, on a clock that the tests move.
+
+mod dispatch;
+mod files;
+mod rig;
+mod sweep;

@@ -1,0 +1,64 @@
+use futures::future::join_all;
+use hookferry_domain::time::{DAY, HOUR, SECOND};
+use hookferry_ports::{AttemptJob, Clock, Handled, Job, Message, Queue, Table, Timer};
+
+use crate::rig::{Rig, START, attempt, key};
+
+async fn has(rig: &Rig, sort: &str) -> bool {
+    rig.database.get(&key(sort)).await.unwrap().is_some()
+}
+
+#[tokio::test]
+async fn only_expired_rows_and_counters_are_deleted() {
+    let rig = Rig::new();
+    for (name, expires) in [("due", Some(START)), ("later", Some(START + SECOND)), ("never", None)]
+    {
+        rig.put(key(name), vec![1], expires).await;
+    }
+    rig.database.add(&key("counter"), 5, 0, START.seconds()).await.unwrap();
+
+    assert_eq!(rig.database.sweep().await, Ok(2));
+    assert_eq!(
+        [has(&rig, "due").await, has(&rig, "later").await, has(&rig, "never").await],
+        [false, true, true]
+    );
+}
+
+#[tokio::test]
+async fn new_rows_take_the_space_of_swept_ones() {
+    let rig = Rig::new();
+    let mut sizes = Vec::new();
+    for day in 0..4 {
+        let expires = Some(rig.clock.now() + DAY);
+        let put = |row| rig.put(key(format!("{day}-{row:04}")), vec![b'x'; 1_300], expires);
+        join_all((0..1_000).map(put)).await;
+        sizes.push(rig.database.bytes_and_free_bytes().unwrap().0);
+        rig.clock.advance(DAY);
+        assert_eq!(rig.database.sweep().await, Ok(1_000));
+    }
+    assert!(sizes[0] > 1_300_000 && sizes[3] < sizes[0] * 21 / 20, "{sizes:?}");
+}
+
+#[tokio::test]
+async fn after_weeks_off_the_rows_that_overdue_attempts_need_are_kept_until_they_are_made() {
+    let rig = Rig::new();
+    let retry = AttemptJob { due: START + HOUR, ..attempt(1, 0) };
+    rig.database.set(retry.due, Job::Wait { job: retry.clone(), timers: 1 }).await.unwrap();
+    rig.put(key("expired before"), vec![1], Some(START)).await;
+    rig.put(key("needed"), vec![1], Some(START + DAY)).await;
+    rig.clock.advance(40 * DAY);
+    assert_eq!(rig.database.sweep().await, Ok(1));
+
+    // The timer becomes a message that is new, for an attempt that is as overdue as before.
+    let mut jobs = rig.dispatch();
+    let timer = jobs.next().await;
+    rig.database.send(vec![Message::now(Job::Attempt(retry))]).await.unwrap();
+    timer.end(Ok(Handled::Done));
+    let running = jobs.next().await;
+    assert_eq!(rig.database.sweep().await, Ok(0));
+    assert!(has(&rig, "needed").await);
+
+    running.end(Ok(Handled::Done));
+    rig.until(|backlog| backlog.messages == 0).await;
+    assert_eq!(rig.database.sweep().await, Ok(1));
+}
