@@ -4,8 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::digest::Output;
 use sha2::{Digest, Sha256};
 pub use ulid::Ulid;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 
 use crate::{Invalid, Time};
 
@@ -30,17 +32,17 @@ pub fn derived_ulid(time: Time, parts: &[&str]) -> Ulid {
 
 /// A hash of a list of texts, in hexadecimal.
 pub fn fingerprint(parts: &[&str]) -> String {
-    digest(parts)[..20].iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{:.40x}", digest(parts))
 }
 
-fn digest(parts: &[&str]) -> [u8; 32] {
+fn digest(parts: &[&str]) -> Output<Sha256> {
     let mut hash = Sha256::new();
     for part in parts {
         // The length keeps ["ab", "c"] apart from ["a", "bc"].
         hash.update((part.len() as u64).to_be_bytes());
         hash.update(part);
     }
-    hash.finalize().into()
+    hash.finalize()
 }
 
 fn parse_ulid(text: &str, prefix: &'static str) -> Result<Ulid, MalformedId> {
@@ -57,6 +59,10 @@ fn write_ulid(f: &mut fmt::Formatter<'_>, prefix: &str, ulid: Ulid) -> fmt::Resu
     digits.make_ascii_lowercase();
     f.write_str(prefix)?;
     f.write_str(digits)
+}
+
+fn text_schema(pattern: &str) -> RefOr<Schema> {
+    ObjectBuilder::new().schema_type(Type::String).pattern(Some(pattern)).into()
 }
 
 macro_rules! ids {
@@ -114,6 +120,14 @@ macro_rules! ids {
             }
         }
 
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> RefOr<Schema> {
+                text_schema(concat!("^", $prefix, "[0-7][0-9a-hjkmnp-tv-z]{25}$"))
+            }
+        }
+
+        impl utoipa::ToSchema for $name {}
+
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
@@ -131,6 +145,8 @@ ids! {
     AttemptId = "wha_";
     /// A replay, a recovery, or a redelivery of one attempt.
     ReplayId = "whr_";
+    /// A place in time among failed attempts and dead letters, which a replay walks together.
+    Place = "";
     /// An API key or portal link.
     KeyId = "key_";
     /// An organization's generated identity, which is never reused.
@@ -164,6 +180,14 @@ impl OrgId {
         &self.0
     }
 }
+
+impl utoipa::PartialSchema for OrgId {
+    fn schema() -> RefOr<Schema> {
+        text_schema("^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    }
+}
+
+impl utoipa::ToSchema for OrgId {}
 
 impl fmt::Display for OrgId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,9 +1,28 @@
-//! Hookferry's rules, free of I/O.
+//! Hookferry's rules. Nothing here does I/O: time and randomness are passed in.
+
+pub mod access;
+pub mod attempt;
+pub mod catalogue;
+pub mod delivery;
+pub mod endpoint;
+pub mod event;
 pub mod exchange;
 pub mod guard;
+pub mod health;
+pub mod idempotency;
 mod ids;
 mod invalid;
+pub mod json;
+pub mod links;
+pub mod operations;
+pub mod organization;
+pub mod pacing;
+pub mod policy;
+pub mod replay;
+pub mod request;
+pub mod stats;
 pub mod time;
+
 pub use ids::*;
-pub use invalid::Invalid;
+pub use invalid::{Invalid, check_count, check_length, check_range};
 pub use time::{Time, Window};

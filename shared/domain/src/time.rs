@@ -50,6 +50,10 @@ impl Time {
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
+
+    pub fn millis_since(self, earlier: Self) -> u32 {
+        u32::try_from(self.since(earlier).as_millis()).unwrap_or(u32::MAX)
+    }
 }
 
 fn whole_millis(duration: Duration) -> i64 {

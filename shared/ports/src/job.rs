@@ -48,14 +48,31 @@ pub struct HealthJob {
 #[serde(rename_all = "snake_case")]
 pub enum Task {
     /// `replay` is as it was requested; its progress is in the table.
-    Replay { org: OrgRef, replay: Replay },
+    Replay {
+        org: OrgRef,
+        replay: Replay,
+    },
     Recovery(Recovery),
     /// Records the failure of the deliveries that a pause ended, from after `after` on.
-    EndRetries { org: OrgRef, endpoint: EndpointId, after: Option<String> },
-    /// `again_at` is when to make a second pass, for what workers were still writing in the first.
-    EraseEndpoint { org: OrgRef, endpoint: EndpointId, again_at: Option<Time> },
-    EraseOrganization { org: OrgRef, again_at: Option<Time>, after_key: Option<String> },
-    ErasePayload { org: OrgRef, event: EventId },
+    EndRetries {
+        org: OrgRef,
+        endpoint: EndpointId,
+        after: Option<String>,
+    },
+    /// The second pass is for what workers were still writing during the first.
+    EraseEndpoint {
+        org: OrgRef,
+        endpoint: EndpointId,
+        second_pass: bool,
+    },
+    EraseOrganization {
+        org: OrgRef,
+        second_pass: bool,
+    },
+    ErasePayload {
+        org: OrgRef,
+        event: EventId,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,7 +143,8 @@ impl Job {
         let envelope: Envelope<&serde_json::value::RawValue> =
             serde_json::from_str(text).map_err(unreadable)?;
         if envelope.format != FORMAT {
-            let cause = format!("it is in format {}, and this version reads {FORMAT}", envelope.format);
+            let cause =
+                format!("it is in format {}, and this version reads {FORMAT}", envelope.format);
             return Err(Fault::unreadable("a message", cause));
         }
         serde_json::from_str(envelope.job.get()).map_err(unreadable)

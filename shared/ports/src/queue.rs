@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::Time;
 
-use crate::{Fault, Job};
+use crate::{AttemptJob, Fault, Job};
 
 /// The longest delay that SQS takes.
 pub const MAX_QUEUE_DELAY: Duration = Duration::from_secs(900);
@@ -22,9 +22,12 @@ impl Message {
         Self { job, delay: Duration::ZERO }
     }
 
-    /// Arrives at `due`, or after the longest delay if that is sooner.
-    pub fn at(job: Job, due: Time, now: Time) -> Self {
-        Self { job, delay: due.since(now).min(MAX_QUEUE_DELAY) }
+    /// To the attempt queue if its delay reaches that far, and otherwise to the retry queue.
+    pub fn when_due(job: AttemptJob, now: Time) -> Self {
+        match job.due.since(now) {
+            delay if delay <= MAX_QUEUE_DELAY => Self { job: Job::Attempt(job), delay },
+            _ => Self::now(Job::Wait { job, timers: 0 }),
+        }
     }
 }
 

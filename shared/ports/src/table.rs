@@ -30,7 +30,9 @@ pub struct Item {
 pub enum Condition {
     Always,
     /// There is no row, or one with `expires_at <= now.seconds()`.
-    Vacant { now: Time },
+    Vacant {
+        now: Time,
+    },
     /// There is a row with this revision.
     Unchanged(Revision),
 }

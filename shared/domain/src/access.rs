@@ -1,0 +1,132 @@
+//! Keys, and what each may do. Only a key's hash is ever kept.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::invalid::optional_text;
+use crate::{Invalid, KeyId, OrgRef, Time, check_count, check_range};
+
+const PORTAL_LINK_SECONDS: u32 = 3_600;
+const MAX_PORTAL_LINK_SECONDS: u32 = 30 * 86_400;
+
+pub fn generate_key(material: [u8; 32]) -> String {
+    format!("hf_{:.48x}", Sha256::digest(material))
+}
+
+/// Keys are long and random, so a fast hash is enough.
+pub fn hash_key(key: &str) -> String {
+    format!("{:x}", Sha256::digest(key))
+}
+
+/// The hashes of the operator key: one, or two while it is being rotated.
+#[derive(Clone, Debug)]
+pub struct OperatorKeys(Vec<String>);
+
+impl OperatorKeys {
+    pub fn accepts(&self, key: &str) -> bool {
+        self.0.contains(&hash_key(key))
+    }
+}
+
+/// Reads a comma-separated list.
+impl FromStr for OperatorKeys {
+    type Err = Invalid;
+
+    fn from_str(list: &str) -> Result<Self, Invalid> {
+        let entries = list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+        let hashes: Vec<String> = entries.map(str::to_ascii_lowercase).collect();
+        let is_hash =
+            |text: &String| text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit());
+        if hashes.is_empty() || !hashes.iter().all(is_hash) {
+            let problem = "must be 64 hexadecimal digits, as `hookferry keygen` prints";
+            return Err(Invalid::new("the operator key's hash", problem));
+        }
+        Ok(Self(hashes))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub enum Scope {
+    #[serde(rename = "webhooks:read")]
+    Read,
+    #[serde(rename = "webhooks:write")]
+    Write,
+    #[serde(rename = "events:publish")]
+    Publish,
+    #[serde(rename = "portal:create")]
+    CreatePortal,
+}
+
+impl Scope {
+    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Publish, Self::CreatePortal];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "webhooks:read",
+            Self::Write => "webhooks:write",
+            Self::Publish => "events:publish",
+            Self::CreatePortal => "portal:create",
+        }
+    }
+}
+
+/// An API key, or the token of a portal link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApiKey {
+    pub id: KeyId,
+    pub hash: String,
+    pub name: Option<String>,
+    pub scopes: Vec<Scope>,
+    /// `None` for a key that may name any organization.
+    pub org: Option<OrgRef>,
+    /// Only portal links expire.
+    pub expires_at: Option<Time>,
+}
+
+impl ApiKey {
+    pub fn new(
+        id: KeyId,
+        key: &str,
+        org: Option<OrgRef>,
+        name: Option<String>,
+        scopes: Option<Vec<Scope>>,
+    ) -> Result<Self, Invalid> {
+        let mut scopes = scopes.unwrap_or_else(|| vec![Scope::Read, Scope::Write]);
+        scopes.sort();
+        scopes.dedup();
+        check_count("scopes", scopes.len(), 1..=Scope::ALL.len(), "scopes")?;
+        if org.is_some() && scopes.contains(&Scope::CreatePortal) {
+            return Err(Invalid::new(
+                "scopes",
+                "may have portal:create only with all_organizations",
+            ));
+        }
+        let name = optional_text("name", name, 256)?;
+        Ok(Self { id, hash: hash_key(key), name, scopes, org, expires_at: None })
+    }
+
+    pub fn portal_link(
+        id: KeyId,
+        token: &str,
+        org: OrgRef,
+        expires_in_seconds: Option<u32>,
+        read_only: bool,
+    ) -> Result<Self, Invalid> {
+        let seconds = expires_in_seconds.unwrap_or(PORTAL_LINK_SECONDS);
+        check_range("expires_in_seconds", seconds, 1..=MAX_PORTAL_LINK_SECONDS)?;
+        let key = Self::new(id, token, Some(org), None, read_only.then(|| vec![Scope::Read]))?;
+        Ok(Self { expires_at: Some(id.time() + Duration::from_secs(seconds.into())), ..key })
+    }
+
+    pub fn is_portal_link(&self) -> bool {
+        self.expires_at.is_some()
+    }
+
+    pub fn is_valid(&self, now: Time) -> bool {
+        self.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}

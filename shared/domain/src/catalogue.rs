@@ -1,0 +1,70 @@
+//! Catalogued event types, and the schemas that their events must fit.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::EventType;
+use crate::invalid::{check_size, optional_text};
+use crate::json::RawJson;
+use crate::{Invalid, Time};
+
+const MAX_DOCUMENT_KIB: usize = 64;
+const MAX_MESSAGE_CHARS: usize = 300;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CatalogueEntry {
+    pub event_type: EventType,
+    pub description: Option<String>,
+    /// Describes an event's `data`.
+    pub schema: Option<RawJson>,
+    pub example: Option<RawJson>,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+impl CatalogueEntry {
+    pub fn checked(mut self) -> Result<Self, Invalid> {
+        self.description = optional_text("description", self.description, 2_000)?;
+        for (param, document) in [("schema", &self.schema), ("example", &self.example)] {
+            check_size(
+                param,
+                document.as_ref().map_or(0, |json| json.text().len()),
+                MAX_DOCUMENT_KIB,
+            )?;
+        }
+        if let (Some(schema), Some(example)) = (self.compile()?, &self.example) {
+            schema.check("example", example)?;
+        }
+        Ok(self)
+    }
+
+    pub fn compile(&self) -> Result<Option<Schema>, Invalid> {
+        self.schema.as_ref().map(Schema::compile).transpose()
+    }
+}
+
+pub struct Schema(jsonschema::Validator);
+
+impl Schema {
+    /// `jsonschema` is built without its retrievers, so a remote reference is an error here.
+    fn compile(schema: &RawJson) -> Result<Self, Invalid> {
+        jsonschema::validator_for(&parse("schema", schema)?).map(Self).map_err(|error| {
+            let problem =
+                format!("is not a usable JSON Schema: {:.MAX_MESSAGE_CHARS$}", error.to_string());
+            Invalid::new(format!("schema{}", error.instance_path()), problem)
+        })
+    }
+
+    /// The error names the path of the first value that does not fit, as in `data/items/0`.
+    pub fn check(&self, param: &str, data: &RawJson) -> Result<(), Invalid> {
+        self.0.validate(&parse(param, data)?).map_err(|error| {
+            let problem =
+                format!("breaks the schema: {:.MAX_MESSAGE_CHARS$}", error.masked().to_string());
+            Invalid::new(format!("{param}{}", error.instance_path()), problem)
+        })
+    }
+}
+
+fn parse(param: &str, json: &RawJson) -> Result<serde_json::Value, Invalid> {
+    serde_json::from_str(json.text())
+        .map_err(|error| Invalid::new(param, format!("cannot be checked: {error}")))
+}

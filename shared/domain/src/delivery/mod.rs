@@ -1,0 +1,211 @@
+//! One event's way to one endpoint.
+//!
+//! Jobs repeat, lag and overtake each other, so every change here first checks that it still
+//! applies, and changes nothing when it does not.
+
+mod attempts;
+mod redelivery;
+mod retention;
+mod tickets;
+
+pub use attempts::{Lease, Start, Work};
+pub use redelivery::NotRedeliverable;
+use serde::{Deserialize, Serialize};
+pub use tickets::{Claim, Ticket, TicketKind};
+use utoipa::ToSchema;
+
+use self::tickets::Tickets;
+use crate::endpoint::Endpoint;
+use crate::event::{Event, EventType, Expiry, Recipient, Retention};
+use crate::exchange::Outcome;
+use crate::json::is_default;
+use crate::policy::Policy;
+use crate::{AttemptId, EndpointId, EventId, Place, Time, derived_ulid};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub event: EventId,
+    pub endpoint: EndpointId,
+    #[serde(rename = "type")]
+    pub event_type: EventType,
+    pub state: State,
+    /// Counts `full` redeliveries. Each voids the jobs of the budgets before it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: u32,
+    pub attempts_used: u32,
+    pub attempts_allowed: u32,
+    pub attempts_total: u32,
+    /// The latest attempts, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempts: Vec<AttemptId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_response: Option<LastResponse>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lease: Option<Lease>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tickets: Tickets,
+    #[serde(default, skip_serializing_if = "is_default")]
+    retry_epoch: u32,
+    /// The event was published while the endpoint was paused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub missed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub payload_erased: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pruned: bool,
+    event_retention: Retention,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Waiting { due: Time },
+    Delivered { at: Time, expires_at: Time },
+    Failed { at: Time, reason: FailureReason, expiry: Expiry },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryStatus {
+    Pending,
+    Retrying,
+    Delivered,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureReason {
+    RetriesExhausted,
+    EndpointInactive,
+    PayloadErased,
+}
+
+/// Outlives the attempt log's entry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastResponse {
+    pub at: Time,
+    pub outcome: Outcome,
+    pub duration_ms: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excerpt: Option<String>,
+}
+
+/// What a delivery is judged against: its endpoint and that endpoint's policy, as they are now.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub endpoint: &'a Endpoint,
+    pub policy: &'a Policy,
+    pub now: Time,
+}
+
+impl Delivery {
+    /// The delivery as it is from publishing until a worker first writes its record.
+    pub fn new(event: &Event, recipient: &Recipient, policy: &Policy) -> Self {
+        let published_at = event.id.time();
+        let mut delivery = Self {
+            event: event.id,
+            endpoint: recipient.endpoint,
+            event_type: event.event_type.clone(),
+            state: State::Waiting { due: published_at },
+            budget: 0,
+            attempts_used: 0,
+            attempts_allowed: policy.attempts_allowed(),
+            attempts_total: 0,
+            attempts: Vec::new(),
+            last_response: None,
+            lease: None,
+            tickets: Tickets::default(),
+            retry_epoch: recipient.retry_epoch,
+            missed: recipient.paused,
+            payload_erased: false,
+            pruned: false,
+            event_retention: event.retention,
+        };
+        if recipient.paused {
+            delivery.fail(FailureReason::EndpointInactive, published_at, policy);
+        }
+        delivery
+    }
+
+    pub fn status(&self) -> DeliveryStatus {
+        match self.state {
+            State::Waiting { .. } if self.attempts_used == 0 => DeliveryStatus::Pending,
+            State::Waiting { .. } => DeliveryStatus::Retrying,
+            State::Delivered { .. } => DeliveryStatus::Delivered,
+            State::Failed { .. } => DeliveryStatus::Failed,
+        }
+    }
+
+    pub fn next_attempt_at(&self) -> Option<Time> {
+        match self.state {
+            State::Waiting { due } => Some(due),
+            _ => None,
+        }
+    }
+
+    pub fn settled_at(&self) -> Option<Time> {
+        match self.state {
+            State::Waiting { .. } => None,
+            State::Delivered { at, .. } | State::Failed { at, .. } => Some(at),
+        }
+    }
+
+    pub fn failure_reason(&self) -> Option<FailureReason> {
+        match self.state {
+            State::Failed { reason, .. } => Some(reason),
+            _ => None,
+        }
+    }
+
+    /// Where a dead letter stands among the others, by when it failed.
+    pub fn dead_letter_place(&self) -> Option<Place> {
+        let State::Failed { at, .. } = self.state else { return None };
+        let parts = [self.event.to_string(), self.endpoint.to_string(), self.budget.to_string()];
+        Some(Place(derived_ulid(at, &parts.each_ref().map(String::as_str))))
+    }
+
+    /// Undelivered after something went wrong. Such deliveries can be listed without reading the rest.
+    pub fn is_troubled(&self) -> bool {
+        match self.status() {
+            DeliveryStatus::Pending => self.budget > 0,
+            DeliveryStatus::Retrying | DeliveryStatus::Failed => true,
+            DeliveryStatus::Delivered => false,
+        }
+    }
+
+    /// Applies what changed on the endpoint since the record was written. Readers and writers both
+    /// call it, so the change shows at once, however late it is stored.
+    pub fn catch_up(&mut self, context: Context) {
+        if self.retry_epoch < context.endpoint.retry_epoch {
+            let paused_at = context.endpoint.retry_epoch_began.max(self.event.time());
+            self.fail(FailureReason::EndpointInactive, paused_at, context.policy);
+        }
+        if self.next_attempt_at().is_some() {
+            // An attempt that is already scheduled is made, even if the policy has shrunk.
+            self.attempts_allowed = context.policy.attempts_allowed().max(self.attempts_used + 1);
+        }
+    }
+
+    pub fn erase_payload(&mut self, context: Context) {
+        self.catch_up(context);
+        self.payload_erased = true;
+        self.forget_response_body();
+        self.tickets.close_all();
+        self.fail(FailureReason::PayloadErased, context.now, context.policy);
+    }
+
+    pub fn forget_response_body(&mut self) {
+        if let Some(response) = &mut self.last_response {
+            response.excerpt = None;
+        }
+    }
+
+    /// Only a waiting delivery can fail.
+    fn fail(&mut self, reason: FailureReason, at: Time, policy: &Policy) {
+        if let State::Waiting { .. } = self.state {
+            let expiry = policy.failed_expiry(self.event.time()).into();
+            self.state = State::Failed { at, reason, expiry };
+        }
+    }
+}

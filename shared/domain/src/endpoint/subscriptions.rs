@@ -1,0 +1,45 @@
+//! Which event types an endpoint wants.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::EventType;
+use crate::{Invalid, check_count};
+
+/// Each is an exact type, `*`, or a prefix such as `order.*`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Subscriptions(Vec<String>);
+
+impl Subscriptions {
+    pub fn parse(patterns: &[String]) -> Result<Self, Invalid> {
+        check_count("events", patterns.len(), 1..=100, "subscriptions")?;
+        let is_pattern = |pattern: &String| {
+            let stem = pattern.strip_suffix(".*").unwrap_or(pattern);
+            pattern == "*" || EventType::parse("events", stem).is_ok()
+        };
+        match patterns.iter().position(|pattern| !is_pattern(pattern)) {
+            None => Ok(Self(patterns.to_vec())),
+            Some(index) => Err(Invalid::new(
+                format!("events[{index}]"),
+                "must be an event type (1 to 128 of A-Za-z0-9_.:/-), *, or a prefix such as order.*",
+            )),
+        }
+    }
+
+    pub fn patterns(&self) -> &[String] {
+        &self.0
+    }
+
+    pub fn include(&self, event_type: &EventType) -> bool {
+        self.0.iter().any(|pattern| match pattern.strip_suffix('*') {
+            Some(prefix) => event_type.as_str().starts_with(prefix),
+            None => event_type.as_str() == pattern,
+        })
+    }
+
+    /// The type of a test send that names none.
+    pub fn test_type(&self) -> EventType {
+        let exact = self.0.iter().find_map(|pattern| EventType::parse("events", pattern).ok());
+        exact.unwrap_or_else(|| EventType::builtin("webhook.test"))
+    }
+}

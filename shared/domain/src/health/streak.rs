@@ -1,0 +1,101 @@
+//! Failures in a row, and the thresholds that they reach.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::attempt::Attempt;
+use crate::endpoint::PauseReason;
+use crate::exchange::Outcome;
+use crate::json::is_default;
+use crate::policy::Policy;
+use crate::{AttemptId, Time};
+
+/// Logged with each failure, so that a changed policy applies from the next attempt on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thresholds {
+    degrade_after: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pause_after: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pause_after_seconds: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pause_on_410: bool,
+}
+
+impl From<&Policy> for Thresholds {
+    fn from(policy: &Policy) -> Self {
+        Self {
+            degrade_after: policy.degrade_after_failures,
+            pause_after: policy.pause_after_failures,
+            pause_after_seconds: policy.pause_after_seconds,
+            pause_on_410: policy.pause_on_410,
+        }
+    }
+}
+
+/// An attempt, as health sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Success(AttemptId),
+    Failure(AttemptId, Outcome, Thresholds),
+    /// A failed replay or `single` redelivery.
+    Uncounted(AttemptId),
+}
+
+impl From<&Attempt> for Entry {
+    fn from(attempt: &Attempt) -> Self {
+        match attempt.thresholds {
+            _ if attempt.outcome.is_success() => Self::Success(attempt.id),
+            Some(thresholds) => Self::Failure(attempt.id, attempt.outcome, thresholds),
+            None => Self::Uncounted(attempt.id),
+        }
+    }
+}
+
+impl Entry {
+    pub fn place(&self) -> AttemptId {
+        match self {
+            Self::Success(place) | Self::Failure(place, ..) | Self::Uncounted(place) => *place,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Streak {
+    pub failures: u64,
+    pub first: Option<AttemptId>,
+    pub last_error: Option<Outcome>,
+    pub degraded: bool,
+}
+
+impl Streak {
+    pub fn since(&self) -> Option<Time> {
+        self.first.map(AttemptId::time)
+    }
+
+    /// Adds the next entry, and says whether it pauses the endpoint.
+    pub(super) fn add(&mut self, entry: &Entry) -> Option<PauseReason> {
+        if let Entry::Success(_) = entry {
+            *self = Self::default();
+        }
+        let Entry::Failure(place, outcome, thresholds) = *entry else { return None };
+        self.failures += 1;
+        self.last_error = Some(outcome);
+        let failing_for = place.time().since(self.first.get_or_insert(place).time());
+        let pause = if thresholds.pause_on_410 && outcome == Outcome::Status(410) {
+            Some(PauseReason::Gone)
+        } else if thresholds.pause_after.is_some_and(|most| self.failures >= most.into()) {
+            Some(PauseReason::TooManyFailures)
+        } else if thresholds
+            .pause_after_seconds
+            .is_some_and(|s| failing_for >= Duration::from_secs(s))
+        {
+            Some(PauseReason::FailingTooLong)
+        } else {
+            None
+        };
+        self.degraded |= pause.is_some() || self.failures >= thresholds.degrade_after.into();
+        pause
+    }
+}

@@ -1,0 +1,52 @@
+//! An operator's customer.
+
+use email_address::{EmailAddress, Options};
+use serde::{Deserialize, Serialize};
+
+use crate::invalid::optional_text;
+use crate::policy::PolicyChoice;
+use crate::{Invalid, OrgRef, Time, check_count};
+
+pub const MAX_ENDPOINTS: usize = 100;
+const MAX_OWNERS: usize = 50;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Organization {
+    pub org: OrgRef,
+    pub profile: Profile,
+    pub updated_at: Time,
+}
+
+/// What the operator says about an organization.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub name: Option<String>,
+    pub owner_emails: Vec<String>,
+    pub policy: PolicyChoice,
+    pub receives_operations: bool,
+}
+
+impl Profile {
+    pub fn checked(mut self) -> Result<Self, Invalid> {
+        self.name = optional_text("name", self.name, 256)?;
+        check_count("owner_emails", self.owner_emails.len(), 0..=MAX_OWNERS, "addresses")?;
+        if let Some(index) = self.owner_emails.iter().position(|owner| !is_plain_address(owner)) {
+            let problem = "must be a plain ASCII address such as ops@example.com";
+            return Err(Invalid::new(format!("owner_emails[{index}]"), problem));
+        }
+        self.policy.in_force().check()?;
+        Ok(self)
+    }
+}
+
+/// Strict, because one address that SES cannot take fails the email to every owner.
+fn is_plain_address(text: &str) -> bool {
+    let options = Options::default().without_display_text().without_domain_literal();
+    let host_name = |domain: &str| {
+        domain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
+    };
+    text.len() <= 254
+        && text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"')
+        && EmailAddress::parse_with_options(text, options.with_required_tld())
+            .is_ok_and(|address| host_name(address.domain()))
+}

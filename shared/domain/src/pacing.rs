@@ -1,0 +1,36 @@
+//! An endpoint's rate limit, kept by two counters that all workers share.
+//!
+//! The gate counts the requests of one clock second, and is what keeps the limit. The line hands
+//! each job that the gate refused a later second to come back in, so that a backlog drains at the
+//! limit's pace without every job asking again every second.
+
+use std::time::Duration;
+
+use crate::Time;
+
+/// After this much of a second, a worker waits for the next one rather than try the gate.
+const LAST_TRY_MS: i64 = 700;
+
+/// After this much of a second, a request might reach the receiver in the next one.
+const LAST_START_MS: i64 = 900;
+
+/// How long to wait before trying the gate.
+pub fn wait_before_gate(now: Time) -> Duration {
+    if now.millis() % 1_000 < LAST_TRY_MS { Duration::ZERO } else { now.next_second().since(now) }
+}
+
+/// Whether a request that passed the gate of `second` may still start.
+pub fn may_start(second: i64, now: Time) -> bool {
+    now.millis() < second * 1_000 + LAST_START_MS
+}
+
+/// Places in the line are numbered from the epoch, `limit` of them to a second.
+/// This is the number of places before the next second.
+pub fn line_floor(limit: u32, now: Time) -> i64 {
+    now.next_second().seconds() * i64::from(limit)
+}
+
+/// When the job with this place, counted from 1, comes back.
+pub fn turn(place: i64, limit: u32) -> Time {
+    Time::from_millis((place - 1) / i64::from(limit) * 1_000)
+}

@@ -1,0 +1,136 @@
+//! What an organization and an endpoint may change of a preset.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{MAX_ROTATION_OVERLAP_SECONDS, Policy, Preset, Redelivery};
+use crate::json::present;
+use crate::{Invalid, check_count, check_range};
+
+/// The fields that one endpoint may override.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct EndpointPolicy {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 30)]
+    pub timeout_seconds: Option<u32>,
+    /// Each from 1 second to 7 days.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(max_items = 20)]
+    pub retry_delays_seconds: Option<Vec<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 0, maximum = 0.5)]
+    pub jitter: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(maximum = 3600)]
+    pub throttle_floor_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub svix_headers: Option<bool>,
+}
+
+/// A preset, and the fields that differ from it. Where `null` is a value, it means "no limit".
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct PolicyChoice {
+    pub preset: Option<Preset>,
+    #[schema(minimum = 1, maximum = 30)]
+    pub timeout_seconds: Option<u32>,
+    /// Each from 1 second to 7 days.
+    #[schema(max_items = 20)]
+    pub retry_delays_seconds: Option<Vec<u32>>,
+    #[schema(minimum = 0, maximum = 0.5)]
+    pub jitter: Option<f64>,
+    #[schema(maximum = 3600)]
+    pub throttle_floor_seconds: Option<u32>,
+    pub svix_headers: Option<bool>,
+    #[schema(minimum = 1, maximum = 100)]
+    pub degrade_after_failures: Option<u32>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1)]
+    pub pause_after_seconds: Option<Option<u64>>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 100)]
+    pub pause_after_failures: Option<Option<u32>>,
+    pub pause_on_410: Option<bool>,
+    pub pause_ends_retries: Option<bool>,
+    pub redelivery: Option<Redelivery>,
+    #[schema(maximum = 604800)]
+    pub rotation_overlap_seconds: Option<u32>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1)]
+    pub replays_per_day: Option<Option<u64>>,
+    #[schema(minimum = 1, maximum = 365)]
+    pub attempt_retention_days: Option<u32>,
+    #[schema(minimum = 1, maximum = 365)]
+    pub delivered_retention_days: Option<u32>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 365)]
+    pub failed_retention_days: Option<Option<u32>>,
+}
+
+/// Copies each named field that `$overrides` sets into `$policy`.
+macro_rules! override_fields {
+    ($policy:ident, $overrides:ident: $($field:ident),*) => {$(
+        if let Some(value) = &$overrides.$field {
+            $policy.$field.clone_from(value);
+        }
+    )*};
+}
+
+impl EndpointPolicy {
+    pub fn over(&self, mut policy: Policy) -> Policy {
+        override_fields!(policy, self:
+            timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers);
+        policy
+    }
+
+    pub fn check(&self) -> Result<(), Invalid> {
+        self.over(Preset::Standard.policy()).check()
+    }
+}
+
+impl PolicyChoice {
+    pub fn in_force(&self) -> Policy {
+        let mut policy = self.preset.unwrap_or_default().policy();
+        override_fields!(policy, self:
+            timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers,
+            degrade_after_failures, pause_after_seconds, pause_after_failures, pause_on_410,
+            pause_ends_retries, redelivery, rotation_overlap_seconds, replays_per_day,
+            attempt_retention_days, delivered_retention_days, failed_retention_days);
+        policy
+    }
+}
+
+impl Policy {
+    pub fn check(&self) -> Result<(), Invalid> {
+        let delays = &self.retry_delays_seconds;
+        check_count("policy.retry_delays_seconds", delays.len(), 0..=20, "delays")?;
+        for (index, delay) in delays.iter().enumerate() {
+            within(&format!("retry_delays_seconds[{index}]"), *delay, 1..=7 * 86_400)?;
+        }
+        within("timeout_seconds", self.timeout_seconds, 1..=30)?;
+        within("jitter", self.jitter, 0.0..=0.5)?;
+        within("throttle_floor_seconds", self.throttle_floor_seconds, 0..=3_600)?;
+        within("degrade_after_failures", self.degrade_after_failures, 1..=100)?;
+        within("pause_after_seconds", self.pause_after_seconds, 1..=u64::MAX)?;
+        within("pause_after_failures", self.pause_after_failures, 1..=100)?;
+        let overlaps = 0..=MAX_ROTATION_OVERLAP_SECONDS;
+        within("rotation_overlap_seconds", self.rotation_overlap_seconds, overlaps)?;
+        within("replays_per_day", self.replays_per_day, 1..=u64::MAX)?;
+        within("attempt_retention_days", self.attempt_retention_days, 1..=365)?;
+        within("delivered_retention_days", self.delivered_retention_days, 1..=365)?;
+        within("failed_retention_days", self.failed_retention_days, 1..=365)
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    field: &str,
+    value: impl Into<Option<T>>,
+    range: RangeInclusive<T>,
+) -> Result<(), Invalid> {
+    let Some(value) = value.into() else { return Ok(()) };
+    check_range(&format!("policy.{field}"), value, range).map(drop)
+}
