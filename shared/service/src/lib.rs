@@ -1,1 +1,95 @@
 //! Steps that several of Hookferry's functions take.
+
+mod cache;
+mod contention;
+mod deliveries;
+mod directories;
+mod erasure;
+mod health;
+mod ids;
+mod organizations;
+mod pacing;
+mod publish;
+mod replays;
+mod settings;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use contention::Contention;
+use hookferry_domain::{EndpointId, Time};
+use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table};
+use hookferry_store::Store;
+pub use organizations::PutOrganization;
+pub use publish::{Claimed, Published};
+pub use replays::Admission;
+pub use settings::{Settings, Target};
+
+/// The target of the one log line for each accepted event and each attempt.
+pub const TRAIL: &str = "hookferry::trail";
+
+/// What every function but `retry` is wired to.
+pub struct Adapters {
+    pub table: Arc<dyn Table>,
+    pub queue: Arc<dyn Queue>,
+    pub clock: Arc<dyn Clock>,
+    pub random: Arc<dyn Random>,
+    pub metrics: Arc<Metrics>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deployment {
+    /// One [`Core`] has the table to itself, so it knows of every change at once.
+    SingleProcess,
+    /// Many share a table with partition limits.
+    Distributed,
+}
+
+pub struct Core {
+    pub store: Store,
+    pub queue: Arc<dyn Queue>,
+    pub clock: Arc<dyn Clock>,
+    pub random: Arc<dyn Random>,
+    pub metrics: Arc<Metrics>,
+    deployment: Deployment,
+    caches: cache::Caches,
+    ids: ids::Ids,
+    /// Until when a health prompt that this process sent is still to arrive.
+    health_prompts: Mutex<HashMap<EndpointId, Time>>,
+}
+
+impl Core {
+    pub fn new(adapters: Adapters, deployment: Deployment) -> Arc<Self> {
+        let Adapters { table, queue, clock, random, metrics } = adapters;
+        Arc::new(Self {
+            store: Store::new(table, clock.clone(), random.clone()),
+            queue,
+            clock,
+            random,
+            metrics,
+            deployment,
+            caches: cache::Caches::default(),
+            ids: ids::Ids::default(),
+            health_prompts: Mutex::default(),
+        })
+    }
+
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    pub async fn enqueue(&self, job: Job, delay: Duration) -> Result<(), Fault> {
+        self.queue.send(vec![Message { job, delay }]).await
+    }
+
+    pub async fn enqueue_all(&self, jobs: impl IntoIterator<Item = Job>) -> Result<(), Fault> {
+        let messages: Vec<Message> = jobs.into_iter().map(Message::now).collect();
+        if messages.is_empty() { Ok(()) } else { self.queue.send(messages).await }
+    }
+}
+
+/// Locks a map whose entries stay valid even if another holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

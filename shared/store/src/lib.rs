@@ -1,1 +1,145 @@
-//! Hookferry's records and their keys.
+//! Hookferry's records and their keys, written once over the [`Table`] port.
+//!
+//! A [`Record`] names its owner in its type, so an organization's records cannot be read or written
+//! without saying whose they are.
+
+mod attempts;
+mod deliveries;
+mod events;
+mod keys;
+mod listing;
+mod operator;
+mod pacing;
+mod record;
+mod replays;
+mod settings;
+mod transaction;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+pub use attempts::{AttemptKey, Log, ResponseBody};
+pub use deliveries::{DeadLetter, DeliveryKey};
+use hookferry_ports::{Clock, Fault, Key, Random, Table};
+pub use keys::{Operator, Span};
+pub use listing::{Listing, Order, Scan};
+pub use operator::OperationsReceiver;
+pub use record::{Record, Stored};
+pub use replays::ReplaysToday;
+pub use settings::UnhealthyEndpoint;
+pub use transaction::Transaction;
+
+/// The key ranges that can be read in order.
+pub mod lists {
+    pub use crate::attempts::{attempts, response_bodies};
+    pub use crate::deliveries::{dead_letters, deliveries, troubled_deliveries};
+    pub use crate::events::{events, tagged_events};
+    pub use crate::keys::{endpoint_rows, organization_rows};
+    pub use crate::operator::{all_api_keys, api_keys, event_types, portal_links};
+    pub use crate::replays::replays;
+    pub use crate::settings::{endpoints, organizations, unhealthy_endpoints};
+}
+
+pub struct Store {
+    table: Arc<dyn Table>,
+    clock: Arc<dyn Clock>,
+    random: Arc<dyn Random>,
+}
+
+impl Store {
+    pub fn new(table: Arc<dyn Table>, clock: Arc<dyn Clock>, random: Arc<dyn Random>) -> Self {
+        Self { table, clock, random }
+    }
+
+    /// The record, even if it has expired: whether it is still visible is the domain's to say.
+    pub async fn get<R: Record>(
+        &self,
+        owner: &R::Owner,
+        id: &R::Id,
+    ) -> Result<Option<Stored<R>>, Fault> {
+        self.table.get(&R::key(owner, id)).await?.as_ref().map(Stored::read).transpose()
+    }
+
+    /// One entry for each of `ids`, in their order.
+    pub async fn get_many<R: Record>(
+        &self,
+        owner: &R::Owner,
+        ids: &[R::Id],
+    ) -> Result<Vec<Option<Stored<R>>>, Fault> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let keys: Vec<Key> = ids.iter().map(|id| R::key(owner, id)).collect();
+        let items = self.table.get_many(&distinct(keys.iter().cloned())).await?;
+        let found: HashMap<&Key, _> = items.iter().map(|item| (&item.key, item)).collect();
+        keys.iter().map(|key| found.get(key).copied().map(Stored::read).transpose()).collect()
+    }
+
+    /// Replaces `old` with `new`, unless someone else has written it since it was read.
+    pub async fn save<R: Record>(
+        &self,
+        owner: &R::Owner,
+        old: &Stored<R>,
+        new: R,
+    ) -> Result<Option<Stored<R>>, Fault> {
+        let mut transaction = self.transaction();
+        let saved = transaction.save(owner, old, new);
+        Ok(transaction.commit().await?.then_some(saved))
+    }
+
+    /// Writes a record, unless there is one.
+    pub async fn create<R: Record>(
+        &self,
+        owner: &R::Owner,
+        id: &R::Id,
+        record: R,
+    ) -> Result<Option<Stored<R>>, Fault> {
+        let mut transaction = self.transaction();
+        let created = transaction.create(owner, id, record);
+        Ok(transaction.commit().await?.then_some(created))
+    }
+
+    /// Writes a record that only one worker ever writes.
+    pub async fn put<R: Record>(
+        &self,
+        owner: &R::Owner,
+        id: &R::Id,
+        record: &R,
+    ) -> Result<(), Fault> {
+        let mut transaction = self.transaction();
+        transaction.overwrite(owner, id, None, Some(record));
+        transaction.commit().await.map(drop)
+    }
+
+    /// Deletes a record, unless someone else has written it since it was read.
+    pub async fn remove<R: Record>(
+        &self,
+        owner: &R::Owner,
+        old: &Stored<R>,
+    ) -> Result<bool, Fault> {
+        let mut transaction = self.transaction();
+        transaction.remove(owner, old);
+        transaction.commit().await
+    }
+
+    /// Deletes records that have no index entries, whatever they hold.
+    pub async fn discard<R: Record>(&self, owner: &R::Owner, ids: &[R::Id]) -> Result<(), Fault> {
+        self.delete_rows(distinct(ids.iter().map(|id| R::key(owner, id)))).await
+    }
+
+    /// Deletes up to `most` rows of a range, and says whether that was all of them.
+    pub async fn wipe<T>(&self, listing: Listing<T>, most: usize) -> Result<bool, Fault> {
+        let rows = self.scan(listing, Order::OldestFirst, None).take_items(most).await?;
+        let all = rows.len() < most;
+        self.delete_rows(rows.into_iter().map(|row| row.key).collect()).await?;
+        Ok(all)
+    }
+
+    async fn delete_rows(&self, keys: Vec<Key>) -> Result<(), Fault> {
+        if keys.is_empty() { Ok(()) } else { self.table.delete_many(&keys).await }
+    }
+}
+
+fn distinct(keys: impl Iterator<Item = Key>) -> Vec<Key> {
+    keys.collect::<BTreeSet<_>>().into_iter().collect()
+}

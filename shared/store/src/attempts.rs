@@ -1,0 +1,97 @@
+//! The attempt log. Failures have a range of their own, so finding them reads no successes.
+
+use hookferry_domain::attempt::Attempt;
+use hookferry_domain::event::Expiry;
+use hookferry_domain::{AttemptId, EndpointId, EventId, OrgRef, Place, Time};
+use hookferry_ports::{Fault, Key};
+use serde::{Deserialize, Serialize};
+
+use crate::keys::Collection;
+use crate::{Listing, Record, Span, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Log {
+    Successes,
+    Failures,
+}
+
+impl Log {
+    pub fn of(attempt: &Attempt) -> Self {
+        if attempt.outcome.is_success() { Self::Successes } else { Self::Failures }
+    }
+
+    fn collection(self, endpoint: EndpointId) -> Collection {
+        match self {
+            Self::Successes => Collection::Successes(endpoint),
+            Self::Failures => Collection::Failures(endpoint),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AttemptKey {
+    pub endpoint: EndpointId,
+    pub log: Log,
+    pub attempt: AttemptId,
+}
+
+/// Its position is a [`Place`], as a dead letter's is.
+impl Record for Attempt {
+    type Owner = OrgRef;
+    type Id = AttemptKey;
+
+    fn key(org: &OrgRef, id: &AttemptKey) -> Key {
+        id.log.collection(id.endpoint).key(org, id.attempt.0, Place(id.attempt.0))
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at)
+    }
+}
+
+/// By when they started.
+pub fn attempts(org: &OrgRef, endpoint: EndpointId, log: Log, span: Span) -> Listing<Attempt> {
+    span.narrow(log.collection(endpoint).listing(org), Place)
+}
+
+impl Store {
+    /// Those of the attempts that are logged, whether they succeeded or not, in the order of `ids`.
+    pub async fn find_attempts(
+        &self,
+        org: &OrgRef,
+        endpoint: EndpointId,
+        ids: &[AttemptId],
+    ) -> Result<Vec<Attempt>, Fault> {
+        let both = |&attempt| {
+            [Log::Successes, Log::Failures].map(|log| AttemptKey { endpoint, log, attempt })
+        };
+        let keys: Vec<AttemptKey> = ids.iter().flat_map(both).collect();
+        let found = self.get_many::<Attempt>(org, &keys).await?;
+        Ok(found.into_iter().flatten().map(|attempt| attempt.value).collect())
+    }
+}
+
+/// Kept by event, so that erasing a payload finds every answer that may quote it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ResponseBody {
+    pub text: String,
+    pub expires_at: Time,
+}
+
+impl Record for ResponseBody {
+    type Owner = OrgRef;
+    type Id = (EventId, AttemptId);
+
+    fn key(org: &OrgRef, (event, attempt): &Self::Id) -> Key {
+        Collection::ResponseBodies.key(org, event.0, format!("{event}/{attempt}"))
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at)
+    }
+}
+
+pub fn response_bodies(org: &OrgRef, event: EventId) -> Listing<ResponseBody> {
+    let partition = Collection::ResponseBodies.key(org, event.0, event).partition;
+    Listing::of(vec![partition]).between(format!("{event}/"), format!("{event}/~"))
+}

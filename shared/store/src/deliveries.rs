@@ -1,0 +1,75 @@
+//! Deliveries, and the ranges that find the undelivered ones without reading the rest.
+
+use hookferry_domain::delivery::{Delivery, FailureReason};
+use hookferry_domain::event::Expiry;
+use hookferry_domain::{EndpointId, EventId, OrgRef, Place};
+use hookferry_ports::Key;
+use serde::{Deserialize, Serialize};
+
+use crate::keys::Collection;
+use crate::record::Row;
+use crate::{Listing, Record, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DeliveryKey {
+    pub endpoint: EndpointId,
+    pub event: EventId,
+}
+
+impl From<&Delivery> for DeliveryKey {
+    fn from(delivery: &Delivery) -> Self {
+        Self { endpoint: delivery.endpoint, event: delivery.event }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeadLetter {
+    pub place: Place,
+    pub delivery: DeliveryKey,
+    pub reason: FailureReason,
+    pub attempted: bool,
+}
+
+impl Record for Delivery {
+    type Owner = OrgRef;
+    type Id = DeliveryKey;
+
+    fn key(org: &OrgRef, id: &DeliveryKey) -> Key {
+        Collection::Deliveries(id.endpoint).key(org, id.event.0, id.event)
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Delivery::row_expiry(self)
+    }
+
+    fn index(&self, org: &OrgRef) -> Vec<Row> {
+        let Some(expiry) = self.retained_until().filter(|_| self.is_troubled()) else {
+            return Vec::new();
+        };
+        let delivery = DeliveryKey::from(self);
+        let troubled = Collection::Troubled(self.endpoint).key(org, self.event.0, self.event);
+        let mut rows = vec![Row::new(troubled, &delivery, expiry)];
+        if let (Some(place), Some(reason)) = (self.dead_letter_place(), self.failure_reason()) {
+            let letter = DeadLetter { place, delivery, reason, attempted: self.attempts_total > 0 };
+            for list in [None, Some(self.endpoint)].map(Collection::DeadLetters) {
+                rows.push(Row::new(list.key(org, place.0, place), &letter, expiry));
+            }
+        }
+        rows
+    }
+}
+
+/// By when their events were accepted.
+pub fn deliveries(org: &OrgRef, endpoint: EndpointId, span: Span) -> Listing<Delivery> {
+    span.narrow(Collection::Deliveries(endpoint).listing(org), EventId)
+}
+
+/// The retrying, failed and restarted ones among [`deliveries`], in the same order.
+pub fn troubled_deliveries(org: &OrgRef, endpoint: EndpointId, span: Span) -> Listing<DeliveryKey> {
+    span.narrow(Collection::Troubled(endpoint).listing(org), EventId)
+}
+
+/// Of one endpoint or of all, by when they failed.
+pub fn dead_letters(org: &OrgRef, endpoint: Option<EndpointId>, span: Span) -> Listing<DeadLetter> {
+    span.narrow(Collection::DeadLetters(endpoint).listing(org), Place)
+}

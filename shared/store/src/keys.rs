@@ -1,0 +1,122 @@
+//! The names of all partitions. `docs/architecture.md` has them as a table.
+
+use std::fmt::Display;
+
+use hookferry_domain::{EndpointId, OrgRef, Time, Ulid, ulid_at};
+use hookferry_ports::Key;
+
+use crate::Listing;
+
+/// The owner of the few directories that stand outside every organization.
+pub struct Operator;
+
+/// The sort key of a record that is alone in its partition.
+pub(crate) const ALONE: &str = "-";
+
+pub(crate) fn key(partition: impl Into<String>, sort: impl ToString) -> Key {
+    Key { partition: partition.into(), sort: sort.to_string() }
+}
+
+/// A set of rows that belongs to one organization.
+#[derive(Clone, Copy)]
+pub(crate) enum Collection {
+    Endpoints,
+    Health,
+    ApiKeys,
+    PortalLinks,
+    ReplayQuotas,
+    Events,
+    Tags,
+    Idempotency,
+    ResponseBodies,
+    /// Of one endpoint, or of all.
+    DeadLetters(Option<EndpointId>),
+    Deliveries(EndpointId),
+    Troubled(EndpointId),
+    Successes(EndpointId),
+    Failures(EndpointId),
+    Replays(EndpointId),
+    Pacing(EndpointId),
+}
+
+impl Collection {
+    /// Its name, its endpoint, and whether it is written often enough to be spread over shards.
+    fn layout(self) -> (&'static str, Option<EndpointId>, bool) {
+        match self {
+            Self::Endpoints => ("endpoints", None, false),
+            Self::Health => ("health", None, false),
+            Self::ApiKeys => ("keys", None, false),
+            Self::PortalLinks => ("links", None, false),
+            Self::ReplayQuotas => ("quotas", None, false),
+            Self::Events => ("events", None, true),
+            Self::Tags => ("tags", None, true),
+            Self::Idempotency => ("idempotency", None, true),
+            Self::ResponseBodies => ("bodies", None, true),
+            Self::DeadLetters(endpoint) => ("dead", endpoint, true),
+            Self::Deliveries(endpoint) => ("deliveries", Some(endpoint), true),
+            Self::Troubled(endpoint) => ("troubled", Some(endpoint), true),
+            Self::Successes(endpoint) => ("successes", Some(endpoint), true),
+            Self::Failures(endpoint) => ("failures", Some(endpoint), true),
+            Self::Replays(endpoint) => ("replays", Some(endpoint), false),
+            Self::Pacing(endpoint) => ("pacing", Some(endpoint), true),
+        }
+    }
+
+    fn shards(self, org: &OrgRef) -> u8 {
+        if self.layout().2 { org.shards } else { 1 }
+    }
+
+    fn partition(self, org: &OrgRef, shard: u8) -> String {
+        match self.layout() {
+            (name, Some(endpoint), _) => format!("{}/{name}/{endpoint}/{shard}", org.uid),
+            (name, None, _) => format!("{}/{name}/{shard}", org.uid),
+        }
+    }
+
+    /// `spread` picks the shard, by its random bits.
+    pub fn key(self, org: &OrgRef, spread: Ulid, sort: impl ToString) -> Key {
+        let shard = spread.0 % u128::from(self.shards(org));
+        key(self.partition(org, shard as u8), sort)
+    }
+
+    pub fn listing<T>(self, org: &OrgRef) -> Listing<T> {
+        Listing::of((0..self.shards(org)).map(|shard| self.partition(org, shard)).collect())
+    }
+}
+
+/// An endpoint's rows that nothing else points to, so that they can be wiped.
+pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 2] {
+    [Collection::Successes(endpoint), Collection::Replays(endpoint)].map(|rows| rows.listing(org))
+}
+
+/// An organization's rows, other than its endpoints' and its keys.
+pub fn organization_rows(org: &OrgRef) -> [Listing<()>; 5] {
+    use Collection::{Events, Idempotency, ReplayQuotas, ResponseBodies, Tags};
+    [Events, Tags, Idempotency, ResponseBodies, ReplayQuotas].map(|rows| rows.listing(org))
+}
+
+/// Optional bounds in time, both included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl From<hookferry_domain::Window> for Span {
+    fn from(window: hookferry_domain::Window) -> Self {
+        Self { since: Some(window.since), until: Some(window.until) }
+    }
+}
+
+impl Span {
+    /// Narrows a listing whose sort keys `sort` makes from ids.
+    pub(crate) fn narrow<T, S: Display>(
+        self,
+        listing: Listing<T>,
+        sort: impl Fn(Ulid) -> S,
+    ) -> Listing<T> {
+        let lowest = self.since.map_or(Ulid::nil(), |since| ulid_at(since, 0));
+        let highest = self.until.map_or(Ulid(u128::MAX), |until| ulid_at(until, u128::MAX));
+        listing.between(sort(lowest), sort(highest))
+    }
+}

@@ -1,0 +1,93 @@
+//! The operator's directories: keys, event types, and who receives operational events.
+
+use hookferry_domain::access::ApiKey;
+use hookferry_domain::catalogue::CatalogueEntry;
+use hookferry_domain::event::{EventType, Expiry};
+use hookferry_domain::{KeyId, OrgRef};
+use hookferry_ports::Key;
+use serde::{Deserialize, Serialize};
+
+use crate::keys::{ALONE, Collection, key};
+use crate::record::Row;
+use crate::{Listing, Operator, Record};
+
+const ALL_KEYS: &str = "keys";
+const SHARED_KEYS: &str = "shared-keys";
+const EVENT_TYPES: &str = "event-types";
+
+/// Found by its hash. The lists hold copies.
+impl Record for ApiKey {
+    type Owner = Operator;
+    type Id = String;
+
+    fn key(_: &Operator, hash: &String) -> Key {
+        key(format!("key/{hash}"), ALONE)
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        self.expires_at.into()
+    }
+
+    fn index(&self, _: &Operator) -> Vec<Row> {
+        let id = self.id;
+        let keys = match &self.org {
+            Some(org) if self.is_portal_link() => vec![Collection::PortalLinks.key(org, id.0, id)],
+            Some(org) => vec![key(ALL_KEYS, id), Collection::ApiKeys.key(org, id.0, id)],
+            None => vec![key(ALL_KEYS, id), key(SHARED_KEYS, id)],
+        };
+        keys.into_iter().map(|key| Row::new(key, self, self.row_expiry())).collect()
+    }
+}
+
+pub fn all_api_keys() -> Listing<ApiKey> {
+    Listing::of(vec![ALL_KEYS.to_owned()])
+}
+
+/// An organization's own keys, or with `None` those made with `all_organizations`.
+pub fn api_keys(org: Option<&OrgRef>) -> Listing<ApiKey> {
+    match org {
+        Some(org) => Collection::ApiKeys.listing(org),
+        None => Listing::of(vec![SHARED_KEYS.to_owned()]),
+    }
+}
+
+pub fn portal_links(org: &OrgRef) -> Listing<ApiKey> {
+    Collection::PortalLinks.listing(org)
+}
+
+impl Listing<ApiKey> {
+    pub fn only(self, id: KeyId) -> Self {
+        self.between(id, id)
+    }
+}
+
+impl Record for CatalogueEntry {
+    type Owner = Operator;
+    type Id = EventType;
+
+    fn key(_: &Operator, event_type: &EventType) -> Key {
+        key(format!("event-type/{event_type}"), ALONE)
+    }
+
+    fn index(&self, _: &Operator) -> Vec<Row> {
+        let sort = format!("{}/{}", self.created_at, self.event_type);
+        vec![Row::new(key(EVENT_TYPES, sort), &self.event_type, Expiry::Never)]
+    }
+}
+
+pub fn event_types() -> Listing<EventType> {
+    Listing::of(vec![EVENT_TYPES.to_owned()])
+}
+
+/// The one organization marked `receives_operations`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OperationsReceiver(pub OrgRef);
+
+impl Record for OperationsReceiver {
+    type Owner = Operator;
+    type Id = ();
+
+    fn key(_: &Operator, (): &()) -> Key {
+        key("operations", ALONE)
+    }
+}
