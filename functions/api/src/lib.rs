@@ -1,1 +1,61 @@
-//! Hookferry's management API and dashboard.
+//! The management API and the dashboard: every route but the two that publish.
+
+pub mod cursor;
+mod dashboard;
+mod openapi;
+mod paging;
+mod routes;
+mod views;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::FromRef;
+use axum::middleware::from_fn_with_state;
+use hookferry_domain::access::OperatorKeys;
+use hookferry_domain::guard::AddressGuard;
+use hookferry_domain::links::{PortalOrigins, PublicUrl};
+use hookferry_ports::Sender;
+use hookferry_service::Core;
+use hookferry_web::{Web, idempotency};
+
+pub struct Settings {
+    pub operator_keys: OperatorKeys,
+    /// For direct test sends.
+    pub sender: Arc<dyn Sender>,
+    pub guard: AddressGuard,
+    pub public_url: PublicUrl,
+    pub portal_origins: PortalOrigins,
+}
+
+#[derive(Clone)]
+struct Api {
+    core: Arc<Core>,
+    operator_keys: Arc<OperatorKeys>,
+    sender: Arc<dyn Sender>,
+    guard: Arc<AddressGuard>,
+    public_url: Arc<PublicUrl>,
+}
+
+impl FromRef<Api> for Web {
+    fn from_ref(api: &Api) -> Self {
+        Self { core: api.core.clone(), operator_keys: api.operator_keys.clone() }
+    }
+}
+
+pub fn router(core: Arc<Core>, settings: Settings) -> Router {
+    let Settings { operator_keys, sender, guard, public_url, portal_origins } = settings;
+    let api = Api {
+        core,
+        operator_keys: Arc::new(operator_keys),
+        sender,
+        guard: Arc::new(guard),
+        public_url: Arc::new(public_url),
+    };
+    let (routes, description) = routes::all().split_for_parts();
+    routes
+        .route_layer(from_fn_with_state(Web::from_ref(&api), idempotency::remember_answers))
+        .with_state(api)
+        .merge(openapi::router(description))
+        .merge(dashboard::router(&portal_origins))
+}

@@ -1,1 +1,67 @@
-//! Runs Hookferry's replays, recoveries and erasures.
+//! Runs the long jobs: replays, recoveries and erasures.
+//!
+//! Each message does one page of work and then queues the next, so none outlasts a function's
+//! timeout and memory does not grow with the job.
+
+mod erasure;
+mod recovery;
+mod replay;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use hookferry_ports::{Fault, Handled, Handler, Job, Task};
+use hookferry_service::Core;
+
+pub struct Tasks {
+    core: Arc<Core>,
+}
+
+impl Tasks {
+    pub fn new(core: Arc<Core>) -> Self {
+        Self { core }
+    }
+}
+
+#[async_trait]
+impl Handler for Tasks {
+    async fn handle(&self, job: Job) -> Result<Handled, Fault> {
+        let Job::Task(task) = job else { return Err(job.misrouted()) };
+        let core = &*self.core;
+        let next = match &task {
+            Task::Replay { org, replay } => replay::step(core, org, replay).await?,
+            Task::Recovery(recovery) => recovery::step(core, recovery).await?,
+            Task::EraseEndpoint { org, endpoint, .. } => {
+                erasure::endpoint(core, org, *endpoint).await?
+            }
+            Task::EraseOrganization { org, .. } => erasure::organization(core, org).await?,
+            Task::ErasePayload { org, event } => {
+                core.erase_payload(org, *event).await.map(|()| Next::Done)?
+            }
+            Task::EndRetries { org, endpoint, after } => {
+                if let Some(settings) = core.current_settings(org).await?
+                    && let Some(target) = settings.target(*endpoint)
+                {
+                    core.end_retries(target, after.as_deref()).await?;
+                }
+                Next::Done
+            }
+        };
+        match (next, task) {
+            (Next::StepAfter(delay), task) => core.enqueue(Job::Task(task), delay).await?,
+            (Next::Done, task) => erasure::queue_second_pass(core, task).await?,
+        }
+        Ok(Handled::Done)
+    }
+}
+
+enum Next {
+    /// Queue the same task again.
+    StepAfter(std::time::Duration),
+    /// The task has finished, or a repeat of its message is carrying it on.
+    Done,
+}
+
+impl Next {
+    const STEP: Self = Self::StepAfter(std::time::Duration::ZERO);
+}

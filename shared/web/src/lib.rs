@@ -1,1 +1,26 @@
-//! Authentication, errors and idempotency for Hookferry's HTTP API.
+//! What the `ingest` and `api` functions share: authentication, input, errors and idempotency.
+
+mod auth;
+mod error;
+mod frame;
+pub mod idempotency;
+mod input;
+pub mod publishing;
+mod stamp;
+
+use std::sync::Arc;
+
+pub use auth::{Acting, AsOperator, Caller, permission};
+pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
+pub use frame::app;
+use hookferry_domain::access::OperatorKeys;
+use hookferry_service::Core;
+pub use input::{Body, NoQuery, Path, parse_object, parse_query};
+pub use stamp::Stamp;
+
+/// The state that the extractors here need.
+#[derive(Clone)]
+pub struct Web {
+    pub core: Arc<Core>,
+    pub operator_keys: Arc<OperatorKeys>,
+}

@@ -1,0 +1,103 @@
+//! `/openapi.json`: what the routes say of themselves, and what holds for them all.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+use hookferry_web::ErrorAnswer;
+use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, NewEvent};
+use utoipa::OpenApi as _;
+use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type};
+
+use crate::routes::{SortBy, SortOrder, Unhealthy};
+use crate::views::AttemptStatus;
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(title = "Hookferry", description = "Publish events, and manage the endpoints that they are delivered to."),
+    servers((url = ".")),
+    paths(publish_event, publish_batch),
+    components(schemas(ErrorAnswer, SortBy, SortOrder, Unhealthy, AttemptStatus))
+)]
+struct Shared;
+
+/// Publish an event
+///
+/// 202 means that the event and all its deliveries survive any crash from then on.
+#[utoipa::path(post, path = "/v1/events", tag = "events", request_body = NewEvent,
+    responses((status = 202, description = "Accepted", body = AcceptedEvent)))]
+#[expect(dead_code, reason = "the ingest function serves it")]
+fn publish_event() {}
+
+/// Publish up to 100 events
+///
+/// 422 if none was accepted, with each one's problem in `details`.
+#[utoipa::path(post, path = "/v1/events/batch", tag = "events", request_body = Batch,
+    responses((status = 202, description = "At least one was accepted", body = BatchAnswer)))]
+#[expect(dead_code, reason = "the ingest function serves it")]
+fn publish_batch() {}
+
+pub fn router(routes: OpenApi) -> Router {
+    // Put together on the first request for it, not at every cold start.
+    let json = Arc::new(LazyLock::new(|| complete(routes)));
+    Router::new().route(
+        "/openapi.json",
+        get(async move || ([(CONTENT_TYPE, "application/json")], String::clone(&json))),
+    )
+}
+
+fn complete(routes: OpenApi) -> String {
+    let mut api = Shared::openapi().merge_from(routes);
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    api.components.get_or_insert_default().add_security_scheme("key", bearer);
+    for (path, mut item) in std::mem::take(&mut api.paths.paths) {
+        if path.starts_with("/v1/") {
+            item.get.iter_mut().for_each(add_conventions);
+            for write in [&mut item.post, &mut item.put, &mut item.patch, &mut item.delete]
+                .into_iter()
+                .flatten()
+            {
+                add_conventions(write);
+                let meaning = "Makes a repeat within 24 hours get the first answer.";
+                write.parameters.get_or_insert_default().push(header(
+                    "Idempotency-Key",
+                    meaning,
+                    255,
+                ));
+            }
+        }
+        // A `*` tells the router that the parameter may hold slashes, and means nothing in OpenAPI.
+        api.paths.paths.insert(path.replace("{*", "{"), item);
+    }
+    api.to_json().expect("the description is plain data with text keys")
+}
+
+fn add_conventions(operation: &mut Operation) {
+    operation.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
+    let meaning = "For the operator key and `all_organizations` keys. By default, `default`.";
+    operation.parameters.get_or_insert_default().push(header("X-Organization-Id", meaning, 64));
+    for (status, description) in
+        [("4XX", "Refused; `ErrorName` lists the causes"), ("5XX", "A fault of ours")]
+    {
+        let body = Content::new(Some(Ref::from_schema_name("ErrorAnswer")));
+        let response =
+            ResponseBuilder::new().description(description).content("application/json", body);
+        operation.responses.responses.insert(status.to_owned(), response.into());
+    }
+}
+
+fn header(name: &str, meaning: &str, longest: usize) -> Parameter {
+    let text = ObjectBuilder::new()
+        .schema_type(Type::String)
+        .min_length(Some(1))
+        .max_length(Some(longest));
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(ParameterIn::Header)
+        .description(Some(meaning))
+        .schema(Some(text))
+        .build()
+}

@@ -1,0 +1,198 @@
+//! Lists: their parameters, and reading one page in either direction.
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use hookferry_domain::{Invalid, Time, check_range};
+use hookferry_store::{Listing, Order, Span, Store};
+use hookferry_web::{ApiError, Stamp, parse_query};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use url::form_urlencoded;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::cursor;
+
+const DEFAULT_LIMIT: u32 = 25;
+const MAX_LIMIT: u32 = 100;
+
+/// A filter looks at no more rows than this for one page, which is why a page may be short.
+const MAX_ROWS_READ: usize = 400;
+
+/// A page ends early at this size, well within the 6 MB that a Lambda function can answer with.
+const MAX_PAGE_BYTES: usize = 2 * 1024 * 1024;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// By default 25, or 50 for attempts.
+    #[param(minimum = 1, maximum = 100)]
+    pub limit: Option<u32>,
+    /// A page's `next_cursor`, for the rows after it.
+    starting_after: Option<String>,
+    /// A page's `prev_cursor` or `refresh_cursor`, for the rows before it.
+    ending_before: Option<String>,
+}
+
+/// The query of a list: paging, and the list's own parameters `F`.
+pub struct List<F>(pub Paging, pub F);
+
+impl<S: Sync, F: DeserializeOwned> FromRequestParts<S> for List<F> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let query = parts.uri.query().unwrap_or_default();
+        let own = form_urlencoded::parse(query.as_bytes())
+            .filter(|(name, _)| !["limit", "starting_after", "ending_before"].contains(&&**name));
+        let own = form_urlencoded::Serializer::new(String::new()).extend_pairs(own).finish();
+        Ok(Self(parse_query(query)?, parse_query(&own)?))
+    }
+}
+
+/// The `since` and `until` of a list.
+pub fn span(since: Option<Stamp>, until: Option<Stamp>) -> Result<Span, Invalid> {
+    match (since.map(Time::from), until.map(Time::from)) {
+        (Some(since), Some(until)) if since > until => {
+            Err(Invalid::new("since", format!("({since}) is after until ({until})")))
+        }
+        (since, until) => Ok(Span { since, until }),
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Page<T> {
+    data: Vec<T>,
+    /// Only `null` ends the list: a filtered page may be short, or empty.
+    #[schema(required)]
+    next_cursor: Option<String>,
+    #[schema(required)]
+    prev_cursor: Option<String>,
+    /// Marks the first row. As `ending_before`, it gives what has been added since.
+    #[schema(required)]
+    refresh_cursor: Option<String>,
+    /// With `include_total`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<usize>,
+}
+
+/// A page being filled, from its cursor outward.
+struct Filling<T> {
+    list: &'static str,
+    limit: usize,
+    from: Option<String>,
+    backward: bool,
+    rows: Vec<(String, T)>,
+    bytes: usize,
+    /// The last position looked at, whether its row was wanted or not.
+    reached: Option<String>,
+}
+
+impl Paging {
+    fn start<T>(self, list: &'static str) -> Result<Filling<T>, ApiError> {
+        let limit =
+            check_range("limit", self.limit.unwrap_or(DEFAULT_LIMIT), 1..=MAX_LIMIT)? as usize;
+        let from = match (&self.starting_after, &self.ending_before) {
+            (Some(_), Some(_)) => {
+                return Err(
+                    Invalid::new("ending_before", "cannot be given with starting_after").into()
+                );
+            }
+            (Some(after), None) => Some(cursor::decode(list, "starting_after", after)?),
+            (None, Some(before)) => Some(cursor::decode(list, "ending_before", before)?),
+            (None, None) => None,
+        };
+        let backward = self.ending_before.is_some();
+        Ok(Filling { list, limit, from, backward, rows: Vec::new(), bytes: 0, reached: None })
+    }
+
+    /// A page of a stored range, newest first. `show` turns a run of its values into rows, one for
+    /// each, with `None` for those that are not wanted.
+    pub async fn read<V, T, F>(
+        self,
+        list: &'static str,
+        store: &Store,
+        listing: Listing<V>,
+        show: impl Fn(Vec<V>) -> F,
+    ) -> Result<Page<T>, ApiError>
+    where
+        V: DeserializeOwned,
+        T: Serialize,
+        F: Future<Output = Result<Vec<Option<T>>, ApiError>>,
+    {
+        let mut page = self.start(list)?;
+        let is_sort_key = |from: &str| {
+            (1..=256).contains(&from.len()) && from.bytes().all(|b| b.is_ascii_graphic())
+        };
+        if !page.from.as_deref().is_none_or(is_sort_key) {
+            return Err(cursor::invalid(if page.backward {
+                "ending_before"
+            } else {
+                "starting_after"
+            }));
+        }
+        let order = if page.backward { Order::OldestFirst } else { Order::NewestFirst };
+        let mut scan = store.scan(listing, order, page.from.as_deref());
+        // One row more than fits shows whether there is a next page.
+        let (mut wanted, mut read) = (page.limit + 1, 0);
+        while read < MAX_ROWS_READ {
+            let run = scan.take(wanted).await?;
+            let ended = run.len() < wanted;
+            let (positions, values): (Vec<_>, Vec<_>) =
+                run.into_iter().map(|stored| (stored.position().to_owned(), stored.value)).unzip();
+            let fitted =
+                positions.into_iter().zip(show(values).await?).all(|(at, row)| page.offer(at, row));
+            if !fitted || ended {
+                return Ok(page.finish(!fitted));
+            }
+            read += wanted;
+            wanted = MAX_LIMIT as usize;
+        }
+        Ok(page.finish(true))
+    }
+
+    /// A page of rows that are all at hand, listed by their positions.
+    pub fn cut<T: Serialize>(
+        self,
+        list: &'static str,
+        mut rows: Vec<(String, T)>,
+        descending: bool,
+    ) -> Result<Page<T>, ApiError> {
+        let mut page = self.start(list)?;
+        let outward =
+            |a: &String, b: &String| if descending == page.backward { a.cmp(b) } else { b.cmp(a) };
+        rows.retain(|(at, _)| page.from.as_ref().is_none_or(|from| outward(from, at).is_lt()));
+        rows.sort_by(|(a, _), (b, _)| outward(a, b));
+        let fitted = rows.into_iter().all(|(at, row)| page.offer(at, Some(row)));
+        Ok(page.finish(!fitted))
+    }
+}
+
+impl<T: Serialize> Filling<T> {
+    /// `false` if the row is wanted and does not fit.
+    fn offer(&mut self, position: String, row: Option<T>) -> bool {
+        if let Some(row) = row {
+            if self.rows.len() == self.limit || self.bytes > MAX_PAGE_BYTES {
+                return false;
+            }
+            self.bytes += serde_json::to_vec(&row).map_or(0, |json| json.len());
+            self.rows.push((position.clone(), row));
+        }
+        self.reached = Some(position);
+        true
+    }
+
+    fn finish(mut self, more: bool) -> Page<T> {
+        let cursor = |position: &String| cursor::encode(self.list, position);
+        let onward = self.reached.as_ref().filter(|_| more).map(cursor);
+        let back =
+            self.rows.first().filter(|_| self.from.is_some()).map(|(position, _)| cursor(position));
+        let (next_cursor, prev_cursor) = if self.backward {
+            self.rows.reverse();
+            (back, onward)
+        } else {
+            (onward, back)
+        };
+        let refresh_cursor = self.rows.first().map(|(position, _)| cursor(position));
+        let data = self.rows.into_iter().map(|(_, row)| row).collect();
+        Page { data, next_cursor, prev_cursor, refresh_cursor, total: None }
+    }
+}

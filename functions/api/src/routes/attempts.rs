@@ -1,0 +1,56 @@
+//! An endpoint's attempt log.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use hookferry_domain::EndpointId;
+use hookferry_store::{Log, Span, lists};
+use hookferry_web::{Path, Stamp};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{Answer, Reader};
+use crate::Api;
+use crate::paging::{List, Page, Paging};
+use crate::views::{AttemptStatus, AttemptView, show_attempts};
+
+const DEFAULT_LIMIT: u32 = 50;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AttemptFilter {
+    /// Only those that started before this time, which is left out.
+    before: Option<Stamp>,
+    /// Only those that started after this time, which is left out.
+    after: Option<Stamp>,
+    status: Option<AttemptStatus>,
+}
+
+/// List an endpoint's attempts
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/attempts", tag = "deliveries",
+    params(("webhook_id" = EndpointId, Path), Paging, AttemptFilter),
+    responses((status = 200, description = "A page", body = Page<AttemptView>)))]
+pub async fn list_attempts(
+    State(api): State<Api>,
+    reader: Reader,
+    Path(id): Path<EndpointId>,
+    List(mut paging, filter): List<AttemptFilter>,
+) -> Answer<Page<AttemptView>> {
+    let (core, org) = (&api.core, &reader.target(id)?.org);
+    let tick = Duration::from_millis(1);
+    let span = Span {
+        since: filter.after.map(|at| at.0 + tick),
+        until: filter.before.map(|at| at.0 - tick),
+    };
+    let log = |log| lists::attempts(org, id, log, span);
+    let listing = match filter.status {
+        Some(AttemptStatus::Delivered) => log(Log::Successes),
+        Some(AttemptStatus::Failed) => log(Log::Failures),
+        None => log(Log::Successes).and(log(Log::Failures)),
+    };
+    paging.limit.get_or_insert(DEFAULT_LIMIT);
+    let show = |attempts| async { Ok(show_attempts(core, org, attempts).await?) };
+    paging.read("attempts", &core.store, listing, show).await.map(Json)
+}

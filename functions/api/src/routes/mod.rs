@@ -1,0 +1,74 @@
+//! The routes, by what they concern. Each describes itself for `/openapi.json`.
+
+mod attempts;
+mod dead_letters;
+mod deliveries;
+mod event_types;
+mod events;
+mod keys;
+mod operator;
+mod organizations;
+mod portal_links;
+mod replays;
+mod secrets;
+mod status;
+mod test_sends;
+mod webhook_list;
+mod webhooks;
+
+pub use operator::Unhealthy;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+pub use webhook_list::{SortBy, SortOrder};
+
+use crate::Api;
+
+type Answer<T> = Result<axum::Json<T>, hookferry_web::ApiError>;
+type AnswerWithStatus<T> = Result<(axum::http::StatusCode, axum::Json<T>), hookferry_web::ApiError>;
+type NoContent = Result<axum::response::NoContent, hookferry_web::ApiError>;
+type Reader = hookferry_web::Acting<hookferry_web::permission::Read>;
+type Writer = hookferry_web::Acting<hookferry_web::permission::Write>;
+
+pub fn all() -> OpenApiRouter<Api> {
+    OpenApiRouter::default()
+        .routes(routes!(events::list_events))
+        .routes(routes!(events::get_event))
+        .routes(routes!(events::erase_payload))
+        .routes(routes!(webhooks::create_webhook, webhook_list::list_webhooks))
+        .routes(routes!(webhooks::get_webhook, webhooks::update_webhook, webhooks::delete_webhook))
+        .routes(routes!(secrets::rotate_secret))
+        .routes(routes!(test_sends::test_webhook))
+        .routes(routes!(attempts::list_attempts))
+        .routes(routes!(replays::start_replay))
+        .routes(routes!(replays::list_replays))
+        .routes(routes!(replays::get_replay))
+        .routes(routes!(deliveries::list_deliveries))
+        .routes(routes!(deliveries::get_delivery))
+        .routes(routes!(deliveries::redeliver))
+        .routes(routes!(deliveries::get_stats))
+        .routes(routes!(dead_letters::list_dead_letters))
+        .routes(routes!(dead_letters::redeliver_dead_letters))
+        .routes(routes!(dead_letters::prune_dead_letters))
+        .routes(routes!(organizations::list_organizations))
+        .routes(routes!(
+            organizations::put_organization,
+            organizations::get_organization,
+            organizations::delete_organization
+        ))
+        .routes(routes!(keys::create_api_key, keys::list_api_keys))
+        .routes(routes!(keys::revoke_api_key))
+        .routes(routes!(keys::get_own_key))
+        .routes(routes!(portal_links::create_portal_link))
+        .routes(routes!(portal_links::revoke_portal_link))
+        .routes(routes!(event_types::list_event_types))
+        .routes(routes!(
+            event_types::put_event_type,
+            event_types::get_event_type,
+            event_types::delete_event_type
+        ))
+        .routes(routes!(operator::list_unhealthy_webhooks))
+        .routes(routes!(operator::start_recovery))
+        .routes(routes!(operator::get_recovery))
+        .routes(routes!(status::healthz))
+        .routes(routes!(status::readyz))
+}

@@ -1,0 +1,74 @@
+//! Listing an organization's endpoints. There are at most 100, so they are sorted in memory.
+
+use axum::Json;
+use axum::extract::State;
+use hookferry_domain::health::Health;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, Reader};
+use crate::Api;
+use crate::paging::{List, Page, Paging};
+use crate::views::EndpointView;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EndpointFilter {
+    /// By default `created_at`.
+    sort: Option<SortBy>,
+    /// By default `desc`.
+    order: Option<SortOrder>,
+    /// Only those with exactly this URL, as it is shown.
+    url: Option<String>,
+    include_total: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SortBy {
+    CreatedAt,
+    Url,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SortOrder {
+    Asc,
+    Desc,
+}
+
+/// List endpoints
+#[utoipa::path(get, path = "/v1/webhooks", tag = "webhooks", params(Paging, EndpointFilter),
+    responses((status = 200, description = "A page", body = Page<EndpointView>)))]
+pub async fn list_webhooks(
+    State(api): State<Api>,
+    reader: Reader,
+    List(paging, filter): List<EndpointFilter>,
+) -> Answer<Page<EndpointView>> {
+    let endpoints: Vec<_> = reader
+        .settings
+        .endpoints()
+        .filter(|endpoint| filter.url.as_ref().is_none_or(|url| *url == endpoint.url.shown()))
+        .collect();
+    let ids: Vec<_> = endpoints.iter().map(|endpoint| endpoint.id).collect();
+    let health = api.core.store.get_many::<Health>(reader.org(), &ids).await?;
+
+    let by_url = filter.sort == Some(SortBy::Url);
+    let rows = endpoints.into_iter().zip(health).map(|(endpoint, health)| {
+        // A space sorts before anything in a URL.
+        let position = if by_url {
+            format!("{} {}", endpoint.url.shown(), endpoint.id)
+        } else {
+            endpoint.id.to_string()
+        };
+        (
+            position,
+            EndpointView::new(reader.org(), endpoint, &health.map(|h| h.value).unwrap_or_default()),
+        )
+    });
+    let list = if by_url { "webhooks-by-url" } else { "webhooks" };
+    let mut page = paging.cut(list, rows.collect(), filter.order != Some(SortOrder::Asc))?;
+    page.total = (filter.include_total == Some(true)).then_some(ids.len());
+    Ok(Json(page))
+}

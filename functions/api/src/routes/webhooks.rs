@@ -1,0 +1,228 @@
+//! Creating, reading, changing and deleting one endpoint.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hookferry_domain::endpoint::{
+    Edit, Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
+};
+use hookferry_domain::health::Health;
+use hookferry_domain::json::{RawJson, present};
+use hookferry_domain::organization::MAX_ENDPOINTS;
+use hookferry_domain::policy::EndpointPolicy;
+use hookferry_domain::{EndpointId, Invalid};
+use hookferry_ports::{Job, Task};
+use hookferry_web::{ApiError, Body, NoQuery, Path};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Answer, AnswerWithStatus, NoContent, Reader, Writer};
+use crate::Api;
+use crate::views::{EndpointView, show_endpoint};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewEndpoint {
+    /// HTTPS. Userinfo is sent as Basic authentication.
+    #[schema(max_length = 2048, example = "https://example.com/webhooks")]
+    url: String,
+    /// Exact types, `*`, or prefixes such as `order.*`.
+    #[schema(min_items = 1, max_items = 100, example = json!(["order.*"]))]
+    events: Vec<String>,
+    #[schema(max_length = 256)]
+    description: Option<String>,
+    /// To keep a secret that the receiver already has.
+    secret: Option<String>,
+    signing: Option<Signing>,
+    /// JSON Pointers into the envelope, each with a scalar to equal or an object of `in`, `prefix`,
+    /// `exists`, `gt`, `gte`, `lt`, `lte`. All must hold.
+    #[serde(rename = "match")]
+    #[schema(value_type = Option<Object>)]
+    conditions: Option<RawJson>,
+    /// Added to each request. Their values are never shown again.
+    headers: Option<BTreeMap<String, String>>,
+    #[schema(minimum = 1, maximum = 500)]
+    rate_limit_per_second: Option<u32>,
+    /// Only the operator key may set it.
+    policy: Option<EndpointPolicy>,
+    /// Only null; see `match`.
+    #[schema(value_type = Option<Object>)]
+    filter: Option<IgnoredAny>,
+}
+
+/// A field that is absent stays as it is, and `null` clears an optional one. A masked password or
+/// header value that is sent back is kept.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EndpointChanges {
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false, max_length = 2048)]
+    url: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false, min_items = 1, max_items = 100)]
+    events: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
+    status: Option<WantedStatus>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(max_length = 256)]
+    description: Option<Option<String>>,
+    #[serde(rename = "match", default, deserialize_with = "present")]
+    #[schema(value_type = Option<Object>)]
+    conditions: Option<Option<RawJson>>,
+    #[serde(default, deserialize_with = "present")]
+    headers: Option<Option<BTreeMap<String, String>>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(minimum = 1, maximum = 500)]
+    rate_limit_per_second: Option<Option<u32>>,
+    /// Replaces the endpoint's overrides. Only the operator key may set it.
+    #[serde(default, deserialize_with = "present")]
+    policy: Option<Option<EndpointPolicy>>,
+    /// Only null; see `match`.
+    #[schema(value_type = Option<Object>)]
+    filter: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum WantedStatus {
+    Active,
+    Paused,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CreatedEndpoint {
+    #[serde(flatten)]
+    endpoint: EndpointView,
+    /// Shown only here. It starts with `whsec_`, or with `whsk_` for `ed25519`.
+    secret: String,
+}
+
+fn check_allowed(writer: &Writer, edit: &Edit, filter: Option<IgnoredAny>) -> Result<(), ApiError> {
+    if edit.policy.is_some() && !writer.is_operator {
+        return Err(ApiError::forbidden("Only the operator key may set a policy.").about("policy"));
+    }
+    filter.map_or(Ok(()), |_| {
+        Err(Invalid::new("filter", "must be null; use match to narrow by content").into())
+    })
+}
+
+/// Create an endpoint
+#[utoipa::path(post, path = "/v1/webhooks", tag = "webhooks", request_body = NewEndpoint,
+    responses((status = 201, description = "Created", body = CreatedEndpoint)))]
+pub async fn create_webhook(
+    State(api): State<Api>,
+    writer: Writer,
+    Body(new): Body<NewEndpoint>,
+) -> AnswerWithStatus<CreatedEndpoint> {
+    let edit = Edit {
+        description: Some(new.description),
+        filter: Some(new.conditions),
+        headers: new.headers,
+        rate_limit_per_second: Some(new.rate_limit_per_second),
+        policy: new.policy,
+        ..Edit::default()
+    };
+    check_allowed(&writer, &edit, new.filter)?;
+    let (core, org) = (&api.core, writer.org());
+    let (url, events) =
+        (EndpointUrl::parse(&new.url, &api.guard)?, Subscriptions::parse(&new.events)?);
+    let secret = Secret::new(
+        new.signing.unwrap_or_default(),
+        new.secret.as_deref(),
+        core.random.key_material(),
+    )?;
+    let endpoint = Endpoint::new(core.new_id(), url, events, Secrets::new(secret));
+    let endpoint = Endpoint {
+        updated_at: endpoint.updated_at,
+        ..endpoint.edited(&edit, &api.guard, core.new_id())?
+    };
+
+    let created = core.set_endpoint(org, endpoint.id, |settings| {
+        if settings.endpoints().len() >= MAX_ENDPOINTS {
+            let problem =
+                format!("cannot be added: an organization has at most {MAX_ENDPOINTS} endpoints");
+            return Err(ApiError::from(Invalid::new("url", problem)));
+        }
+        Ok(Some(endpoint.clone()))
+    });
+    let endpoint = created.await?.ok_or_else(|| ApiError::not_found("organization"))?;
+    let secret = endpoint.secrets.current.reveal();
+    let endpoint = EndpointView::new(org, &endpoint, &Health::default());
+    Ok((StatusCode::CREATED, Json(CreatedEndpoint { endpoint, secret })))
+}
+
+/// Read an endpoint
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+    responses((status = 200, description = "The endpoint", body = EndpointView)))]
+pub async fn get_webhook(
+    State(api): State<Api>,
+    reader: Reader,
+    Path(id): Path<EndpointId>,
+    _: NoQuery,
+) -> Answer<EndpointView> {
+    Ok(Json(show_endpoint(&api.core.store, reader.org(), &reader.target(id)?.endpoint).await?))
+}
+
+/// Change, pause or resume an endpoint
+#[utoipa::path(patch, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+    request_body = EndpointChanges, responses((status = 200, description = "The endpoint", body = EndpointView)))]
+pub async fn update_webhook(
+    State(api): State<Api>,
+    writer: Writer,
+    Path(id): Path<EndpointId>,
+    Body(changes): Body<EndpointChanges>,
+) -> Answer<EndpointView> {
+    let (core, org, old) = (&api.core, writer.org(), &writer.target(id)?.endpoint);
+    let edit = Edit {
+        url: changes.url,
+        events: changes.events,
+        description: changes.description,
+        filter: changes.conditions,
+        headers: changes.headers.map(Option::unwrap_or_default),
+        rate_limit_per_second: changes.rate_limit_per_second,
+        policy: changes.policy.map(Option::unwrap_or_default),
+    };
+    check_allowed(&writer, &edit, changes.filter)?;
+    let edited = core.edit_endpoint(org, id, |endpoint, policy| {
+        *endpoint = endpoint.edited(&edit, &api.guard, core.new_id())?;
+        match changes.status {
+            Some(WantedStatus::Active) => endpoint.resume(core.new_id()),
+            Some(WantedStatus::Paused) => endpoint.pause(PauseReason::Manual, policy, core.now()),
+            None => {}
+        }
+        Ok::<_, ApiError>(())
+    });
+    let new = edited.await?.ok_or_else(|| ApiError::not_found("webhook"))?;
+
+    if new.health_reset != old.health_reset {
+        core.prompt_health(org, id).await?;
+    }
+    if new.retry_epoch != old.retry_epoch
+        && let Some(target) = core.target(org, id).await?
+    {
+        core.end_retries(&target, None).await?;
+    }
+    Ok(Json(show_endpoint(&core.store, org, &new).await?))
+}
+
+/// Delete an endpoint
+///
+/// Its retries end, and its records are erased in the background.
+#[utoipa::path(delete, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+    responses((status = 204, description = "Deleted")))]
+pub async fn delete_webhook(
+    State(api): State<Api>,
+    writer: Writer,
+    Path(id): Path<EndpointId>,
+    _: NoQuery,
+) -> NoContent {
+    let org = &writer.target(id)?.org;
+    let erase = Task::EraseEndpoint { org: org.clone(), endpoint: id, second_pass: false };
+    api.core.enqueue_all([Job::Task(erase)]).await?;
+    api.core.set_endpoint(org, id, |_| Ok::<_, ApiError>(None)).await?;
+    Ok(axum::response::NoContent)
+}

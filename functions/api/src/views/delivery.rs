@@ -1,0 +1,86 @@
+use hookferry_domain::delivery::{Delivery, DeliveryStatus, FailureReason};
+use hookferry_domain::event::Event;
+use hookferry_domain::exchange::NoAnswer;
+use hookferry_domain::{EndpointId, EventId, Time};
+use hookferry_service::Target;
+use hookferry_store::Stored;
+use hookferry_web::Stamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Delivery)]
+pub struct DeliveryView {
+    event_id: EventId,
+    webhook_id: EndpointId,
+    event_type: String,
+    status: DeliveryStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure_reason: Option<FailureReason>,
+    /// Of the current budget. Replays and `single` redeliveries use none.
+    attempts_used: u32,
+    attempts_allowed: u32,
+    attempts_total: u32,
+    #[schema(required)]
+    last_response: Option<LastResponse>,
+    #[schema(required)]
+    next_attempt_at: Option<Stamp>,
+    created_at: Stamp,
+    #[schema(required)]
+    settled_at: Option<Stamp>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LastResponse {
+    #[schema(required)]
+    response_status_code: Option<u16>,
+    /// The first 1,024 bytes of what the attempt's log entry keeps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_body: Option<String>,
+    response_duration_ms: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure_reason: Option<NoAnswer>,
+    attempted_at: Stamp,
+}
+
+impl From<Delivery> for DeliveryView {
+    fn from(delivery: Delivery) -> Self {
+        Self {
+            event_id: delivery.event,
+            webhook_id: delivery.endpoint,
+            event_type: delivery.event_type.to_string(),
+            status: delivery.status(),
+            failure_reason: delivery.failure_reason(),
+            attempts_used: delivery.attempts_used,
+            attempts_allowed: delivery.attempts_allowed,
+            attempts_total: delivery.attempts_total,
+            next_attempt_at: delivery.next_attempt_at().map(Stamp),
+            created_at: Stamp(delivery.event.time()),
+            settled_at: delivery.settled_at().map(Stamp),
+            last_response: delivery.last_response.map(|last| LastResponse {
+                response_status_code: last.outcome.status(),
+                response_body: last.excerpt,
+                response_duration_ms: last.duration_ms,
+                failure_reason: last.outcome.no_answer(),
+                attempted_at: Stamp(last.at),
+            }),
+        }
+    }
+}
+
+/// The delivery as it reads now, or `None` if it has expired or been pruned.
+pub fn as_of_now(target: &Target, mut delivery: Delivery, now: Time) -> Option<Delivery> {
+    delivery.catch_up(target.at(now));
+    delivery.is_visible(now).then_some(delivery)
+}
+
+/// The stored record, or else the delivery that no worker has picked up yet.
+pub fn find_delivery(
+    target: &Target,
+    stored: Option<Stored<Delivery>>,
+    event: Option<&Event>,
+    now: Time,
+) -> Option<Stored<Delivery>> {
+    stored
+        .or_else(|| target.new_delivery(event.filter(|event| event.may_await_first_attempts(now))?))
+}

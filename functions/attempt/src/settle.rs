@@ -1,0 +1,114 @@
+//! Writing down how an attempt went.
+
+use std::time::Duration;
+
+use hookferry_domain::attempt::Attempt;
+use hookferry_domain::delivery::{Delivery, Lease, Work};
+use hookferry_ports::{AttemptJob, Fault, Metric};
+use hookferry_service::{TRAIL, Target};
+use hookferry_store::{AttemptKey, Log, ResponseBody, Stored};
+
+use crate::Attempts;
+
+/// A request whose attempt is not logged will be sent again, so that write is worth insisting on.
+const WAITS_BETWEEN_TRIES: [Duration; 3] =
+    [Duration::from_millis(100), Duration::from_millis(500), Duration::from_millis(2_000)];
+
+impl Attempts {
+    /// Logs the attempt and records its outcome. `None` if the delivery has been erased meanwhile.
+    pub(crate) async fn settle(
+        &self,
+        job: &AttemptJob,
+        target: &Target,
+        delivery: Stored<Delivery>,
+        attempt: &Attempt,
+        body: Option<String>,
+    ) -> Result<Option<Stored<Delivery>>, Fault> {
+        self.observe(job, attempt);
+        let body = body.map(|text| ResponseBody { text, expires_at: attempt.expires_at });
+        let mut waits = WAITS_BETWEEN_TRIES.into_iter();
+        while let Err(fault) = self.log(target, attempt, body.as_ref()).await {
+            self.core.clock.sleep(waits.next().ok_or(fault)?).await;
+        }
+        self.record(target, delivery, &job.work, attempt, body).await
+    }
+
+    /// Finishes for a worker that died. If it logged its attempt, the request is not repeated.
+    pub(crate) async fn settle_abandoned(
+        &self,
+        target: &Target,
+        delivery: Stored<Delivery>,
+        lease: &Lease,
+    ) -> Result<Option<Stored<Delivery>>, Fault> {
+        let (store, org) = (&self.core.store, &target.org);
+        if let Some(attempt) =
+            store.find_attempts(org, target.endpoint.id, &[lease.attempt]).await?.pop()
+        {
+            let body = store.get(org, &(attempt.event, attempt.id)).await?;
+            return self
+                .record(target, delivery, &lease.work, &attempt, body.map(|body| body.value))
+                .await;
+        }
+        let release = |delivery: &mut Delivery| drop(delivery.release(lease.attempt));
+        Ok(self.core.update_delivery(org, delivery, release).await?.map(|(delivery, ())| delivery))
+    }
+
+    async fn log(
+        &self,
+        target: &Target,
+        attempt: &Attempt,
+        body: Option<&ResponseBody>,
+    ) -> Result<(), Fault> {
+        let store = &self.core.store;
+        if let Some(body) = body {
+            store.put(&target.org, &(attempt.event, attempt.id), body).await?;
+        }
+        let key =
+            AttemptKey { endpoint: target.endpoint.id, log: Log::of(attempt), attempt: attempt.id };
+        store.put(&target.org, &key, attempt).await
+    }
+
+    async fn record(
+        &self,
+        target: &Target,
+        delivery: Stored<Delivery>,
+        work: &Work,
+        attempt: &Attempt,
+        body: Option<ResponseBody>,
+    ) -> Result<Option<Stored<Delivery>>, Fault> {
+        let core = &self.core;
+        let (text, chance) = (body.as_ref().map(|body| body.text.as_str()), core.random.fraction());
+        let record = |delivery: &mut Delivery| {
+            delivery.record(work, attempt, text, chance, target.at(core.now()))
+        };
+        let recorded = core.update_delivery(&target.org, delivery, record).await?;
+        let delivery = recorded.map(|(delivery, ())| delivery);
+        if body.is_some() && delivery.as_ref().is_none_or(|delivery| delivery.payload_erased) {
+            core.store.discard::<ResponseBody>(&target.org, &[(attempt.event, attempt.id)]).await?;
+        }
+        Ok(delivery)
+    }
+
+    fn observe(&self, job: &AttemptJob, attempt: &Attempt) {
+        macro_rules! trail {
+            ($level:ident, $message:literal) => {
+                tracing::$level!(
+                    target: TRAIL,
+                    organization_id = %job.org.id,
+                    webhook_id = %job.endpoint,
+                    event_id = %job.event,
+                    outcome = %attempt.outcome,
+                    duration_ms = attempt.duration_ms,
+                    $message
+                )
+            };
+        }
+        if attempt.outcome.is_success() {
+            self.core.metrics.count(Metric::AttemptsDelivered);
+            trail!(info, "delivered");
+        } else {
+            self.core.metrics.count(Metric::AttemptsFailed);
+            trail!(warn, "attempt failed");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Publishing up to 100 events at once, each accepted or refused by itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use futures::future::join_all;
+use hookferry_domain::access::Scope;
+use hookferry_domain::event::{Draft, MAX_BATCH};
+use hookferry_domain::idempotency::IdempotencyKey;
+use hookferry_domain::json::RawJson;
+use hookferry_domain::{EventId, OrgId, Ulid, check_count, fingerprint};
+use hookferry_service::{Core, Settings};
+use hookferry_web::idempotency::{KeyHeader, REPLAYED};
+use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, BatchItem, BatchResult};
+use hookferry_web::{ApiError, Body, Caller, Detail, ErrorName, Web, parse_object};
+
+use crate::accept::{Identity, accept, claim};
+
+struct Item {
+    settings: Arc<Settings>,
+    draft: Draft,
+    key: Option<IdempotencyKey>,
+    identity: Identity,
+}
+
+pub async fn publish(
+    State(Web { core, .. }): State<Web>,
+    caller: Caller,
+    KeyHeader(batch_key): KeyHeader,
+    batch: Result<Body<Batch>, ApiError>,
+) -> Result<impl IntoResponse, ApiError> {
+    caller.require(Scope::Publish)?;
+    let events = batch?.0.events;
+    check_count("events", events.len(), 1..=MAX_BATCH, "events")?;
+    let mut items = join_all(events.iter().map(|event| read_item(&core, &caller, event))).await;
+    let repeated = match &batch_key {
+        Some(key) => fix_ids(&core, key, &events, &mut items).await?,
+        None => false,
+    };
+
+    let store = |item: Result<Item, ApiError>| async {
+        let Item { settings, draft, key, identity } = item?;
+        let (published, repeated) = accept(&core, &settings, draft, identity, key.as_ref()).await?;
+        Ok::<_, ApiError>((published, repeated && key.is_some()))
+    };
+    let results = join_all(items.into_iter().map(store)).await;
+    if results.iter().all(Result::is_err) {
+        return Err(none_accepted(results.into_iter().filter_map(Result::err).collect()));
+    }
+
+    let mut jobs = Vec::new();
+    let answer = results.into_iter().map(|result| match result {
+        Ok((published, replayed)) => {
+            jobs.extend(published.jobs);
+            let mut accepted = AcceptedEvent::from(&published.event);
+            accepted.replayed = replayed && !repeated;
+            BatchResult::Accepted(accepted)
+        }
+        Err(error) => BatchResult::Refused(error.into_answer()),
+    });
+    let answer = BatchAnswer { data: answer.collect() };
+    core.enqueue_all(jobs).await?;
+    Ok((StatusCode::ACCEPTED, repeated.then_some(REPLAYED), Json(answer)))
+}
+
+async fn read_item(core: &Core, caller: &Caller, event: &RawJson) -> Result<Item, ApiError> {
+    // Made before the first wait, so that ids rise in the batch's order.
+    let identity = Identity { id: core.new_id(), repeated: false };
+    let item: BatchItem = parse_object(event.text(), "event")?;
+    let named =
+        item.organization_id.as_ref().map(|id| OrgId::parse("organization_id", id)).transpose()?;
+    let key = item
+        .idempotency_key
+        .as_ref()
+        .map(|key| IdempotencyKey::parse("idempotency_key", key))
+        .transpose()?;
+    let draft = item.into_draft()?;
+    let settings = caller.organization_named(named.as_ref().or(caller.named.as_ref())).await?;
+    Ok(Item { settings, draft, key, identity })
+}
+
+/// A key on the whole batch fixes one id in each of its organizations, and the items' ids count on
+/// from it. Says whether the batch is a repeat.
+async fn fix_ids(
+    core: &Core,
+    key: &IdempotencyKey,
+    events: &[RawJson],
+    items: &mut [Result<Item, ApiError>],
+) -> Result<bool, ApiError> {
+    // An item that is skipped here, but not by a repeat, could be stored under two ids.
+    if let Some(fault) =
+        items.iter().filter_map(|item| item.as_ref().err()).find(|e| e.status().is_server_error())
+    {
+        return Err(fault.clone());
+    }
+    let fingerprint = fingerprint(&events.iter().map(RawJson::text).collect::<Vec<_>>());
+    let mut firsts: BTreeMap<OrgId, Identity> = BTreeMap::new();
+    for (index, item) in (0..).zip(items) {
+        let Ok(item) = item else { continue };
+        let org = item.settings.org();
+        let first = match firsts.get(&org.id) {
+            Some(first) => *first,
+            None => claim(core, org, key, fingerprint.clone(), item.identity.id).await?,
+        };
+        firsts.insert(org.id.clone(), first);
+        item.identity = Identity { id: EventId(Ulid(first.id.0.0 + index)), ..first };
+    }
+    Ok(firsts.values().any(|first| first.repeated))
+}
+
+/// A fault of ours comes first, since the caller should then try again.
+fn none_accepted(errors: Vec<ApiError>) -> ApiError {
+    if let Some(fault) = errors.iter().find(|error| error.status().is_server_error()) {
+        return fault.clone();
+    }
+    let detail = |(index, error): (usize, ApiError)| {
+        let field = error.param.map(|param| format!(".{param}")).unwrap_or_default();
+        Detail { param: format!("events[{index}]{field}"), message: error.message }
+    };
+    let details: Vec<Detail> = errors.into_iter().enumerate().map(detail).collect();
+    let message = format!("No event of the batch was accepted. The first: {}", details[0].message);
+    let mut error = ApiError::new(ErrorName::ValidationError, message).about(&details[0].param);
+    error.details = details;
+    error
+}

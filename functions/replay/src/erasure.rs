@@ -1,0 +1,89 @@
+//! Erasing what a deleted endpoint or organization leaves behind.
+//!
+//! Each step deletes from the start of a range, so none needs to remember a place.
+
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use hookferry_domain::attempt::Attempt;
+use hookferry_domain::health::Health;
+use hookferry_domain::{EndpointId, OrgRef};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_service::Core;
+use hookferry_store::{AttemptKey, Listing, Log, ResponseBody, Span, lists};
+
+use crate::Next;
+
+const PAGE: usize = 100;
+
+/// Longer than any worker runs, so that all that began before the deletion have ended.
+const SECOND_PASS_AFTER: Duration = Duration::from_secs(300);
+
+/// Does nothing for a task that has none to make.
+pub async fn queue_second_pass(core: &Core, mut task: Task) -> Result<(), Fault> {
+    match &mut task {
+        Task::EraseEndpoint { second_pass, .. } | Task::EraseOrganization { second_pass, .. }
+            if !*second_pass =>
+        {
+            *second_pass = true;
+            core.enqueue(Job::Task(task), SECOND_PASS_AFTER).await
+        }
+        _ => Ok(()),
+    }
+}
+
+pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<Next, Fault> {
+    let store = &core.store;
+    if core.target(org, endpoint).await?.is_some() {
+        core.set_endpoint(org, endpoint, |_| Ok::<_, Fault>(None)).await?;
+    }
+
+    let deliveries = store.first(lists::deliveries(org, endpoint, Span::default()), PAGE).await?;
+    let removed =
+        try_join_all(deliveries.iter().map(|delivery| core.remove_delivery(org, delivery))).await?;
+
+    let failures =
+        store.first(lists::attempts(org, endpoint, Log::Failures, Span::default()), PAGE).await?;
+    let bodies: Vec<_> = failures.iter().filter(|a| a.has_body).map(|a| (a.event, a.id)).collect();
+    store.discard::<ResponseBody>(org, &bodies).await?;
+    let keys: Vec<_> = failures
+        .iter()
+        .map(|a| AttemptKey { endpoint, log: Log::Failures, attempt: a.id })
+        .collect();
+    store.discard::<Attempt>(org, &keys).await?;
+
+    let wiped = wipe_pages(core, lists::endpoint_rows(org, endpoint)).await?;
+    if !wiped || deliveries.len() == PAGE || failures.len() == PAGE || removed.contains(&false) {
+        return Ok(Next::STEP);
+    }
+    store.discard::<Health>(org, &[endpoint]).await.map(|()| Next::Done)
+}
+
+pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
+    let store = &core.store;
+    if core.current_settings(org).await?.is_some() {
+        core.delete_organization(org).await?;
+    }
+
+    let keys = store.first(lists::api_keys(Some(org)).and(lists::portal_links(org)), PAGE).await?;
+    for key in &keys {
+        core.revoke_key(key).await?;
+    }
+
+    let endpoints = store.first(lists::endpoints(org), PAGE).await?;
+    for endpoint in &endpoints {
+        let task =
+            Task::EraseEndpoint { org: org.clone(), endpoint: endpoint.id, second_pass: false };
+        core.enqueue_all([Job::Task(task)]).await?;
+        store.remove(org, endpoint).await?;
+    }
+
+    let wiped = wipe_pages(core, lists::organization_rows(org)).await?;
+    Ok(if wiped && keys.len() < PAGE && endpoints.len() < PAGE { Next::Done } else { Next::STEP })
+}
+
+/// Deletes a page of each range, and says whether all are now empty.
+async fn wipe_pages<const N: usize>(core: &Core, ranges: [Listing<()>; N]) -> Result<bool, Fault> {
+    let emptied = try_join_all(ranges.map(|range| core.store.wipe(range, PAGE))).await?;
+    Ok(!emptied.contains(&false))
+}

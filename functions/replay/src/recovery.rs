@@ -1,0 +1,77 @@
+//! The operator's recovery. It goes through the organizations twice: to start a replay for every
+//! endpoint, and then to add up those replays as they finish.
+
+use futures::future::try_join_all;
+use hookferry_domain::replay::{Recovery, Replay, RunStatus, record_expiry};
+use hookferry_domain::time::{MINUTE, SECOND};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_service::{Core, Settings};
+use hookferry_store::{Operator, Order, Stored, lists};
+
+use crate::Next;
+
+const ORGANIZATIONS_PER_STEP: usize = 20;
+
+pub async fn step(core: &Core, requested: &Recovery) -> Result<Next, Fault> {
+    let id = requested.id;
+    let stored = core.store.get(&Operator, &id).await?;
+    let stored = stored.unwrap_or_else(|| Stored::unwritten(&Operator, &id, requested.clone()));
+    if stored.status == RunStatus::Finished || record_expiry(id) <= core.now() {
+        return Ok(Next::Done);
+    }
+    let mut recovery = Recovery { status: RunStatus::Running, ..stored.value.clone() };
+    let next = walk_page(core, &mut recovery).await?;
+    Ok(core.store.save(&Operator, &stored, recovery).await?.map_or(Next::Done, |_| next))
+}
+
+async fn walk_page(core: &Core, recovery: &mut Recovery) -> Result<Next, Fault> {
+    let mut organizations =
+        core.store.scan(lists::organizations(), Order::OldestFirst, recovery.after.as_deref());
+    let page = organizations.take(ORGANIZATIONS_PER_STEP).await?;
+    for org in &page {
+        match core.current_settings(org).await? {
+            Some(settings) if !recovery.collecting => start(core, &settings, recovery).await?,
+            Some(settings) if !collect(core, &settings, recovery).await? => {
+                let age = core.now().since(recovery.id.time());
+                return Ok(Next::StepAfter((age / 20).clamp(SECOND, MINUTE)));
+            }
+            _ => {}
+        }
+        recovery.after = Some(org.position().to_owned());
+    }
+    if page.len() < ORGANIZATIONS_PER_STEP {
+        if recovery.collecting {
+            recovery.status = RunStatus::Finished;
+            return Ok(Next::Done);
+        }
+        (recovery.collecting, recovery.after) = (true, None);
+    }
+    Ok(Next::STEP)
+}
+
+/// The records are written here as well as by their tasks, so that collecting knows what to wait for.
+async fn start(core: &Core, settings: &Settings, recovery: &Recovery) -> Result<(), Fault> {
+    let org = settings.org();
+    let replays: Vec<Replay> =
+        settings.endpoints().map(|endpoint| recovery.replay_for(endpoint.id)).collect();
+    let tasks: Vec<Job> = replays
+        .iter()
+        .map(|replay| Job::Task(Task::Replay { org: org.clone(), replay: replay.clone() }))
+        .collect();
+    core.enqueue_all(tasks).await?;
+    let create = |replay: Replay| async move {
+        core.store.create(org, &(replay.endpoint, replay.id), replay).await
+    };
+    try_join_all(replays.into_iter().map(create)).await.map(drop)
+}
+
+/// Adds an organization's replays to the totals, if all have finished.
+async fn collect(core: &Core, settings: &Settings, recovery: &mut Recovery) -> Result<bool, Fault> {
+    let ids: Vec<_> = settings.endpoints().map(|endpoint| (endpoint.id, recovery.id)).collect();
+    let replays = core.store.get_many::<Replay>(settings.org(), &ids).await?;
+    let finished = replays.iter().flatten().all(|replay| replay.status == RunStatus::Finished);
+    if finished {
+        replays.iter().flatten().for_each(|replay| recovery.add(replay));
+    }
+    Ok(finished)
+}

@@ -1,0 +1,180 @@
+//! Who is calling, for which organization, and whether they may. A handler states what it needs by
+//! the extractor that it takes.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use axum::extract::{FromRef, FromRequestParts};
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use hookferry_domain::access::{ApiKey, Scope};
+use hookferry_domain::{EndpointId, OrgId, OrgRef};
+use hookferry_service::{Core, Settings, Target};
+use tracing::Span;
+use tracing::field::display;
+
+use crate::{ApiError, ErrorName, Web};
+
+const ORGANIZATION_HEADER: &str = "X-Organization-Id";
+
+/// Anyone with a valid key.
+pub struct Caller {
+    core: Arc<Core>,
+    /// `None` for the operator.
+    pub key: Option<Arc<ApiKey>>,
+    /// The key's own organization, if it has one.
+    pub own: Option<Arc<Settings>>,
+    /// The organization that the request's header names.
+    pub named: Option<OrgId>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller
+where
+    Web: FromRef<S>,
+{
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Web { core, operator_keys } = Web::from_ref(state);
+        let token = bearer_token(parts).ok_or_else(ApiError::unauthenticated)?;
+        let (mut key, mut own) = (None, None);
+        if !operator_keys.accepts(token) {
+            let found = core.api_key(token).await?.ok_or_else(ApiError::unauthenticated)?;
+            if let Some(org) = &found.org {
+                let settings =
+                    core.settings(&org.id).await?.filter(|settings| settings.org() == org);
+                own = Some(settings.ok_or_else(ApiError::unauthenticated)?);
+            }
+            key = Some(found);
+        }
+        let named = parts.headers.get(ORGANIZATION_HEADER).map(|value| {
+            OrgId::parse(ORGANIZATION_HEADER, value.to_str().unwrap_or_default()).map_err(
+                |invalid| {
+                    ApiError::new(ErrorName::InvalidRequest, invalid).about(ORGANIZATION_HEADER)
+                },
+            )
+        });
+        Ok(Self { core, key, own, named: named.transpose()? })
+    }
+}
+
+fn bearer_token(parts: &Parts) -> Option<&str> {
+    let (scheme, token) =
+        str::from_utf8(parts.headers.get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+impl Caller {
+    pub fn is_operator(&self) -> bool {
+        self.key.is_none()
+    }
+
+    pub fn scopes(&self) -> &[Scope] {
+        self.key.as_ref().map_or(&Scope::ALL, |key| &key.scopes)
+    }
+
+    pub fn require(&self, scope: Scope) -> Result<(), ApiError> {
+        if self.scopes().contains(&scope) {
+            return Ok(());
+        }
+        Err(ApiError::forbidden(format!("This key lacks the scope {}.", scope.as_str())))
+    }
+
+    /// The organization that the request acts for.
+    pub async fn organization(&self) -> Result<Arc<Settings>, ApiError> {
+        let settings = self.organization_named(self.named.as_ref()).await?;
+        Span::current().record("organization_id", display(&settings.org().id));
+        Ok(settings)
+    }
+
+    pub async fn organization_named(
+        &self,
+        named: Option<&OrgId>,
+    ) -> Result<Arc<Settings>, ApiError> {
+        let found = match (&self.own, named) {
+            (Some(own), _) => named.is_none_or(|named| *named == own.org().id).then(|| own.clone()),
+            (None, Some(named)) => self.core.settings(named).await?,
+            (None, None) => {
+                let message =
+                    "Name the organization in X-Organization-Id; there is none called `default`.";
+                let unnamed =
+                    || ApiError::new(ErrorName::InvalidRequest, message).about(ORGANIZATION_HEADER);
+                Some(self.core.settings(&OrgId::fallback()).await?.ok_or_else(unnamed)?)
+            }
+        };
+        found.ok_or_else(|| ApiError::not_found("organization"))
+    }
+}
+
+/// The operator, and nobody else.
+pub struct AsOperator(pub Caller);
+
+impl<S: Sync> FromRequestParts<S> for AsOperator
+where
+    Web: FromRef<S>,
+{
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        if caller.is_operator() {
+            Ok(Self(caller))
+        } else {
+            Err(ApiError::forbidden("Only the operator key may do this."))
+        }
+    }
+}
+
+/// The scopes, as types for [`Acting`].
+pub mod permission {
+    use super::Scope;
+
+    pub trait Permission {
+        const SCOPE: Scope;
+    }
+
+    macro_rules! permissions {
+        ($($name:ident),*) => {$(
+            pub struct $name;
+
+            impl Permission for $name {
+                const SCOPE: Scope = Scope::$name;
+            }
+        )*};
+    }
+
+    permissions!(Read, Write, Publish, CreatePortal);
+}
+
+/// A caller with the permission `P`, and the organization that they act for.
+pub struct Acting<P> {
+    pub settings: Arc<Settings>,
+    pub is_operator: bool,
+    permission: PhantomData<fn() -> P>,
+}
+
+impl<S: Sync, P: permission::Permission> FromRequestParts<S> for Acting<P>
+where
+    Web: FromRef<S>,
+{
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        caller.require(P::SCOPE)?;
+        let settings = caller.organization().await?;
+        Ok(Self { settings, is_operator: caller.is_operator(), permission: PhantomData })
+    }
+}
+
+impl<P> Acting<P> {
+    pub fn org(&self) -> &OrgRef {
+        self.settings.org()
+    }
+
+    /// One of the organization's own endpoints.
+    pub fn target(&self, id: EndpointId) -> Result<&Target, ApiError> {
+        Span::current().record("webhook_id", display(id));
+        self.settings.target(id).map(Arc::as_ref).ok_or_else(|| ApiError::not_found("webhook"))
+    }
+}

@@ -1,0 +1,143 @@
+//! Reads paths, queries and bodies, with errors that name the field.
+
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::Uri;
+use axum::http::request::Parts;
+use hookferry_domain::Invalid;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+use crate::{ApiError, ErrorName};
+
+const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
+
+/// Ids in the path. One that is malformed names nothing, so it gets 404.
+pub struct Path<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0))
+            .map_err(|_| ApiError::not_found("record: the id in the path is malformed"))
+    }
+}
+
+/// Refuses any query parameter.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoQuery {}
+
+impl NoQuery {
+    fn check(uri: &Uri) -> Result<Self, ApiError> {
+        parse_query(uri.query().unwrap_or_default())
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for NoQuery {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Self::check(&parts.uri)
+    }
+}
+
+pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
+    let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(pairs)
+        .map_err(|error| invalid(error.path(), &error.inner().to_string()).into())
+}
+
+/// A JSON object, whatever the `Content-Type`. No body is an empty object. A route that takes a body
+/// takes no query.
+pub struct Body<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        NoQuery::check(request.uri())?;
+        let bytes = read_body(request.into_body()).await?;
+        let text = str::from_utf8(&bytes).map_err(not_json)?.trim_start_matches('\u{feff}');
+        parse_object(if text.trim_ascii().is_empty() { "{}" } else { text }, "body").map(Self)
+    }
+}
+
+pub(crate) async fn read_body(body: axum::body::Body) -> Result<Bytes, ApiError> {
+    let too_large = || {
+        ApiError::new(ErrorName::PayloadTooLarge, "The request body is past its limit of 2 MiB.")
+    };
+    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(error) => Err(ApiError::new(
+            ErrorName::InvalidRequest,
+            format!("The body could not be read: {error}."),
+        )),
+    }
+}
+
+/// `whole` is what to call the text if it is not an object at all.
+pub fn parse_object<T: DeserializeOwned>(text: &str, whole: &str) -> Result<T, ApiError> {
+    // Serde would also fill a struct from an array, by position.
+    if !text.trim_ascii_start().starts_with('{') {
+        serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(not_json)?;
+        return Err(Invalid::new(whole, "must be a JSON object").into());
+    }
+    // Keeping track of the path costs time, so only a body that is refused is read again with it.
+    serde_json::from_str(text).map_err(|first| {
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(
+            text,
+        )) {
+            Err(error) if error.inner().classify() == Category::Data => {
+                let message = error.inner().to_string();
+                invalid(
+                    error.path(),
+                    message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause),
+                )
+                .into()
+            }
+            _ => not_json(first),
+        }
+    })
+}
+
+fn not_json(error: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorName::InvalidRequest, format!("The body is not valid JSON: {error}."))
+}
+
+/// Puts serde's message in the API's words.
+fn invalid(path: &serde_path_to_error::Path, message: &str) -> Invalid {
+    let path = path.iter().next().map(|_| path.to_string());
+    let child = |kind: &str| {
+        let name = message.strip_prefix(kind)?.trim_matches('`');
+        Some(path.as_ref().map_or_else(|| name.to_owned(), |path| format!("{path}.{name}")))
+    };
+    if let Some(field) = child("missing field ") {
+        return Invalid::new(field, "is required");
+    }
+    if let Some(field) = child("duplicate field ") {
+        return Invalid::new(field, "is given twice");
+    }
+    let problem = match message
+        .strip_prefix("unknown field ")
+        .and_then(|rest| rest.rsplit_once("`, expected "))
+    {
+        Some((_, known)) => format!("is unknown; expected {known}"),
+        None if message.starts_with("unknown field ") => "is unknown".to_owned(),
+        None => {
+            let message = message
+                .replace("expected u32", "expected a whole number")
+                .replace("expected u64", "expected a whole number");
+            format!("is invalid: {:.300}", message.replace("expected f64", "expected a number"))
+        }
+    };
+    Invalid::new(format!("{:.200}", path.unwrap_or_default()), problem)
+}

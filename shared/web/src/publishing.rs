@@ -1,0 +1,114 @@
+//! The shapes of the two publishing routes. `ingest` serves them and `api` describes them, and
+//! neither function may depend on the other.
+
+use hookferry_domain::event::{Draft, Event};
+use hookferry_domain::json::RawJson;
+use hookferry_domain::{EventId, Invalid};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::ErrorAnswer;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewEvent {
+    #[serde(rename = "type")]
+    #[schema(pattern = "^[A-Za-z0-9_.:/-]{1,128}$", example = "order.created")]
+    event_type: String,
+    /// Any JSON, up to 256 KiB and 100 levels. It is delivered byte for byte.
+    data: RawJson,
+    /// When the event occurred. By default, now.
+    #[schema(format = DateTime)]
+    timestamp: Option<String>,
+    /// To find the event by, such as an order id. Each has 1 to 128 characters.
+    #[schema(max_items = 5)]
+    tags: Option<Vec<String>>,
+    /// With `false`, `data` is the whole body of the request.
+    envelope: Option<bool>,
+}
+
+impl NewEvent {
+    pub fn into_draft(self) -> Result<Draft, Invalid> {
+        let Self { event_type, data, timestamp, tags, envelope } = self;
+        Draft::new(
+            &event_type,
+            data,
+            timestamp.as_deref(),
+            tags.unwrap_or_default(),
+            envelope.unwrap_or(true),
+        )
+    }
+}
+
+/// A `NewEvent` that may name its own organization and idempotency key.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchItem {
+    // Repeated, because serde can neither flatten raw JSON nor refuse unknown fields when flattening.
+    #[serde(rename = "type")]
+    #[schema(pattern = "^[A-Za-z0-9_.:/-]{1,128}$")]
+    event_type: String,
+    data: RawJson,
+    #[schema(format = DateTime)]
+    timestamp: Option<String>,
+    #[schema(max_items = 5)]
+    tags: Option<Vec<String>>,
+    envelope: Option<bool>,
+    pub organization_id: Option<String>,
+    /// In one namespace with the `Idempotency-Key` header.
+    #[schema(min_length = 1, max_length = 255)]
+    pub idempotency_key: Option<String>,
+}
+
+impl BatchItem {
+    pub fn into_draft(self) -> Result<Draft, Invalid> {
+        let Self { event_type, data, timestamp, tags, envelope, .. } = self;
+        NewEvent { event_type, data, timestamp, tags, envelope }.into_draft()
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Batch {
+    /// Each is accepted or refused by itself.
+    #[schema(value_type = Vec<BatchItem>, min_items = 1, max_items = 100)]
+    pub events: Vec<RawJson>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AcceptedEvent {
+    id: EventId,
+    #[serde(rename = "type")]
+    event_type: String,
+    #[schema(format = DateTime)]
+    timestamp: String,
+    delivery_count: usize,
+    /// On an item of a batch: its own idempotency key had been used for it before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+}
+
+impl From<&Event> for AcceptedEvent {
+    fn from(event: &Event) -> Self {
+        Self {
+            id: event.id,
+            event_type: event.event_type.to_string(),
+            timestamp: event.timestamp.clone(),
+            delivery_count: event.recipients.len(),
+            replayed: false,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum BatchResult {
+    Accepted(AcceptedEvent),
+    Refused(ErrorAnswer),
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BatchAnswer {
+    /// In the order of the request.
+    pub data: Vec<BatchResult>,
+}
