@@ -1,1 +1,24 @@
-fn main() {}
+//! The `api` function: every route of API Gateway but the two that publish.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use hookferry_api::Settings;
+use hookferry_aws::{extra_ca, lambda, setting};
+use hookferry_domain::guard::AddressGuard;
+use hookferry_sender::HttpSender;
+
+fn main() -> ExitCode {
+    lambda::serve_http(|stack| {
+        let core = stack.core()?;
+        let guard: AddressGuard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
+        let settings = Settings {
+            operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,
+            sender: Arc::new(HttpSender::new(guard.clone(), extra_ca().as_deref())?),
+            guard,
+            public_url: setting("HOOKFERRY_PUBLIC_URL")?,
+            portal_origins: setting("HOOKFERRY_PORTAL_ORIGINS")?,
+        };
+        Ok(hookferry_web::app(hookferry_api::router(core.clone(), settings), &core))
+    })
+}

@@ -1,1 +1,13 @@
-fn main() {}
+//! The `ingest` function: API Gateway's two publishing routes.
+
+use std::process::ExitCode;
+
+use hookferry_aws::{lambda, setting};
+
+fn main() -> ExitCode {
+    lambda::serve_http(|stack| {
+        let core = stack.core()?;
+        let operator_keys = setting("HOOKFERRY_OPERATOR_KEY_HASHES")?;
+        Ok(hookferry_web::app(hookferry_ingest::router(core.clone(), operator_keys), &core))
+    })
+}
