@@ -1,1 +1,122 @@
-fn main() {}
+//! The `hookferry` binary: the embedded runtime, and a client of the API of either runtime.
+
+mod api;
+mod commands;
+mod failure;
+mod input;
+mod listen;
+mod output;
+mod server;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::{
+    attempts, dead_letters, deliveries, endpoints, event_types, events, keys, operator,
+    organizations, portal_link, replay, send,
+};
+use crate::failure::{Failure, Result};
+use crate::session::Remote;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const AFTER_HELP: &str = "\
+To try it, run `hookferry serve --dev` and paste the commands that it prints.
+Other commands find the server through HOOKFERRY_URL and HOOKFERRY_API_KEY.";
+
+/// Webhook delivery: signed, retried and logged
+#[derive(Parser)]
+#[command(name = "hookferry", version, after_help = AFTER_HELP)]
+enum Command {
+    /// Run the whole service in this process, on SQLite
+    Serve(server::Serve),
+    /// Receive webhooks on this machine: verify, print and forward them
+    Listen(listen::Listen),
+    /// Publish one event, or a file of events
+    Send(Remote<send::Send>),
+    /// List, create and change endpoints
+    Endpoints(Remote<endpoints::Endpoints>),
+    /// Find events, and erase their payloads
+    Events(Remote<events::Events>),
+    /// List an endpoint's deliveries, or show one in full
+    Deliveries(Remote<deliveries::Deliveries>),
+    /// Read or follow an endpoint's attempt log
+    Attempts(Remote<attempts::Attempts>),
+    /// Send one failed or retrying delivery again, now
+    Redeliver(Remote<deliveries::Redeliver>),
+    /// Send again all that an endpoint missed in a window of time
+    Replay(Remote<replay::Replay>),
+    /// List an endpoint's replays, or show one
+    Replays(Remote<replay::Replays>),
+    /// List, redeliver and prune failed deliveries
+    DeadLetters(Remote<dead_letters::DeadLetters>),
+    /// Browse and edit the catalogue of event types
+    EventTypes(Remote<event_types::EventTypes>),
+    /// List, create and change organizations
+    Organizations(Remote<organizations::Organizations>),
+    /// List, create and revoke API keys
+    Keys(Remote<keys::Keys>),
+    /// Make a link that opens one organization's dashboard
+    PortalLink(Remote<portal_link::PortalLink>),
+    /// Find unhealthy endpoints in all organizations, and recover from an outage
+    Operator(Remote<operator::Operator>),
+    /// Show what the API key may do
+    Whoami(Remote<keys::Whoami>),
+    /// Make an operator key, and the hash that the AWS stack takes
+    Keygen(server::Keygen),
+    /// Copy the embedded store, even while it is being served
+    Backup(server::Backup),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(command) => command.run().map_err(Failure::unsuccessful),
+        Command::Keygen(command) => command.run().map_err(Failure::unsuccessful),
+        Command::Backup(command) => command.run().map_err(Failure::unsuccessful),
+        Command::Listen(command) => block_on(command.run()),
+        Command::Send(command) => block_on(command.run()),
+        Command::Endpoints(command) => block_on(command.run()),
+        Command::Events(command) => block_on(command.run()),
+        Command::Deliveries(command) => block_on(command.run()),
+        Command::Attempts(command) => block_on(command.run()),
+        Command::Redeliver(command) => block_on(command.run()),
+        Command::Replay(command) => block_on(command.run()),
+        Command::Replays(command) => block_on(command.run()),
+        Command::DeadLetters(command) => block_on(command.run()),
+        Command::EventTypes(command) => block_on(command.run()),
+        Command::Organizations(command) => block_on(command.run()),
+        Command::Keys(command) => block_on(command.run()),
+        Command::PortalLink(command) => block_on(command.run()),
+        Command::Operator(command) => block_on(command.run()),
+        Command::Whoami(command) => block_on(command.run()),
+        Command::Completions { shell } => print_completions(shell),
+    };
+    outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+}
+
+fn block_on(command: impl Future<Output = Result>) -> Result {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(Failure::unsuccessful)?.block_on(command)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result {
+    // Through a buffer, because the generator panics when it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "hookferry", &mut script);
+    output::bytes(&script)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_declared_consistently() {
+        Command::command().debug_assert();
+    }
+}

@@ -12,7 +12,7 @@ use serde_json::error::Category;
 
 use crate::{ApiError, ErrorName};
 
-const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
+pub const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
 
 /// Ids in the path. One that is malformed names nothing, so it gets 404.
 pub struct Path<T>(pub T);

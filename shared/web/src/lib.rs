@@ -15,7 +15,7 @@ pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
 pub use frame::app;
 use hookferry_domain::access::OperatorKeys;
 use hookferry_service::Core;
-pub use input::{Body, NoQuery, Path, parse_object, parse_query};
+pub use input::{Body, MAX_BODY_BYTES, NoQuery, Path, parse_object, parse_query};
 pub use stamp::Stamp;
 
 /// The state that the extractors here need.

@@ -1,0 +1,13 @@
+//! A client of the HTTP API, for either runtime.
+
+mod call;
+mod client;
+mod pages;
+mod record;
+mod refusal;
+
+pub use call::Call;
+pub use client::{Client, Connection, backoff, http_client, parse_http_url};
+pub use pages::{Pages, Paging};
+pub use record::{Object, Record};
+pub use refusal::{ApiError, Refusal};

@@ -1,0 +1,190 @@
+//! `hookferry endpoints`
+
+mod settings;
+
+use hookferry_domain::EndpointId;
+
+use self::settings::{Create, Update};
+use crate::api::{Call, Paging, Record};
+use crate::commands::attempts::outcome;
+use crate::failure::{Failure, Result};
+use crate::input::time::parse_seconds;
+use crate::output::{self, Column, excerpt};
+use crate::session::{Confirmation, Run, Session};
+
+const COLUMNS: &[Column] = &[
+    ("ID", |row| row.text("id")),
+    ("STATUS", |row| row.text("status")),
+    ("URL", |row| row.text("url")),
+    ("EVENTS", |row| excerpt(&row.text("events"))),
+    ("DESCRIPTION", |row| excerpt(&row.text("description"))),
+];
+
+const FIELDS: &[&str] = &[
+    "id",
+    "url",
+    "description",
+    "events",
+    "match",
+    "status",
+    "pause_reason",
+    "paused_at",
+    "failing_since",
+    "consecutive_failures",
+    "headers",
+    "rate_limit_per_second",
+    "policy",
+    "signing",
+    "public_key",
+    "secret",
+    "created_at",
+];
+
+#[derive(clap::Args)]
+pub struct Endpoints {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List endpoints, newest first (the default)
+    List(Paging),
+    /// Show an endpoint's settings and health
+    Show {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+    },
+    /// Create an endpoint, and print its secret this once
+    Create(Create),
+    /// Change the settings that you name, and keep the rest
+    Update(Update),
+    /// Stop sending to an endpoint; what it misses can be replayed
+    Pause {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+    },
+    /// Send to a paused endpoint again
+    Resume {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+    },
+    /// Send a test event; exits with 1 if the receiver does not accept it
+    Test {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+        /// The test event's type [default: the endpoint's first exact subscription]
+        #[arg(long = "type", value_name = "TYPE")]
+        event_type: Option<String>,
+        /// Make it an ordinary delivery, with logs and retries, instead of waiting for the answer
+        #[arg(long)]
+        queued: bool,
+    },
+    /// Show the success rate and latency of the latest 1,000 deliveries
+    Stats {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+    },
+    /// Replace an endpoint's secret, and print the new one this once
+    RotateSecret {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+        /// How long the old secret also signs; 0 revokes all old ones [default: the policy's]
+        #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
+        overlap: Option<u64>,
+        /// Use this secret instead of a generated one
+        #[arg(long)]
+        secret: Option<String>,
+    },
+    /// Delete an endpoint, with its deliveries and attempts
+    Delete {
+        /// The endpoint's id (whk_…)
+        endpoint: EndpointId,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+impl Run for Endpoints {
+    async fn run(self, session: &Session) -> Result {
+        let show = async |call| session.show_fields(&session.api.fetch(call).await?, FIELDS);
+        let set_status = async |endpoint, status: &str, done: String| {
+            let call = Call::patch(format!("webhooks/{endpoint}")).field("status", status);
+            session.show(&session.api.fetch(call).await?, |_| output::line(done))
+        };
+        match self.action.unwrap_or(Action::List(Paging::default())) {
+            Action::List(paging) => {
+                session.list(Call::get("webhooks"), paging, COLUMNS, "endpoints").await
+            }
+            Action::Show { endpoint } => show(Call::get(format!("webhooks/{endpoint}"))).await,
+            Action::Create(create) => show(create.into_call()).await,
+            Action::Update(update) => show(update.into_call(&session.api).await?).await,
+            Action::Pause { endpoint } => {
+                set_status(endpoint, "paused", format!("Paused {endpoint}.")).await
+            }
+            Action::Resume { endpoint } => {
+                let done = format!(
+                    "Resumed. To send what it missed: hookferry replay {endpoint} --since 24h"
+                );
+                set_status(endpoint, "active", done).await
+            }
+            Action::Test { endpoint, event_type, queued } => {
+                let call = Call::post(format!("webhooks/{endpoint}/test"))
+                    .optional("event_type", event_type);
+                if queued {
+                    let event = session.api.fetch(call.field("queued", true)).await?;
+                    return session.show(&event, |event| {
+                        output::line(format_args!("Queued {}.", event.text("id")))
+                    });
+                }
+                report_test(session, &session.api.fetch(call).await?)
+            }
+            Action::Stats { endpoint } => {
+                let stats =
+                    session.api.fetch(Call::get(format!("webhooks/{endpoint}/stats"))).await?;
+                session.show(&stats, print_stats)
+            }
+            Action::RotateSecret { endpoint, overlap, secret } => {
+                let call = Call::post(format!("webhooks/{endpoint}/rotate-secret"))
+                    .optional("overlap_seconds", overlap)
+                    .optional("secret", secret);
+                session.show_fields(&session.api.fetch(call).await?, &["secret", "public_key"])
+            }
+            Action::Delete { endpoint, confirmation } => {
+                confirmation.ask(format_args!("Delete {endpoint} and all its records?"))?;
+                let call = Call::delete(format!("webhooks/{endpoint}"));
+                session.perform(call, format_args!("Deleted {endpoint}.")).await
+            }
+        }
+    }
+}
+
+fn report_test(session: &Session, result: &Record) -> Result {
+    let status: String = result.get("status")?;
+    session.show(result, |result| {
+        let milliseconds = result.text("response_duration_ms");
+        output::line(format_args!("{status}: {} in {milliseconds} ms", outcome(result)))?;
+        output::quoted(&result.text("response_body"))
+    })?;
+    if status == "delivered" {
+        return Ok(());
+    }
+    Err(Failure::Unsuccessful("the receiver did not accept the test event".into()))
+}
+
+fn print_stats(stats: &Record) -> Result {
+    let counts: Record = stats.get("counts")?;
+    let mut lines = vec![("deliveries", stats.text("sample_size"))];
+    lines.extend(
+        ["delivered", "pending", "retrying", "failed"].map(|name| (name, counts.text(name))),
+    );
+    if let Some(rate) = stats.get::<Option<f64>>("success_rate")? {
+        lines.push(("success rate", format!("{:.1}%", rate * 100.0)));
+    }
+    if let Some(latency) = stats.get::<Option<Record>>("latency_ms")? {
+        let percentiles =
+            ["p50", "p95", "p99"].map(|name| format!("{name} {} ms", latency.text(name)));
+        lines.push(("latency", percentiles.join(", ")));
+    }
+    output::labelled(lines)
+}

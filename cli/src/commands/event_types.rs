@@ -1,0 +1,99 @@
+//! `hookferry event-types`
+
+use hookferry_domain::Invalid;
+use hookferry_domain::event::EventType;
+use serde_json::value::RawValue;
+
+use crate::api::{Call, Paging, Record};
+use crate::failure::Result;
+use crate::input::parse_json;
+use crate::output::{self, Column, excerpt};
+use crate::session::{Run, Session};
+
+const COLUMNS: &[Column] = &[
+    ("TYPE", |row| row.text("type")),
+    ("SCHEMA", |row| if row.raw("schema").is_some() { "yes" } else { "no" }.to_owned()),
+    ("DESCRIPTION", |row| excerpt(&row.text("description"))),
+];
+
+#[derive(clap::Args)]
+pub struct EventTypes {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the catalogue (the default)
+    List(Paging),
+    /// Show a type's description, schema and example
+    Show(Entry),
+    /// Add a type, or change what you name of it and keep the rest
+    #[command(visible_aliases = ["create", "update"])]
+    Set {
+        #[command(flatten)]
+        entry: Entry,
+        /// What the event means
+        #[arg(long, value_name = "TEXT")]
+        description: Option<String>,
+        /// A JSON Schema that published data must fit, or @FILE; null removes it
+        #[arg(long, value_name = "JSON", value_parser = parse_json)]
+        schema: Option<Box<RawValue>>,
+        /// An example of the data, or @FILE; null removes it
+        #[arg(long, value_name = "JSON", value_parser = parse_json)]
+        example: Option<Box<RawValue>>,
+    },
+    /// Take a type out of the catalogue; it can still be published
+    Delete(Entry),
+}
+
+#[derive(clap::Args)]
+struct Entry {
+    /// Such as order.paid
+    #[arg(value_name = "TYPE", value_parser = parse_type)]
+    event_type: EventType,
+}
+
+fn parse_type(text: &str) -> Result<EventType, Invalid> {
+    EventType::parse("a type", text)
+}
+
+impl Entry {
+    fn path(&self) -> String {
+        // No other character of a type means anything in a path.
+        format!("event-types/{}", self.event_type.as_str().replace('/', "%2F"))
+    }
+}
+
+impl Run for EventTypes {
+    async fn run(self, session: &Session) -> Result {
+        let show = async |call| session.show(&session.api.fetch(call).await?, print_entry);
+        match self.action.unwrap_or(Action::List(Paging::default())) {
+            Action::List(paging) => {
+                session.list(Call::get("event-types"), paging, COLUMNS, "event types").await
+            }
+            Action::Show(entry) => show(Call::get(entry.path())).await,
+            Action::Set { entry, description, schema, example } => {
+                let call =
+                    session.api.edit(entry.path(), &["description", "schema", "example"]).await?;
+                let call = call.optional("description", description).optional("schema", schema);
+                show(call.optional("example", example)).await
+            }
+            Action::Delete(entry) => {
+                let call = Call::delete(entry.path());
+                session.perform(call, format_args!("Deleted {}.", entry.event_type)).await
+            }
+        }
+    }
+}
+
+fn print_entry(entry: &Record) -> Result {
+    output::fields(entry, &["type", "description", "updated_at"])?;
+    for (heading, field) in [("Schema", "schema"), ("Example", "example")] {
+        if let Some(json) = entry.raw(field) {
+            output::heading(heading)?;
+            output::quoted(json.get())?;
+        }
+    }
+    Ok(())
+}

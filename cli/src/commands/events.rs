@@ -1,0 +1,91 @@
+//! `hookferry events`
+
+use hookferry_domain::EventId;
+
+use crate::api::{Call, Paging, Record};
+use crate::commands::deliveries::{ATTEMPTS, LAST_RESULT, STATUS};
+use crate::failure::Result;
+use crate::input::time::Window;
+use crate::output::{self, Column};
+use crate::session::{Confirmation, Run, Session};
+
+const COLUMNS: &[Column] = &[
+    ("ACCEPTED", |row| row.text("created_at")),
+    ("ID", |row| row.text("id")),
+    ("TYPE", |row| row.text("type")),
+    ("DELIVERIES", |row| row.text("delivery_count")),
+    ("TAGS", |row| row.text("tags")),
+];
+
+const DELIVERY_COLUMNS: &[Column] =
+    &[("ENDPOINT", |row| row.text("webhook_id")), STATUS, ATTEMPTS, LAST_RESULT];
+
+#[derive(clap::Args)]
+pub struct Events {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List events, newest first, or find them by type or tag (the default)
+    List(List),
+    /// Show an event's data and what became of its deliveries
+    Show {
+        /// The event's id (whe_…)
+        event: EventId,
+    },
+    /// Erase an event's data and the responses to it, and fail its waiting deliveries
+    ErasePayload {
+        /// The event's id (whe_…)
+        event: EventId,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+#[derive(Default, clap::Args)]
+struct List {
+    /// Only events of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    event_type: Option<String>,
+    /// Only events with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    paging: Paging,
+}
+
+impl Run for Events {
+    async fn run(self, session: &Session) -> Result {
+        match self.action.unwrap_or(Action::List(List::default())) {
+            Action::List(List { event_type, tag, window, paging }) => {
+                let list = Call::get("events").query("type", event_type).query("tag", tag);
+                session.list(list.within(window), paging, COLUMNS, "events").await
+            }
+            Action::Show { event } => session
+                .show(&session.api.fetch(Call::get(format!("events/{event}"))).await?, print_event),
+            Action::ErasePayload { event, confirmation } => {
+                confirmation.ask(format_args!("Erase the payload of {event}?"))?;
+                let call = Call::delete(format!("events/{event}/payload"));
+                session.perform(call, format_args!("Erased the payload of {event}.")).await
+            }
+        }
+    }
+}
+
+fn print_event(event: &Record) -> Result {
+    output::fields(event, &["id", "type", "timestamp", "tags", "envelope", "created_at"])?;
+    output::heading("Data")?;
+    let data = event.raw("data").map_or("null", |data| data.get());
+    output::quoted(if event.get("payload_erased")? { "(erased)" } else { data })?;
+
+    let deliveries: Vec<Record> = event.get("deliveries")?;
+    if deliveries.is_empty() {
+        return output::heading("It has no deliveries.");
+    }
+    output::line("")?;
+    output::table(DELIVERY_COLUMNS, &deliveries)
+}

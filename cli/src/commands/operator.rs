@@ -1,0 +1,89 @@
+//! `hookferry operator`
+
+use hookferry_domain::ReplayId;
+
+use crate::api::{Call, Paging};
+use crate::failure::Result;
+use crate::input::time::Window;
+use crate::output::Column;
+use crate::session::{Run, Session};
+
+const COLUMNS: &[Column] = &[
+    ("ORGANIZATION", |row| row.text("organization_id")),
+    ("ENDPOINT", |row| row.text("id")),
+    ("STATUS", |row| row.text("status")),
+    ("REASON", |row| row.text("pause_reason")),
+    ("FAILURES", |row| row.text("consecutive_failures")),
+    ("FAILING SINCE", |row| row.text("failing_since")),
+    ("URL", |row| row.text("url")),
+];
+
+const RECOVERY_FIELDS: &[&str] =
+    &["id", "status", "since", "until", "dry_run", "endpoints", "resumed", "queued"];
+
+#[derive(clap::Args)]
+pub struct Operator {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the degraded and paused endpoints of all organizations
+    Unhealthy {
+        /// Only endpoints in this state
+        #[arg(long, value_parser = ["degraded", "paused"])]
+        status: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// After an outage of your own, replay a window for every endpoint of every organization
+    #[command(mut_arg("since", |since| since.required(true)))]
+    Recover {
+        #[command(flatten)]
+        window: Window,
+        /// First resume the endpoints that their failures in the window paused
+        #[arg(long)]
+        resume_auto_paused: bool,
+        /// Only count what would be done; implies --wait
+        #[arg(long)]
+        dry_run: bool,
+        /// Wait until all is queued
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Show how far a recovery is
+    Recovery {
+        /// The id that `recover` printed
+        id: ReplayId,
+        /// Wait until all is queued
+        #[arg(long)]
+        wait: bool,
+    },
+}
+
+impl Run for Operator {
+    async fn run(self, session: &Session) -> Result {
+        let (id, wait) = match self.action {
+            Action::Unhealthy { status, paging } => {
+                let list = Call::get("operator/webhooks").query("status", status);
+                return session.list(list, paging, COLUMNS, "unhealthy endpoints").await;
+            }
+            Action::Recover { window, resume_auto_paused, dry_run, wait } => {
+                let call = Call::post("operator/recoveries")
+                    .within(window)
+                    .field("resume_auto_paused", resume_auto_paused)
+                    .field("dry_run", dry_run);
+                (session.api.fetch(call).await?.get("id")?, wait || dry_run)
+            }
+            Action::Recovery { id, wait } => (id, wait),
+        };
+        let path = format!("operator/recoveries/{id}");
+        let recovery = if wait {
+            session.wait_for(path).await
+        } else {
+            session.api.fetch(Call::get(path)).await
+        };
+        session.show_fields(&recovery?, RECOVERY_FIELDS)
+    }
+}

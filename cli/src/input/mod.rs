@@ -1,0 +1,32 @@
+//! Reading what people type and the files that they save.
+
+mod objects;
+mod text;
+pub mod time;
+
+use hookferry_domain::OrgId;
+pub use objects::{BadInput, JsonObjects, Place, without_position};
+use serde_json::Value;
+pub use text::{Text, open, parse_json};
+
+pub fn parse_organization(text: &str) -> Result<OrgId, String> {
+    OrgId::parse("an organization's id", text).map_err(|invalid| invalid.to_string())
+}
+
+/// `FIELD=VALUE`, where a value that is not JSON is a text. The server checks both.
+pub fn parse_policy_field(text: &str) -> Result<(String, Value), &'static str> {
+    let (field, value) = text.split_once('=').ok_or("expected FIELD=VALUE, such as jitter=0.1")?;
+    let value = value.parse().unwrap_or_else(|_| Value::from(value.trim()));
+    Ok((field.trim().to_owned(), value))
+}
+
+/// `Name: value`, as curl takes it.
+pub fn parse_header(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once(':').ok_or("expected 'Name: value'")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// The entries of a comma-separated list, which people also type as `a, b,`.
+pub fn trimmed(entries: &[String]) -> Vec<&str> {
+    entries.iter().map(|entry| entry.trim()).filter(|entry| !entry.is_empty()).collect()
+}
