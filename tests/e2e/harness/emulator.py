@@ -16,6 +16,7 @@ from .paths import HOOKFERRY, ROOT, TOOLS
 from .sam import REGION, load_template, resources, sam
 
 STACK = "hookferry"
+FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api"
 MAIL_FROM = "webhooks@example.com"
 
 
@@ -153,14 +154,21 @@ class Emulator:
         return package
 
     def _grant_what_ministack_wrongly_denies(self) -> None:
-        """It checks these two actions against the wrong resource."""
-        for function, action in ("health", "ses:SendEmail"), ("retry", "scheduler:CreateSchedule"):
-            statement = {"Effect": "Allow", "Action": action, "Resource": "*"}
-            self.client("iam").put_role_policy(
-                RoleName=self.role(function),
-                PolicyName="ministack",
-                PolicyDocument=json.dumps({"Version": "2012-10-17", "Statement": [statement]}),
-            )
+        """It checks two actions against the wrong resource, and takes a batch for an action."""
+        iam = self.client("iam")
+        misjudged = {"health": "ses:SendEmail", "retry": "scheduler:CreateSchedule"}
+        for function in FUNCTIONS:
+            role = self.role(function)
+            own = iam.get_role_policy(RoleName=role, PolicyName=function)["PolicyDocument"]
+            grants = [
+                grant | {"Action": "sqs:SendMessageBatch"}
+                for grant in own["Statement"]
+                if grant["Action"] == "sqs:SendMessage"
+            ]
+            if function in misjudged:
+                grants.append({"Effect": "Allow", "Action": misjudged[function], "Resource": "*"})
+            policy = json.dumps({"Version": "2012-10-17", "Statement": grants})
+            iam.put_role_policy(RoleName=role, PolicyName="ministack", PolicyDocument=policy)
 
     def _set_attempt_concurrency(self) -> None:
         """ministack leaves a Number parameter as text, and then cannot poll the queue."""
