@@ -5,6 +5,8 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::Duration;
 
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -76,10 +78,13 @@ impl Sub<Duration> for Time {
     }
 }
 
+/// Civil times are counted from here, because `jiff::Timestamp` ends before 9999-12-31, which people
+/// write for "no end".
+const CIVIL_EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let instant = jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX);
-        write!(f, "{instant:.3}")
+        write!(f, "{:.3}Z", CIVIL_EPOCH.saturating_add(SignedDuration::from_millis(self.0)))
     }
 }
 
@@ -106,7 +111,7 @@ impl FromStr for Time {
     fn from_str(text: &str) -> Result<Self, TimeError> {
         let (whole, fraction) = split_fraction(text)?;
         let millis: i64 = format!("{fraction:0<3.3}").parse().map_err(|_| TimeError::Malformed)?;
-        Ok(Self(whole.as_millisecond() + millis))
+        Ok(Self(whole.duration_since(CIVIL_EPOCH).as_secs() * 1_000 + millis))
     }
 }
 
@@ -119,9 +124,12 @@ pub fn to_utc(text: &str) -> Result<String, TimeError> {
 
 const MAX_FRACTION_DIGITS: usize = 30;
 
-/// The instant to the second, and the digits after it. The shape is checked here because
-/// `jiff` also reads ISO 8601 forms that RFC 3339 does not have.
-fn split_fraction(text: &str) -> Result<(jiff::Timestamp, &str), TimeError> {
+/// The UTC time to the second, and the digits after it. The shape is checked here because `jiff`
+/// also reads ISO 8601 forms that RFC 3339 does not have.
+fn split_fraction(text: &str) -> Result<(DateTime, &str), TimeError> {
+    if ["0000-00-00", "0000-00-00T00:00"].iter().any(|shape| has_shape(text, shape)) {
+        return Err(TimeError::NoOffset);
+    }
     let (clock, rest) = text.split_at_checked(19).ok_or(TimeError::Malformed)?;
     let (fraction, offset) = match rest.strip_prefix('.') {
         Some(rest) => rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count()),
@@ -131,18 +139,21 @@ fn split_fraction(text: &str) -> Result<(jiff::Timestamp, &str), TimeError> {
     if !has_shape(clock, "0000-00-00T00:00:00") || rest.starts_with('.') != fraction_fits {
         return Err(TimeError::Malformed);
     }
-    if offset.is_empty() {
-        return Err(TimeError::NoOffset);
-    }
-    if !["Z", "+00:00", "-00:00"].iter().any(|shape| has_shape(offset, shape)) {
-        return Err(TimeError::Malformed);
-    }
-    let whole: jiff::Timestamp =
-        format!("{clock}{offset}").parse().map_err(|_| TimeError::Malformed)?;
-    if jiff::tz::Offset::UTC.to_datetime(whole).year() < 0 {
-        return Err(TimeError::OutOfRange);
-    }
-    Ok((whole, fraction))
+    let local: DateTime = clock.parse().map_err(|_| TimeError::Malformed)?;
+    let utc = local.checked_sub(read_offset(offset)?).ok().filter(|utc| utc.year() >= 0);
+    Ok((utc.ok_or(TimeError::OutOfRange)?, fraction))
+}
+
+fn read_offset(text: &str) -> Result<SignedDuration, TimeError> {
+    let sign = match text {
+        "" => return Err(TimeError::NoOffset),
+        "Z" | "z" => return Ok(SignedDuration::ZERO),
+        _ if has_shape(text, "+00:00") => 1,
+        _ if has_shape(text, "-00:00") => -1,
+        _ => return Err(TimeError::Malformed),
+    };
+    let ahead: jiff::civil::Time = text[1..].parse().map_err(|_| TimeError::Malformed)?;
+    Ok(ahead.duration_since(jiff::civil::Time::MIN) * sign)
 }
 
 /// Whether `text` is `shape` with any digit in place of each `0`.

@@ -1,0 +1,84 @@
+use hookferry_domain::endpoint::Subscriptions;
+use hookferry_domain::event::EventType;
+use hookferry_domain::exchange::Reply;
+use hookferry_domain::links::{PortalOrigins, PublicUrl};
+use hookferry_domain::organization::Profile;
+
+use crate::raw;
+
+#[test]
+fn nesting_counts_brackets_outside_strings() {
+    for (json, depth) in [("1", 0), ("[]", 1), (r#"{"a":[{}],"b":[]}"#, 3), (r#"["[[\"{{\\"]"#, 1)]
+    {
+        assert_eq!(raw(json).depth(), depth, "{json}");
+    }
+}
+
+#[test]
+fn a_prefix_matches_at_any_depth_and_only_at_a_dot() {
+    let orders = Subscriptions::parse(&["order.*".into()]).unwrap();
+    for (name, included) in
+        [("order.paid", true), ("order.item.added", true), ("order", false), ("orders.paid", false)]
+    {
+        assert_eq!(orders.include(&EventType::parse("type", name).unwrap()), included, "{name}");
+    }
+    for pattern in ["order*", "*.paid", ".*", "order.**", ""] {
+        assert_eq!(
+            Subscriptions::parse(&["a".into(), pattern.into()]).unwrap_err().param,
+            "events[1]"
+        );
+    }
+}
+
+#[test]
+fn an_owner_address_that_would_fail_the_whole_email_is_refused() {
+    let check =
+        |owner: &str| Profile { owner_emails: vec![owner.into()], ..Profile::default() }.checked();
+    assert!(check("ops+hooks@mail.example.com").is_ok());
+    for owner in [
+        "ops",
+        "ops@host",
+        "Ops <ops@example.com>",
+        "a@example.com,b@example.com",
+        "ops@example.com\r\nBcc: x",
+        "öps@example.com",
+        "a..b@example.com",
+    ] {
+        assert_eq!(check(owner).unwrap_err().param, "owner_emails[0]", "{owner}");
+    }
+}
+
+#[test]
+fn only_a_response_body_that_is_text_or_undeclared_is_kept() {
+    let kept = |content_type: Option<&str>| {
+        let content_type = content_type.map(str::to_owned);
+        Reply::Answered { status: 500, content_type, retry_after: None, body: b"a\xff".to_vec() }
+            .text(16)
+    };
+    for text in [
+        None,
+        Some("Text/HTML; charset=utf-8"),
+        Some("application/problem+json"),
+        Some("application/xml"),
+    ] {
+        assert_eq!(kept(text).as_deref(), Some("a\u{fffd}"), "{text:?}");
+    }
+    assert_eq!(kept(Some("application/octet-stream")), None);
+}
+
+#[test]
+fn links_keep_the_path_of_the_public_url() {
+    let base: PublicUrl = "https://example.com/hooks/".parse().unwrap();
+    assert_eq!(base.portal("hf_1"), "https://example.com/hooks/dashboard#token=hf_1");
+}
+
+#[test]
+fn a_portal_origin_cannot_add_to_the_content_security_policy() {
+    let origins: PortalOrigins =
+        "https://app.example.com/settings, http://localhost:3000".parse().unwrap();
+    assert_eq!(
+        origins.iter().collect::<Vec<_>>(),
+        ["https://app.example.com", "http://localhost:3000"]
+    );
+    assert!("https://a.example;script-src".parse::<PortalOrigins>().is_err());
+}
