@@ -110,12 +110,13 @@ impl Lanes {
         let mut slots_used = self.slots_used;
         let mut started = 0;
         self.change(id, |lane| {
-            (lane.head, lane.served_at) = (None, now);
+            lane.head = None;
             for place in waiting {
                 if place.due > now || !lane.fits(place, slots_used) {
                     lane.head = Some(place);
                     break;
                 }
+                lane.served_at = now;
                 lane.running.insert(place.id);
                 lane.slots += slots(place);
                 slots_used += slots(place);

@@ -1,0 +1,95 @@
+//! Serves HTTP so that no client, however slow, holds a connection for long.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tower::ServiceExt;
+
+/// Further clients wait in the system's backlog.
+const MAX_CONNECTIONS: usize = 4096;
+/// What one connection may buffer, which is also the limit on a request's headers.
+const BUFFER_BYTES: usize = 64 * 1024;
+/// How long a connection may take to send its next request's headers.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Longer than a request and the wait for the next may take together, so only a client that does
+/// not read its answer goes this long without starting one.
+const STUCK_AFTER: Duration = Duration::from_secs(90);
+const LINGER: Duration = Duration::from_secs(5);
+/// How long requests under way may still take once the server is to stop.
+const LAST_REQUESTS: Duration = Duration::from_secs(15);
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(MAX_CONNECTIONS as u32)
+}
+
+/// Returns after `stop`, when the requests under way have been answered.
+pub async fn serve(listener: TcpListener, app: Router, stop: impl Future<Output = ()>) {
+    let (mut connections, closing) = (JoinSet::new(), watch::Sender::new(()));
+    let mut stop = pin!(stop);
+    loop {
+        tokio::select! {
+            () = &mut stop => break,
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Ok((stream, _)) => {
+                    connections.spawn(converse(stream, app.clone(), closing.subscribe()));
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            },
+        }
+    }
+    drop((listener, closing));
+    let _ = timeout(LAST_REQUESTS, connections.join_all()).await;
+}
+
+async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiver<()>) {
+    let _ = stream.set_nodelay(true);
+    let progressed = AtomicBool::new(false);
+    let service = service_fn(|request| {
+        progressed.store(true, Ordering::Relaxed);
+        app.clone().oneshot(request)
+    });
+    let mut connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT)
+        .max_buf_size(BUFFER_BYTES)
+        .serve_connection(TokioIo::new(&mut stream), service);
+    let stuck = async {
+        sleep(STUCK_AFTER).await;
+        while progressed.swap(false, Ordering::Relaxed) {
+            sleep(STUCK_AFTER).await;
+        }
+    };
+    let ended_in_order = tokio::select! {
+        ended = &mut connection => ended.is_ok(),
+        () = stuck => false,
+        _ = closing.changed() => {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = (&mut connection).await;
+            false
+        }
+    };
+    drop(connection);
+    // Closing on a client that is still sending would reset the connection, and it would never
+    // read the 413 or 503 that says why.
+    if ended_in_order {
+        let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    }
+}

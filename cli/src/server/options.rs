@@ -1,0 +1,81 @@
+//! The flags of `hookferry serve`, and the adapters that they choose.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hookferry_domain::guard::AddressGuard;
+use hookferry_domain::links::{PortalOrigins, PublicUrl};
+use hookferry_embedded::{Mailbox, Outbox, Smtp};
+use hookferry_ports::{Mailer, Sender};
+use hookferry_sender::HttpSender;
+
+use super::logs::Logs;
+use super::{DataDir, Error, switch};
+
+const OUTBOX_SENDER: &str = "Hookferry <hookferry@localhost>";
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address and port to listen on; port 0 takes a free one
+    #[arg(long, env = "HOOKFERRY_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8700")]
+    pub(super) listen: String,
+    #[command(flatten)]
+    pub(super) data: DataDir,
+    /// 24 characters or more; replaces the stored key [default: the first start makes one]
+    #[arg(long, env = "HOOKFERRY_OPERATOR_KEY", value_name = "KEY", hide_env_values = true)]
+    pub(super) operator_key: Option<String>,
+    /// Non-public networks that endpoints may be in, also over plain HTTP
+    #[arg(long, env = "HOOKFERRY_ALLOW_NETWORKS", value_name = "CIDR,…")]
+    allow_networks: Option<AddressGuard>,
+    /// Allow receivers on this machine, and print commands to paste and a dashboard link
+    #[arg(long, env = "HOOKFERRY_DEV", value_parser = switch())]
+    pub(super) dev: bool,
+    /// The base of links in emails and portal links [default: the address listened on]
+    #[arg(long, env = "HOOKFERRY_PUBLIC_URL", value_name = "URL")]
+    pub(super) public_url: Option<PublicUrl>,
+    /// Sites that may show the dashboard in a frame
+    #[arg(long, env = "HOOKFERRY_PORTAL_ORIGINS", value_name = "URL,…")]
+    pub(super) portal_origins: Option<PortalOrigins>,
+    /// Further certificate authorities to trust in receivers
+    #[arg(long, env = "HOOKFERRY_EXTRA_CA_FILE", value_name = "PEM")]
+    extra_ca_file: Option<PathBuf>,
+    /// Such as smtps://user:password@host [default: write .eml files to DIR/outbox]
+    #[arg(long, env = "HOOKFERRY_SMTP_URL", value_name = "URL", hide_env_values = true)]
+    #[arg(requires = "mail_from")]
+    smtp_url: Option<String>,
+    /// The sender of emails, such as "Acme <webhooks@example.com>"
+    #[arg(long, env = "HOOKFERRY_MAIL_FROM", value_name = "ADDRESS")]
+    mail_from: Option<Mailbox>,
+    #[command(flatten)]
+    pub(super) logs: Logs,
+}
+
+impl Serve {
+    pub(super) fn address(&self) -> Result<SocketAddr, Error> {
+        let found = std::net::ToSocketAddrs::to_socket_addrs(&self.listen).ok();
+        found.and_then(|mut all| all.next()).ok_or_else(|| Error::Address(self.listen.clone()))
+    }
+
+    pub(super) fn guard(&self) -> AddressGuard {
+        let guard = self.allow_networks.clone().unwrap_or_default();
+        if self.dev { guard.with_loopback() } else { guard }
+    }
+
+    pub(super) fn sender(&self) -> Result<Arc<dyn Sender>, Error> {
+        let read = |path: &PathBuf| {
+            std::fs::read(path).map_err(|cause| Error::CaFile { path: path.clone(), cause })
+        };
+        let extra_ca = self.extra_ca_file.as_ref().map(read).transpose()?;
+        Ok(Arc::new(HttpSender::new(self.guard(), extra_ca.as_deref())?))
+    }
+
+    pub(super) fn mailer(&self) -> Result<Arc<dyn Mailer>, Error> {
+        let fallback = || OUTBOX_SENDER.parse().expect("the constant is a mailbox");
+        let from = self.mail_from.clone().unwrap_or_else(fallback);
+        Ok(match &self.smtp_url {
+            Some(url) => Arc::new(Smtp::new(url, from)?),
+            None => Arc::new(Outbox::new(self.data.data_dir.join("outbox"), from)),
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! `hookferry serve`: all six functions in one process, on the embedded adapters.
+
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::{Router, middleware};
+use hookferry_attempt::Attempts;
+use hookferry_domain::access::{OperatorKeys, hash_key};
+use hookferry_domain::links::PublicUrl;
+use hookferry_embedded::{Database, Dispatcher, Handlers};
+use hookferry_health::Health;
+use hookferry_ports::{SystemClock, SystemRandom};
+use hookferry_replay::Tasks;
+use hookferry_retry::Retries;
+use hookferry_service::{Adapters, Core, Deployment};
+use hookferry_web::Web;
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+
+use super::first_steps::FirstSteps;
+use super::gate::Gate;
+use super::operator_key::{self, OperatorKey};
+use super::signals::Signals;
+use super::{Error, Serve, connections, metrics};
+
+/// Enough for every connection, in and out, that the server's own limits allow.
+const OPEN_FILES: u64 = 65_536;
+
+/// A server that is wired up and has its port, but does nothing yet.
+struct Server {
+    listener: TcpListener,
+    app: Router,
+    gate: Arc<Gate>,
+    dispatcher: Dispatcher,
+    database: Arc<Database>,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<(), Error> {
+        self.logs.start();
+        if let Err(error) = rlimit::increase_nofile_limit(OPEN_FILES) {
+            tracing::warn!(%error, "cannot raise the limit on open files");
+        }
+        tokio::runtime::Runtime::new()?.block_on(async {
+            let signals = Signals::listen()?;
+            self.start().await?.run(signals).await
+        })
+    }
+
+    async fn start(self) -> Result<Server, Error> {
+        // A mistake in a flag is reported before anything is created.
+        let given_key = self.operator_key.as_deref().map(operator_key::check).transpose()?;
+        let (address, sender, mailer) = (self.address()?, self.sender()?, self.mailer()?);
+
+        let clock = Arc::new(SystemClock);
+        let database = Database::open(&self.data.data_dir, clock.clone())?;
+        let listener =
+            connections::listen(address).map_err(|cause| Error::Listen { address, cause })?;
+        let address = listener.local_addr()?;
+        let server_url = local_url(address);
+        let public_url: PublicUrl =
+            self.public_url.clone().map_or_else(|| server_url.parse(), Ok)?;
+
+        let adapters = Adapters {
+            table: database.clone(),
+            queue: database.clone(),
+            clock: clock.clone(),
+            random: Arc::new(SystemRandom),
+            metrics: Arc::default(),
+        };
+        let core = Core::new(adapters, Deployment::SingleProcess);
+        let key = OperatorKey::choose(&database, given_key)?;
+        if key.is_first_start() || self.dev {
+            core.create_default_organization().await?;
+        }
+        // The stored key cannot be shown again, so later starts paste one that ends with them.
+        let dev_key = self.dev.then(|| key.made.clone().unwrap_or_else(operator_key::generate));
+        let dev_hash = dev_key.as_deref().map(hash_key).unwrap_or_default();
+        let operator_keys: OperatorKeys = format!("{},{dev_hash}", key.hash).parse()?;
+
+        let handlers = Handlers {
+            attempts: Arc::new(Attempts::new(core.clone(), sender.clone())),
+            retries: Arc::new(Retries::new(database.clone(), database.clone(), clock)),
+            health: Arc::new(Health::new(core.clone(), mailer, public_url.clone())),
+            replays: Arc::new(Tasks::new(core.clone())),
+        };
+        let settings = hookferry_api::Settings {
+            operator_keys: operator_keys.clone(),
+            sender,
+            guard: self.guard(),
+            public_url: public_url.clone(),
+            portal_origins: self.portal_origins.unwrap_or_default(),
+        };
+        let gate = Gate::new(database.clone());
+        let web = Web { core: core.clone(), operator_keys: Arc::new(operator_keys.clone()) };
+        let routes = hookferry_ingest::router(core.clone(), operator_keys)
+            .merge(hookferry_api::router(core.clone(), settings))
+            .merge(metrics::router(web, database.clone()))
+            .layer(middleware::from_fn_with_state(gate.clone(), Gate::admit));
+        let app = hookferry_web::app(routes, &core);
+
+        let mut announcement = format!("Listening on http://{address}\n");
+        if let Some(made) = &key.made {
+            announcement += &format!("\nOperator key, shown only this once: {made}\n");
+        }
+        if let Some(key) = &dev_key {
+            let (server_url, public_url) = (&server_url, &public_url);
+            let steps = FirstSteps { database: &database, app: &app, server_url, public_url, key };
+            announcement += &steps.text().await?;
+        }
+        // Last, so that no failed start leaves a key that was never shown.
+        key.save(&database).await?;
+        if let Err(error) = io::stdout().write_all(announcement.as_bytes()) {
+            tracing::warn!(%error, %address, "cannot write to standard output");
+        }
+        let dispatcher = Dispatcher::new(database.clone(), handlers, core.metrics.clone());
+        Ok(Server { listener, app, gate, dispatcher, database })
+    }
+}
+
+impl Server {
+    /// At a signal it refuses new requests, lets running jobs end, and only then closes its port.
+    async fn run(self, mut signals: Signals) -> Result<(), Error> {
+        let (stop_jobs, jobs_must_stop) = oneshot::channel::<()>();
+        let (stop_http, http_must_stop) = oneshot::channel::<()>();
+        let jobs = tokio::spawn(self.dispatcher.run(async { drop(jobs_must_stop.await) }));
+        let http =
+            connections::serve(self.listener, self.app, async { drop(http_must_stop.await) });
+        let drained = async {
+            let jobs = async {
+                let ended = jobs.await;
+                drop(stop_http);
+                ended
+            };
+            tokio::join!(jobs, http).0
+        };
+        let second_signal = async {
+            signals.next().await;
+            tracing::info!("stopping once the running deliveries end; signal again to stop now");
+            self.gate.start_draining();
+            drop(stop_jobs);
+            signals.next().await;
+        };
+        tokio::select! {
+            ended = drained => Ok(ended.map_err(io::Error::other)??),
+            () = second_signal => Err(Error::Interrupted),
+            never = self.database.keep_sweeping() => match never {},
+        }
+    }
+}
+
+/// How this machine reaches the server.
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    format!("http://{address}")
+}

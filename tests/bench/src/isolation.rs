@@ -1,0 +1,87 @@
+//! Latency, alone and beside endpoints that hang, and an endpoint's rate limit.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::Result;
+use crate::figures::{Figures, millis, percentile};
+use crate::load::Load;
+use crate::receiver::{HANG, Receiver};
+use crate::server::{Server, Setup};
+
+/// Long enough for two rounds of the standard policy's 5-second timeout.
+const STEADY: Load = Load { interval: Some(Duration::from_millis(10)), ..Load::of(1_200) };
+
+pub async fn latency(setup: &Setup, figures: &mut Figures) -> Result {
+    let latencies = steady_latencies(&setup.start()?, "measured").await?;
+    figures.add("p50, ms", percentile(&latencies, 50));
+    figures.add("p99, ms", percentile(&latencies, 99));
+    Ok(())
+}
+
+pub async fn beside_hanging_endpoints(setup: &Setup, figures: &mut Figures) -> Result {
+    let (server, hanging) = (setup.start()?, Receiver::start(None)?);
+    let alone = percentile(&steady_latencies(&server, "before").await?, 99);
+
+    hanging.answer(HANG);
+    let organization = server.add_organization("hanging", json!({})).await?;
+    for endpoint in 0..50 {
+        organization.add_endpoint(hanging.url(endpoint), json!({})).await?;
+    }
+    Load::of(1_000).publish(&organization).await?;
+    let beside = percentile(&steady_latencies(&server, "beside").await?, 99);
+
+    figures.add("p99 alone, ms", alone);
+    figures.add("p99 beside them, ms", beside);
+    figures.add("ratio", beside / alone);
+    figures.add("requests that hung", hanging.count() as f64);
+    figures.add("peak memory, MB", server.peak_megabytes()?);
+    Ok(())
+}
+
+/// From the start of each publish to the arrival of its webhook, in milliseconds.
+async fn steady_latencies(server: &Server, organization: &str) -> Result<Vec<f64>> {
+    let receiver = Receiver::start(None)?;
+    let organization = server.add_organization(organization, json!({})).await?;
+    organization.add_endpoint(receiver.url(0), json!({})).await?;
+    let sent = STEADY.publish(&organization).await?;
+    let arrivals = receiver.take(STEADY.events).await?;
+    Ok(arrivals.iter().map(|arrival| millis(arrival.at - sent[arrival.sequence])).collect())
+}
+
+pub async fn rate_limit(setup: &Setup, figures: &mut Figures) -> Result {
+    let (server, receiver) = (setup.start()?, Receiver::start(None)?);
+    let organization = server.add_organization("limited", json!({})).await?;
+    let settings = json!({ "rate_limit_per_second": 50 });
+    let endpoint = organization.add_endpoint(receiver.url(0), settings).await?;
+    let sent = Load::of(1_000).publish(&organization).await?;
+    let arrivals = receiver.take(1_000).await?;
+
+    let mut per_second = HashMap::<u64, u32>::new();
+    for arrival in &arrivals {
+        *per_second
+            .entry(arrival.clock.duration_since(SystemTime::UNIX_EPOCH)?.as_secs())
+            .or_default() += 1;
+    }
+    let last = arrivals.last().ok_or("nothing arrived")?;
+    figures.add("seconds until the last arrived", (last.at - sent[0]).as_secs_f64());
+    figures.add(
+        "most arrivals in one clock second",
+        per_second.into_values().max().unwrap_or(0).into(),
+    );
+
+    let (mut client, mut cursor, mut attempts) =
+        (organization.connect().await?, String::new(), 0.0);
+    loop {
+        let page = client.get(&format!("{endpoint}/deliveries?limit=100{cursor}")).await?;
+        let deliveries = page["data"].as_array().into_iter().flatten();
+        attempts +=
+            deliveries.filter_map(|delivery| delivery["attempts_used"].as_f64()).sum::<f64>();
+        let Some(next) = page["next_cursor"].as_str() else { break };
+        cursor = format!("&starting_after={next}");
+    }
+    figures.add("attempts used per delivery", attempts / 1_000.0);
+    Ok(())
+}

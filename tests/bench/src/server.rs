@@ -1,0 +1,104 @@
+//! The server under test, on a fresh data directory, and what it has used.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use hyper::Method;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Result;
+use crate::client::{OPERATOR_KEY, Organization};
+use crate::receiver::Identity;
+
+/// The unit of the times in /proc on every Linux architecture.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+pub struct Setup {
+    binary: PathBuf,
+    scratch: PathBuf,
+    pub identity: Identity,
+}
+
+impl Setup {
+    pub fn new(binary: PathBuf, scratch: PathBuf) -> Result<Self> {
+        Ok(Self { binary, scratch, identity: Identity::generate()? })
+    }
+
+    pub fn start(&self) -> Result<Server> {
+        let directory = TempDir::with_prefix_in("bench-", &self.scratch)?;
+        let (ca_file, log) = (directory.path().join("ca.pem"), directory.path().join("log"));
+        fs::write(&ca_file, &self.identity.certificate_pem)?;
+        let mut process = Command::new(&self.binary)
+            .args(["serve", "--listen", "127.0.0.1:0", "--allow-networks", "127.0.0.0/8"])
+            .args(["--operator-key", OPERATOR_KEY])
+            .args([PathBuf::from("--extra-ca-file"), ca_file])
+            .args([PathBuf::from("--data-dir"), directory.path().join("data")])
+            .env_clear()
+            .stdout(Stdio::piped())
+            .stderr(fs::File::create(&log)?)
+            .spawn()?;
+        let mut line = String::new();
+        BufReader::new(process.stdout.take().ok_or("no output")?).read_line(&mut line)?;
+        let Some(address) = line.trim().strip_prefix("Listening on http://") else {
+            return Err(format!("the server did not start: {}", fs::read_to_string(log)?).into());
+        };
+        Ok(Server { address: address.parse()?, process, _directory: directory })
+    }
+}
+
+pub struct Server {
+    address: SocketAddr,
+    process: Child,
+    _directory: TempDir,
+}
+
+impl Server {
+    pub async fn add_organization(&self, id: &str, policy: Value) -> Result<Organization> {
+        let organization = Organization { server: self.address, id: id.to_owned() };
+        let path = format!("/v1/organizations/{id}");
+        organization.call(Method::PUT, &path, json!({ "policy": policy })).await?;
+        Ok(organization)
+    }
+
+    /// Waits for a second in which the server does next to nothing.
+    pub async fn settle(&self) -> Result {
+        loop {
+            let before = self.cpu_seconds()?;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if self.cpu_seconds()? - before < 0.05 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// User and system time, of all threads.
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        let stat = self.read_proc("stat")?;
+        let (_, after_name) = stat.rsplit_once(')').ok_or("no name in stat")?;
+        let ticks = after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<std::result::Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
+    /// The most that has been resident since the start.
+    pub fn peak_megabytes(&self) -> Result<f64> {
+        let status = self.read_proc("status")?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.ok_or("no VmHWM in status")?.trim().parse::<f64>()? * 1_024.0 / 1e6)
+    }
+
+    fn read_proc(&self, file: &str) -> Result<String> {
+        Ok(fs::read_to_string(format!("/proc/{}/{file}", self.process.id()))?)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

@@ -1,0 +1,68 @@
+//! Deliveries a second, and the CPU time and memory that they take.
+
+use serde_json::json;
+
+use crate::Result;
+use crate::figures::Figures;
+use crate::load::Load;
+use crate::receiver::Receiver;
+use crate::server::{Server, Setup};
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub events: usize,
+    pub endpoints: usize,
+    pub padding: usize,
+    pub https: bool,
+}
+
+impl Shape {
+    pub const SINGLE: Self = Self { events: 20_000, endpoints: 1, padding: 1_000, https: false };
+}
+
+pub async fn on_fresh_server(setup: &Setup, shape: Shape, figures: &mut Figures) -> Result {
+    measure(setup, &setup.start()?, "measured", shape, figures).await
+}
+
+/// The million are made as in life, by failing once. Peak memory covers that too.
+pub async fn beside_waiting_retries(setup: &Setup, runs: u8, figures: &mut Figures) -> Result {
+    let (server, failing) = (setup.start()?, Receiver::start(None)?);
+    failing.answer(500);
+    let dead = server.add_organization("dead", json!({ "retry_delays_seconds": [7_200] })).await?;
+    for endpoint in 0..100 {
+        dead.add_endpoint(failing.url(endpoint), json!({})).await?;
+    }
+    let sent = Load::of(10_000).publish(&dead).await?;
+    failing.take(1_000_000).await?;
+    figures.add("failed attempts a second, beforehand", 1e6 / sent[0].elapsed().as_secs_f64());
+    server.settle().await?;
+    for run in 0..runs {
+        measure(setup, &server, &format!("measured-{run}"), Shape::SINGLE, figures).await?;
+    }
+    Ok(())
+}
+
+async fn measure(
+    setup: &Setup,
+    server: &Server,
+    organization: &str,
+    shape: Shape,
+    figures: &mut Figures,
+) -> Result {
+    let receiver = Receiver::start(shape.https.then_some(&setup.identity))?;
+    let organization = server.add_organization(organization, json!({})).await?;
+    for endpoint in 0..shape.endpoints {
+        organization.add_endpoint(receiver.url(endpoint), json!({})).await?;
+    }
+    let cpu_before = server.cpu_seconds()?;
+    let load = Load { padding: shape.padding, ..Load::of(shape.events) };
+    let sent = load.publish(&organization).await?;
+    let arrivals = receiver.take(shape.events * shape.endpoints).await?;
+
+    let (deliveries, last) = (arrivals.len() as f64, arrivals.last().ok_or("nothing arrived")?);
+    figures.add("deliveries a second", deliveries / (last.at - sent[0]).as_secs_f64());
+    let cpu_seconds = server.cpu_seconds()? - cpu_before;
+    figures.add("CPU seconds per 1,000 deliveries", cpu_seconds * 1_000.0 / deliveries);
+    figures.add("peak memory, MB", server.peak_megabytes()?);
+    Ok(())
+}
