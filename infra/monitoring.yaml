@@ -377,7 +377,7 @@ Resources:
       Name: !Sub ${Stack}/What happened to this event
       LogGroupNames: [!Ref LogGroup]
       QueryString: |
-        fields @timestamp, level, message, organization_id, webhook_id, @message
+        fields @timestamp, level, message, organization_id, webhook_id, outcome, fault
         | filter event_id = "PASTE_AN_EVENT_ID"
         | sort @timestamp asc
 
@@ -388,7 +388,7 @@ Resources:
       LogGroupNames: [!Ref LogGroup]
       QueryString: |
         filter level in ["WARN", "ERROR"]
-        | stats count() as lines, latest(@timestamp) as last_seen by message, fault
+        | stats count() as lines, latest(@timestamp) as last_seen by message, fault, error, outcome
         | sort lines desc
 
   # ---- The dashboard
