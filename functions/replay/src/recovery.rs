@@ -6,7 +6,7 @@ use hookferry_domain::replay::{Recovery, Replay, RunStatus, record_expiry};
 use hookferry_domain::time::{MINUTE, SECOND};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::{Core, Settings};
-use hookferry_store::{Operator, Order, Stored, lists};
+use hookferry_store::{Operator, Order, lists};
 
 use crate::Next;
 
@@ -14,9 +14,15 @@ const ORGANIZATIONS_PER_STEP: usize = 20;
 
 pub async fn step(core: &Core, requested: &Recovery) -> Result<Next, Fault> {
     let id = requested.id;
-    let stored = core.store.get(&Operator, &id).await?;
-    let stored = stored.unwrap_or_else(|| Stored::unwritten(&Operator, &id, requested.clone()));
-    if stored.status == RunStatus::Finished || record_expiry(id) <= core.now() {
+    if record_expiry(id) <= core.now() {
+        return Ok(Next::Done);
+    }
+    let Some(stored) = core.store.get::<Recovery>(&Operator, &id).await? else {
+        // The request writes this too. Losing to it must not be taken for losing to a repeat of
+        // this task, which would carry the recovery on.
+        return core.store.create(&Operator, &id, requested.clone()).await.map(|_| Next::STEP);
+    };
+    if stored.status == RunStatus::Finished {
         return Ok(Next::Done);
     }
     let mut recovery = Recovery { status: RunStatus::Running, ..stored.value.clone() };
