@@ -102,7 +102,10 @@ impl Caller {
                 Some(self.core.settings(&OrgId::fallback()).await?.ok_or_else(unnamed)?)
             }
         };
-        found.ok_or_else(|| ApiError::not_found("organization"))
+        found.ok_or_else(|| match named {
+            Some(named) => ApiError::not_found(&format!("organization as `{named}`")),
+            None => ApiError::not_found("organization"),
+        })
     }
 }
 

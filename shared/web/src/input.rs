@@ -86,26 +86,24 @@ pub(crate) async fn read_body(body: axum::body::Body) -> Result<Bytes, ApiError>
 
 /// `whole` is what to call the text if it is not an object at all.
 pub fn parse_object<T: DeserializeOwned>(text: &str, whole: &str) -> Result<T, ApiError> {
+    let check_syntax = || serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(not_json);
     // Serde would also fill a struct from an array, by position.
     if !text.trim_ascii_start().starts_with('{') {
-        serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(not_json)?;
+        check_syntax()?;
         return Err(Invalid::new(whole, "must be a JSON object").into());
     }
     // Keeping track of the path costs time, so only a body that is refused is read again with it.
-    serde_json::from_str(text).map_err(|first| {
-        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(
-            text,
-        )) {
+    serde_json::from_str(text).or_else(|first| {
+        check_syntax()?;
+        let mut reader = serde_json::Deserializer::from_str(text);
+        Err(match serde_path_to_error::deserialize::<_, T>(&mut reader) {
             Err(error) if error.inner().classify() == Category::Data => {
                 let message = error.inner().to_string();
-                invalid(
-                    error.path(),
-                    message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause),
-                )
-                .into()
+                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+                invalid(error.path(), cause).into()
             }
             _ => not_json(first),
-        }
+        })
     })
 }
 
