@@ -8,6 +8,14 @@ import trustme
 from harness import OPERATOR_KEY, Listener, Server, new_org
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Lets `-k "not aws"` leave out every test that needs the emulator, whatever its name."""
+    for item in items:
+        if "aws" in item.fixturenames:
+            item.extra_keyword_matches.add("aws")
+
+
 @pytest.fixture(scope="session")
 def ca():
     """The certificate authority that both runtimes trust."""

@@ -1,0 +1,28 @@
+"""Loaded by Schemathesis for test_openapi.py, which passes its settings in the environment."""
+
+import json
+import os
+from typing import Any
+
+import schemathesis
+
+RECEIVER_URL = os.environ["RECEIVER_URL"]
+EXISTING: dict[str, str] = json.loads(os.environ["EXISTING_IDS"])  # by path parameter
+ORGANIZATION = os.environ["ORGANIZATION"]
+
+
+@schemathesis.hook
+def before_call(_: schemathesis.HookContext, case: schemathesis.Case[Any], __: Any) -> None:
+    # A generated URL must never be saved, or the server would look it up and dial it. So no `url`
+    # but our own receiver's gets through, nor an array that could be read as an endpoint's fields.
+    if isinstance(case.body, dict) and isinstance(case.body.get("url"), str):
+        case.body = {**case.body, "url": RECEIVER_URL}
+    elif isinstance(case.body, list) and case.path.startswith("/v1/webhooks"):
+        case.body = []
+
+    # Generated ids would nearly all end in 404. Real ones take their place, and are never deleted.
+    for name, value in (case.path_parameters or {}).items():
+        if case.method != "DELETE":
+            case.path_parameters[name] = EXISTING.get(name, value)
+        elif value in (ORGANIZATION, *EXISTING.values()):
+            case.path_parameters[name] = "spared"

@@ -1,0 +1,187 @@
+"""Organizations, keys, scopes and portal links: who may do what."""
+
+import pytest
+
+from harness import Api, Org, at, eventually, from_now, operator, refused, retries
+
+EVENT = {"type": "order.created", "data": {}}
+
+
+@pytest.mark.parametrize("key", [None, "hf_" + "a" * 43])
+def test_a_missing_or_unknown_key_is_401(runtime, key):
+    stranger = Api(runtime, key).http
+    refused(stranger.get("/v1/webhooks"), 401)
+    refused(stranger.post("/v1/events", json=EVENT), 401)
+
+
+def test_the_operator_acts_for_default_unless_it_names_another(embedded):
+    event = operator(embedded).post("/v1/events", **EVENT)
+    assert Org(embedded, "default").get(f"/v1/events/{event['id']}")["id"] == event["id"]
+
+
+def test_without_a_default_the_operator_must_name_an_organization(aws):
+    refused(operator(aws).http.get("/v1/webhooks"), 400, "X-Organization-Id")
+    refused(operator(aws).http.post("/v1/events", json=EVENT), 400, "X-Organization-Id")
+
+
+def test_naming_an_unknown_organization_is_404(runtime):
+    refused(Org(runtime, "nobody").http.get("/v1/webhooks"), 404, "nobody")
+    refused(Org(runtime, "nobody").http.post("/v1/events", json=EVENT), 404, "nobody")
+
+
+def test_put_replaces_an_organization_and_shows_the_policy_in_force(org):
+    first = org.configure(name="Acme", policy={"preset": "brief", "timeout_seconds": 3})
+    assert first["name"] == "Acme"
+    assert first["policy"]["timeout_seconds"] == 3
+    assert first["policy"]["retry_delays_seconds"] == [60, 300, 900, 3600]
+    assert org.get(f"/v1/organizations/{org.id}") == first
+    assert first in org.rows("/v1/organizations", limit=100)
+
+    second = org.configure()
+    assert "name" not in second
+    assert second["created_at"] == first["created_at"]
+    assert second["policy"] == {
+        "preset": "standard",
+        "timeout_seconds": 5,
+        "retry_delays_seconds": [5, 300, 1800, 7200, 18000, 36000, 36000],
+        "jitter": 0.2,
+        "throttle_floor_seconds": 60,
+        "svix_headers": False,
+        "degrade_after_failures": 1,
+        "pause_after_seconds": 5 * 86400,
+        "pause_after_failures": None,
+        "pause_on_410": False,
+        "pause_ends_retries": False,
+        "redelivery": "single",
+        "rotation_overlap_seconds": 86400,
+        "replays_per_day": 20,
+        "attempt_retention_days": 3,
+        "delivered_retention_days": 30,
+        "failed_retention_days": 30,
+    }
+
+
+def test_a_deleted_organization_loses_its_keys_and_leaves_nothing_to_its_id(org, receiver):
+    member = org.with_key()
+    endpoint, event = org.endpoint(receiver.url), org.publish()
+    assert org.http.delete(f"/v1/organizations/{org.id}").status_code == 202
+    refused(member.http.get("/v1/webhooks"), 401)
+    refused(org.http.get(f"/v1/organizations/{org.id}"), 404)
+
+    org.configure()
+    refused(member.http.get("/v1/webhooks"), 401)
+    refused(org.http.get(at(endpoint)), 404)
+    refused(org.http.get(f"/v1/events/{event['id']}"), 404)
+    assert org.get("/v1/api-keys")["data"] == []
+
+
+def test_a_key_is_shown_once_and_stops_working_when_revoked(org):
+    made = org.post("/v1/api-keys", name="billing", scopes=["webhooks:read", "events:publish"])
+    key = made.pop("key")
+    assert key.startswith("hf_")
+    assert org.get("/v1/api-keys")["data"] == [made]
+    member = Api(org.runtime, key)
+    assert member.get("/v1/me")["organization_id"] == org.id
+    member.post("/v1/events", **EVENT)
+
+    org.delete(f"/v1/api-keys/{made['id']}")
+    refused(member.http.post("/v1/events", json=EVENT), 401)
+    refused(member.http.get("/v1/webhooks"), 401)
+    assert org.get("/v1/api-keys")["data"] == []
+
+
+def test_a_key_works_within_its_scopes(org, receiver):
+    fields = {"url": receiver.url, "events": ["*"]}
+
+    def statuses(**scopes):
+        http = org.with_key(**scopes).http
+        return (
+            http.get("/v1/webhooks").status_code,
+            http.post("/v1/webhooks", json=fields).status_code,
+            http.post("/v1/events", json=EVENT).status_code,
+            http.post("/v1/portal-links").status_code,
+        )
+
+    assert statuses() == (200, 201, 403, 403)
+    assert statuses(scopes=["webhooks:read"]) == (200, 403, 403, 403)
+    assert statuses(scopes=["events:publish"]) == (403, 403, 202, 403)
+    refused(org.http.post("/v1/api-keys", json={"scopes": ["everything"]}), 422, "scopes")
+
+
+def test_only_the_operator_manages_the_installation(org, receiver):
+    endpoint, event = org.endpoint(receiver.url), org.publish()
+    member = org.with_key(scopes=["webhooks:read", "webhooks:write", "events:publish"]).http
+    policy = {"policy": {"timeout_seconds": 30}}
+    for method, path, body in [
+        ("GET", "/v1/organizations", None),
+        ("GET", f"/v1/organizations/{org.id}", None),
+        ("PUT", f"/v1/organizations/{org.id}", {}),
+        ("DELETE", f"/v1/organizations/{org.id}", None),
+        ("GET", "/v1/api-keys", None),
+        ("POST", "/v1/api-keys", {}),
+        ("PUT", "/v1/event-types/a", {}),
+        ("DELETE", "/v1/event-types/a", None),
+        ("DELETE", f"/v1/events/{event['id']}/payload", None),
+        ("GET", "/v1/operator/webhooks", None),
+        ("POST", "/v1/operator/recoveries", {"since": from_now(hours=-1)}),
+        ("POST", "/v1/webhooks", {"url": receiver.url, "events": ["*"], **policy}),
+        ("PATCH", at(endpoint), policy),
+        ("PATCH", at(endpoint), {"policy": None}),
+    ]:
+        refused(member.request(method, path, json=body), 403)
+
+
+def test_another_organizations_ids_are_404(org, make_org, receiver):
+    receiver.answer(500)
+    endpoint, event = org.endpoint(receiver.url, policy=retries()), org.publish()
+    org.delivery(endpoint, event, status="failed")
+    outsider = make_org(org.runtime).with_key()
+    delivery = at(endpoint, "deliveries", event["id"])
+    reads = [at(endpoint, part) for part in ["attempts", "deliveries", "replays", "stats"]]
+    writes = [at(endpoint, part) for part in ["test", "replay", "rotate-secret"]]
+    for path in [at(endpoint), *reads, delivery, f"/v1/events/{event['id']}"]:
+        refused(outsider.http.get(path), 404)
+    for path in [*writes, f"{delivery}/redeliver"]:
+        refused(outsider.http.post(path), 404)
+    refused(outsider.http.patch(at(endpoint), json={"status": "paused"}), 404)
+    refused(outsider.http.delete(at(endpoint)), 404)
+    assert outsider.get("/v1/dead-letters")["data"] == []
+    assert Api(org.runtime, outsider.key, org.id).http.get(at(endpoint)).status_code in (403, 404)
+
+
+def test_a_key_for_all_organizations_names_one_and_keeps_to_its_scopes(org):
+    scopes = ["events:publish", "portal:create"]
+    made = operator(org.runtime).post("/v1/api-keys", all_organizations=True, scopes=scopes)
+    producer = Api(org.runtime, made["key"], org.id)
+    event = producer.post("/v1/events", **EVENT)
+    assert org.get(f"/v1/events/{event['id']}")["type"] == "order.created"
+    assert producer.post("/v1/portal-links")["token"]
+    refused(producer.http.get("/v1/webhooks"), 403)
+    refused(producer.http.get("/v1/organizations"), 403)
+    operator(org.runtime).delete(f"/v1/api-keys/{made['id']}")
+    refused(producer.http.post("/v1/events", json=EVENT), 401)
+
+
+def test_a_portal_token_manages_one_organizations_endpoints_until_revoked(org, receiver):
+    link = org.post("/v1/portal-links")
+    assert link["url"].endswith(f"/dashboard#token={link['token']}")
+    visitor = Api(org.runtime, link["token"])
+    endpoint = visitor.post("/v1/webhooks", url=receiver.url, events=["*"])
+    assert endpoint["organization_id"] == org.id
+    refused(visitor.http.post("/v1/events", json=EVENT), 403)
+    refused(visitor.http.post("/v1/portal-links"), 403)
+    org.delete(f"/v1/portal-links/{link['id']}")
+    refused(visitor.http.get("/v1/webhooks"), 401)
+
+
+def test_a_read_only_portal_token_changes_nothing(org, receiver):
+    endpoint = org.endpoint(receiver.url)
+    visitor = Api(org.runtime, org.post("/v1/portal-links", read_only=True)["token"])
+    assert visitor.get(at(endpoint))["id"] == endpoint["id"]
+    refused(visitor.http.delete(at(endpoint)), 403)
+    refused(visitor.http.post(at(endpoint, "test")), 403)
+
+
+def test_a_portal_token_expires(org):
+    visitor = Api(org.runtime, org.post("/v1/portal-links", expires_in_seconds=1)["token"])
+    eventually(lambda: refused(visitor.http.get("/v1/webhooks"), 401))

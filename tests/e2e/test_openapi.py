@@ -1,0 +1,50 @@
+"""Schemathesis holds the server to its own OpenAPI description, with generated requests."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from harness import TOOLS, Server, new_org, retries
+
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_headers_conformance",
+    "response_schema_conformance",
+]
+
+
+def test_schemathesis_finds_no_server_error_and_no_mismatch(tmp_path, receiver):
+    with Server(tmp_path) as server:
+        receiver.answer(500)
+        org = new_org(server, policy=retries())
+        endpoint, event = org.endpoint(receiver.url), org.publish()
+        org.delivery(endpoint, event, status="failed")
+        existing = {"webhook_id": endpoint["id"], "event_id": event["id"]}
+
+        run = subprocess.run(
+            [
+                *(TOOLS / "tests/bin/schemathesis", "run", f"{server.url}/openapi.json"),
+                *("--url", server.url, "--max-redirects", "0"),
+                *("--header", f"Authorization: Bearer {server.operator_key}"),
+                *("--header", f"X-Organization-Id: {org.id}"),
+                *("--checks", ",".join(CHECKS), "--phases", "coverage,fuzzing"),
+                *("--seed", os.environ.get("FUZZ_SEED", "1")),
+                *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "25")),
+                *("--generation-database", "none", "--suppress-health-check", "all"),
+            ],
+            cwd=tmp_path,
+            env={
+                "SCHEMATHESIS_HOOKS": str(Path(__file__).parent / "harness/schemathesis_hooks.py"),
+                "RECEIVER_URL": receiver.url,
+                "EXISTING_IDS": json.dumps(existing),
+                "ORGANIZATION": org.id,
+            },
+            capture_output=True,
+            text=True,
+        )
+        assert run.returncode == 0, run.stdout + run.stderr
+        assert {row["url"] for row in org.rows("/v1/webhooks")} == {receiver.url}
+        assert len(receiver.requests) > 1, "no generated request got as far as sending"
