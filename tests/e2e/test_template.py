@@ -6,10 +6,11 @@ import re
 import pytest
 
 from harness import ROOT
-from harness.sam import load_template, resources
+from harness.sam import load_template, resources, sam
 
 STACK = load_template()
-MONITORING = load_template(ROOT / "infra" / "monitoring.yaml")
+MONITORING_FILE = ROOT / "infra" / "monitoring.yaml"
+MONITORING = load_template(MONITORING_FILE)
 FUNCTIONS = resources(STACK, "AWS::Serverless::Function")
 ALARMS = [alarm["Properties"] for alarm in resources(MONITORING, "AWS::CloudWatch::Alarm").values()]
 WORKERS = [name for name, function in FUNCTIONS.items() if "Events" in function["Properties"]]
@@ -80,6 +81,12 @@ def test_every_alarm_notifies_the_topic_and_has_its_section_in_the_runbook():
     for name, alarm in zip(sections, ALARMS, strict=True):
         assert alarm["AlarmDescription"].endswith(f"docs/runbook.md#{name}")
         assert alarm["AlarmActions"] == [{"Ref": "AlarmTopic"}]
+
+
+def test_the_nested_stack_passes_the_linter(tmp_path):
+    """Linting template.yaml does not look into it."""
+    arguments = "validate", "--lint", "--template-file", MONITORING_FILE
+    assert "is a valid" in sam(*arguments, workdir=tmp_path, endpoint="http://127.0.0.1:0")
 
 
 def test_the_nested_stack_gets_exactly_its_parameters():
