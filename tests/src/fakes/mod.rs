@@ -1,0 +1,15 @@
+//! Every port in memory, on tokio's clock. Each fake refuses what its AWS service refuses.
+
+mod chance;
+mod clock;
+mod mailer;
+mod queue;
+mod receivers;
+mod table;
+
+pub use chance::{Disorder, SeededRandom};
+pub use clock::VirtualClock;
+pub use mailer::MemoryMailer;
+pub use queue::{MemoryQueues, Queued};
+pub use receivers::{Answer, Received, Receivers};
+pub use table::{MemoryTable, item_size};

@@ -1,0 +1,88 @@
+//! What a test sees of the functions' calls to their ports, and how it can meddle with them.
+
+use std::time::Duration;
+
+use hookferry_domain::Time;
+use hookferry_domain::exchange::Request;
+use hookferry_ports::{Email, Item, Job, Key, Message, Query, QueueName, Write};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Function {
+    Ingest,
+    Api,
+    Attempt,
+    Retry,
+    Health,
+    Replay,
+}
+
+impl Function {
+    pub(super) fn consuming(queue: QueueName) -> Self {
+        match queue {
+            QueueName::Attempts => Self::Attempt,
+            QueueName::Retries => Self::Retry,
+            QueueName::Health => Self::Health,
+            QueueName::Replays => Self::Replay,
+        }
+    }
+
+    /// How long the template lets it work on one job or request.
+    pub(super) fn time_limit(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Ingest | Self::Api => 29,
+            Self::Retry => 18,
+            Self::Attempt | Self::Health | Self::Replay => 58,
+        })
+    }
+}
+
+/// One function's work on one job or one HTTP request.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// Counts the world's runs, from 0.
+    pub number: u64,
+    pub function: Function,
+    /// `None` for an HTTP request.
+    pub job: Option<Job>,
+    pub started_at: Time,
+}
+
+#[derive(Clone, Copy)]
+pub enum Call<'a> {
+    Get(&'a Key),
+    GetMany(&'a [Key]),
+    Query(&'a Query),
+    Write(&'a [Write]),
+    DeleteMany(&'a [Key]),
+    Add(&'a Key),
+    Enqueue(&'a [Message]),
+    SetTimer(Time, &'a Job),
+    Mail(&'a Email),
+    Request(&'a Request),
+}
+
+/// What becomes of a call. A request to a receiver has no way to fail on our side, so it proceeds
+/// where another call would fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Proceed,
+    /// It takes effect after the first wait, and returns after the second.
+    Lag(Duration, Duration),
+    FailBefore,
+    /// Every second message or deletion of a batch takes effect, and the call fails.
+    FailPartly,
+    FailAfter,
+    /// The run ends there, with nothing cleaned up.
+    DieBefore,
+    DieAfter,
+}
+
+/// A call that has reached its fake.
+pub struct Effect<'a> {
+    pub run: &'a Run,
+    pub call: Call<'a>,
+    /// The rows that it read, or those that it replaced or deleted, or would have.
+    pub rows: &'a [Item],
+    /// `false` for a write whose condition did not hold, and for what a fake refused.
+    pub applied: bool,
+}

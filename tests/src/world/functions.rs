@@ -1,0 +1,134 @@
+//! The six functions, wired as their mains wire them, in several instances that share no memory.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::Router;
+use futures::FutureExt;
+use hookferry_domain::access::{OperatorKeys, hash_key};
+use hookferry_domain::links::PublicUrl;
+use hookferry_ports::{Clock, Fault, Handler, Metric, Metrics, QueueName};
+use hookferry_service::{Adapters, Core};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use super::wire::Wire;
+use super::{Function, OPERATOR_KEY, Options, PUBLIC_URL};
+use crate::fakes::{Queued, SeededRandom};
+use crate::lock;
+
+/// Hands out its instances in turn.
+pub(super) struct Pool<T> {
+    instances: Vec<T>,
+    turns: AtomicUsize,
+}
+
+impl<T> Pool<T> {
+    fn new(count: usize, instance: impl FnMut() -> T) -> Self {
+        let instances = std::iter::repeat_with(instance).take(count).collect();
+        Self { instances, turns: AtomicUsize::default() }
+    }
+
+    pub fn next(&self) -> &T {
+        &self.instances[self.turns.fetch_add(1, Ordering::Relaxed) % self.instances.len()]
+    }
+}
+
+pub(super) struct Functions {
+    pub wire: Arc<Wire>,
+    pub metrics: Arc<Metrics>,
+    pub ingest: Pool<Router>,
+    pub api: Pool<Router>,
+    attempt: Pool<hookferry_attempt::Attempts>,
+    retry: hookferry_retry::Retries,
+    health: Pool<hookferry_health::Health>,
+    replay: Pool<hookferry_replay::Tasks>,
+    /// How many jobs are being worked on.
+    pub busy: watch::Sender<usize>,
+}
+
+impl Functions {
+    pub async fn start(wire: Arc<Wire>, options: &Options) -> Self {
+        let (clock, metrics) = (wire.fakes.clock.clone(), Arc::<Metrics>::default());
+        let random = Arc::new(SeededRandom::new(options.seed));
+        let new_core = || {
+            let (table, queue, clock) = (wire.clone(), wire.clone(), clock.clone());
+            let (random, metrics) = (random.clone(), metrics.clone());
+            Core::new(Adapters { table, queue, clock, random, metrics }, options.deployment)
+        };
+        let only_core = options.is_single_process().then(new_core);
+        let core = || only_core.clone().unwrap_or_else(new_core);
+        let created = wire
+            .run(Function::Api, None, async { core().create_default_organization().await })
+            .await;
+        created.expect("nothing kills it yet").expect("nothing fails yet");
+
+        let operator_keys: OperatorKeys = hash_key(OPERATOR_KEY).parse().expect("it is a hash");
+        let public_url: PublicUrl = PUBLIC_URL.parse().expect("it is a URL");
+        let ingest = || {
+            let core = core();
+            hookferry_web::app(hookferry_ingest::router(core.clone(), operator_keys.clone()), &core)
+        };
+        let api = || {
+            let settings = hookferry_api::Settings {
+                operator_keys: operator_keys.clone(),
+                sender: wire.clone(),
+                guard: Default::default(),
+                public_url: public_url.clone(),
+                portal_origins: Default::default(),
+            };
+            let core = core();
+            hookferry_web::app(hookferry_api::router(core.clone(), settings), &core)
+        };
+        let count = options.instances;
+        Self {
+            ingest: Pool::new(count, ingest),
+            api: Pool::new(count.min(2), api),
+            attempt: Pool::new(count, || hookferry_attempt::Attempts::new(core(), wire.clone())),
+            retry: hookferry_retry::Retries::new(wire.clone(), wire.clone(), clock.clone()),
+            health: Pool::new(count, || {
+                hookferry_health::Health::new(core(), wire.clone(), public_url.clone())
+            }),
+            replay: Pool::new(count, || hookferry_replay::Tasks::new(core())),
+            busy: watch::Sender::new(0),
+            metrics,
+            wire,
+        }
+    }
+
+    /// Starts each job as it comes due, however many are running, as Lambda does.
+    pub async fn consume(self: Arc<Self>) {
+        let mut jobs = JoinSet::new();
+        loop {
+            let message = self.wire.fakes.queues.receive().await;
+            self.busy.send_modify(|busy| *busy += 1);
+            jobs.spawn(self.clone().work_on(message));
+            while jobs.try_join_next().is_some() {}
+        }
+    }
+
+    async fn work_on(self: Arc<Self>, message: Queued) {
+        let (wire, job) = (&self.wire, message.job.clone());
+        let handler: &dyn Handler = match job.queue() {
+            QueueName::Attempts => self.attempt.next(),
+            QueueName::Retries => &self.retry,
+            QueueName::Health => self.health.next(),
+            QueueName::Replays => self.replay.next(),
+        };
+        let (function, received_at) = (Function::consuming(job.queue()), wire.fakes.clock.now());
+        let work = async {
+            let handled = AssertUnwindSafe(handler.handle(job.clone())).catch_unwind().await;
+            handled.unwrap_or_else(|_| Err(Fault::refused("a handler", "it panicked")))
+        };
+        let outcome = wire.run(function, Some(job.clone()), work).await;
+        if !matches!(outcome, Some(Ok(_))) {
+            self.metrics.count(Metric::JobFaults);
+            wire.fakes.queues.give_back(message, received_at);
+        }
+        if let Some(Err(fault @ (Fault::Refused { .. } | Fault::Unreadable { .. }))) = outcome {
+            lock(&wire.refusals).push(fault);
+        }
+        self.busy.send_modify(|busy| *busy -= 1);
+    }
+}

@@ -1,0 +1,224 @@
+//! The adapters that the functions are given: the fakes, behind the test's meddling.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use hookferry_domain::Time;
+use hookferry_domain::exchange::{Reply, Request};
+use hookferry_ports::{
+    Clock, Email, Fault, Item, Job, Key, MailError, Mailer, Message, Page, Query, Queue, Sender,
+    Table, Timer, Write,
+};
+use tokio::sync::Notify;
+
+use super::{Call, Effect, Fakes, Fate, Function, Run};
+use crate::lock;
+
+pub(super) type Interceptor = Box<dyn FnMut(&Run, Call) -> Fate + Send>;
+pub(super) type Observer = Box<dyn FnMut(&Effect) + Send>;
+
+struct Life {
+    run: Run,
+    death: Notify,
+}
+
+tokio::task_local! {
+    static LIFE: Arc<Life>;
+}
+
+pub(super) struct Wire {
+    pub fakes: Fakes,
+    pub interceptor: Mutex<Option<Interceptor>>,
+    pub observers: Mutex<Vec<Observer>>,
+    pub refusals: Mutex<Vec<Fault>>,
+    runs: AtomicU64,
+}
+
+/// A call between its start and its return.
+struct Passage<'a> {
+    wire: &'a Wire,
+    life: Arc<Life>,
+    fate: Fate,
+}
+
+fn injected() -> Fault {
+    Fault::unavailable("a fake", "the test made this call fail")
+}
+
+impl Wire {
+    pub fn new(fakes: Fakes) -> Self {
+        Self {
+            fakes,
+            interceptor: Mutex::default(),
+            observers: Mutex::default(),
+            refusals: Mutex::default(),
+            runs: AtomicU64::default(),
+        }
+    }
+
+    /// Does `work` as one run of a function. `None` if it was killed or ran out of time.
+    pub async fn run<T>(
+        &self,
+        function: Function,
+        job: Option<Job>,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let number = self.runs.fetch_add(1, Ordering::Relaxed);
+        let run = Run { number, function, job, started_at: self.fakes.clock.now() };
+        let life = Arc::new(Life { run, death: Notify::new() });
+        tokio::select! {
+            biased;
+            () = life.death.notified() => None,
+            done = LIFE.scope(life.clone(), work) => Some(done),
+            () = tokio::time::sleep(function.time_limit()) => None,
+        }
+    }
+
+    async fn begin(&self, call: Call<'_>) -> Passage<'_> {
+        let life = LIFE.get();
+        let chosen = lock(&self.interceptor).as_mut().map(|choose| choose(&life.run, call));
+        let passage = Passage { wire: self, life, fate: chosen.unwrap_or(Fate::Proceed) };
+        match passage.fate {
+            Fate::Lag(before, _) => self.fakes.clock.sleep(before).await,
+            Fate::DieBefore => passage.die().await,
+            _ => {}
+        }
+        passage
+    }
+
+    /// Makes a call that happens whole or not at all. `describe` gives its [`Effect`].
+    async fn pass<T>(
+        &self,
+        call: Call<'_>,
+        effect: impl Future<Output = Result<T, Fault>>,
+        describe: impl FnOnce(&T) -> (&[Item], bool),
+    ) -> Result<T, Fault> {
+        let passage = self.begin(call).await.admit()?;
+        let result = effect.await;
+        let (rows, applied) = result.as_ref().map_or((&[][..], false), describe);
+        passage.show(call, rows, applied);
+        passage.finish(result).await
+    }
+
+    fn rows_at<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Vec<Item> {
+        keys.into_iter().filter_map(|key| self.fakes.table.row(key)).collect()
+    }
+}
+
+impl Passage<'_> {
+    fn admit(self) -> Result<Self, Fault> {
+        if self.fate == Fate::FailBefore { Err(injected()) } else { Ok(self) }
+    }
+
+    /// The part of a batch that takes effect.
+    fn part<T: Clone>(&self, batch: &[T]) -> Vec<T> {
+        let step = if self.fate == Fate::FailPartly { 2 } else { 1 };
+        batch.iter().skip(step - 1).step_by(step).cloned().collect()
+    }
+
+    fn show(&self, call: Call, rows: &[Item], applied: bool) {
+        for observe in lock(&self.wire.observers).iter_mut() {
+            observe(&Effect { run: &self.life.run, call, rows, applied });
+        }
+    }
+
+    async fn die(&self) {
+        self.life.death.notify_one();
+        std::future::pending().await
+    }
+
+    async fn leave(&self) {
+        match self.fate {
+            Fate::Lag(_, after) => self.wire.fakes.clock.sleep(after).await,
+            Fate::DieAfter => self.die().await,
+            _ => {}
+        }
+    }
+
+    async fn finish<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        lock(&self.wire.refusals).extend(result.as_ref().err().cloned());
+        self.leave().await;
+        match self.fate {
+            Fate::FailAfter | Fate::FailPartly => Err(injected()),
+            _ => result,
+        }
+    }
+}
+
+#[async_trait]
+impl Table for Wire {
+    async fn get(&self, key: &Key) -> Result<Option<Item>, Fault> {
+        self.pass(Call::Get(key), self.fakes.table.get(key), |row| (row.as_slice(), true)).await
+    }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Item>, Fault> {
+        self.pass(Call::GetMany(keys), self.fakes.table.get_many(keys), |rows| (rows, true)).await
+    }
+
+    async fn query(&self, query: &Query) -> Result<Page, Fault> {
+        let read = self.fakes.table.query(query);
+        self.pass(Call::Query(query), read, |page| (&page.items, true)).await
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
+        let write = async {
+            let old = self.rows_at(writes.iter().map(Write::key));
+            Ok((old, self.fakes.table.write(writes.clone()).await?))
+        };
+        Ok(self.pass(Call::Write(&writes), write, |(old, applied)| (old, *applied)).await?.1)
+    }
+
+    async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
+        let passage = self.begin(Call::DeleteMany(keys)).await.admit()?;
+        let keys = passage.part(keys);
+        let old = self.rows_at(&keys);
+        let result = self.fakes.table.delete_many(&keys).await;
+        passage.show(Call::DeleteMany(&keys), &old, result.is_ok());
+        passage.finish(result).await
+    }
+
+    async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault> {
+        let add = self.fakes.table.add(key, amount, floor, expires_at);
+        self.pass(Call::Add(key), add, |_| (&[], true)).await
+    }
+}
+
+#[async_trait]
+impl Queue for Wire {
+    async fn send(&self, messages: Vec<Message>) -> Result<(), Fault> {
+        let passage = self.begin(Call::Enqueue(&messages)).await.admit()?;
+        let messages = passage.part(&messages);
+        let result = self.fakes.queues.send(messages.clone()).await;
+        passage.show(Call::Enqueue(&messages), &[], result.is_ok());
+        passage.finish(result).await
+    }
+}
+
+#[async_trait]
+impl Timer for Wire {
+    async fn set(&self, at: Time, job: Job) -> Result<(), Fault> {
+        let set = self.fakes.queues.set(at, job.clone());
+        self.pass(Call::SetTimer(at, &job), set, |()| (&[], true)).await
+    }
+}
+
+#[async_trait]
+impl Mailer for Wire {
+    async fn send(&self, email: &Email) -> Result<(), MailError> {
+        let send = async { Ok(self.fakes.mailer.send(email).await) };
+        let sent = self.pass(Call::Mail(email), send, |sent| (&[], sent.is_ok())).await;
+        sent.map_err(|fault| MailError::Unavailable(fault.to_string()))?
+    }
+}
+
+#[async_trait]
+impl Sender for Wire {
+    async fn send(&self, request: Request) -> Reply {
+        let passage = self.begin(Call::Request(&request)).await;
+        passage.show(Call::Request(&request), &[], true);
+        let reply = self.fakes.receivers.send(request).await;
+        passage.leave().await;
+        reply
+    }
+}
