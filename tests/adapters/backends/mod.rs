@@ -2,6 +2,7 @@
 
 pub mod aws;
 pub mod embedded;
+pub mod fakes;
 mod smtp_server;
 
 use std::any::Any;

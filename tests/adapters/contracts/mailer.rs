@@ -8,7 +8,7 @@ hold! {
         an_email_takes_fifty_recipients,
         one_malformed_address_refuses_the_whole_email,
     ]
-    against ses: aws::mail, smtp: embedded::smtp, outbox: embedded::outbox
+    against ses: aws::mail, smtp: embedded::smtp, outbox: embedded::outbox, fake: fakes::mail
 }
 
 fn email(to: &[&str]) -> Email {

@@ -1,6 +1,6 @@
 //! What the handlers assume of each port.
 
-/// Makes a test of each rule for each backend. A backend is a function of `crate::backends`.
+/// Makes a test of each rule for each backend, which is a function under `crate::backends`.
 macro_rules! hold {
     ($rules:tt against $($name:ident: $backend:path),* $(,)?) => {
         $(mod $name { hold!(@tests $rules $backend); })*

@@ -13,7 +13,7 @@ hold! {
         a_delay_is_never_rounded_down,
         a_delayed_message_does_not_hold_up_its_group,
     ]
-    against sqs: aws::queues, sqlite: embedded::queues
+    against sqs: aws::queues, sqlite: embedded::queues, fake: fakes::queues
 }
 
 async fn each_job_arrives_on_its_own_queue(queues: &Queues) {

@@ -26,7 +26,7 @@ hold! {
         a_counter_starts_at_its_floor_and_never_falls_below_it,
         racing_additions_each_get_their_own_count,
     ]
-    against dynamodb: aws::table, sqlite: embedded::table
+    against dynamodb: aws::table, sqlite: embedded::table, fake: fakes::table
 }
 
 /// Far enough off that no adapter's own sweep comes into it.

@@ -10,7 +10,7 @@ hold! {
         setting_a_timer_again_is_no_fault,
         different_jobs_at_one_time_have_a_timer_each,
     ]
-    against scheduler: aws::queues, sqlite: embedded::queues
+    against scheduler: aws::queues, sqlite: embedded::queues, fake: fakes::queues
 }
 
 async fn a_timer_puts_its_job_on_the_retry_queue_when_it_is_due(queues: &Queues) {
