@@ -2,7 +2,7 @@ import { askRedeliverDeadLetters, redeliverButton } from "../actions/redeliver.j
 import { readAll } from "../api/client.js";
 import { mayWrite } from "../api/session.js";
 import { go, href } from "../shell/address.js";
-import { button } from "../ui/buttons.js";
+import { button, linkButton } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
 import { select } from "../ui/form.js";
@@ -31,6 +31,12 @@ export async function deadLettersPage({ query: { webhook_id }, signal }) {
     { icon: "replay", kind: "primary" },
   );
 
+  /** @param {Delivery} delivery */
+  const wayBack = (delivery) =>
+    endpoints.some(({ id, status }) => id === delivery.webhook_id && status === "paused")
+      ? linkButton("Resume first", href(`/endpoints/${delivery.webhook_id}`), { kind: "small" })
+      : redeliverButton(delivery, "small");
+
   /** @type {import("../webhooks/columns.js").DeliveryColumn[]} */
   const columns = [
     DELIVERY.event,
@@ -43,7 +49,7 @@ export async function deadLettersPage({ query: { webhook_id }, signal }) {
     ],
     DELIVERY.response,
     ["Failed", ({ settled_at }) => settled_at && timeCell(settled_at), "end"],
-    ["", (delivery) => mayWrite() && redeliverButton(delivery, "small"), "state end"],
+    ["", (delivery) => mayWrite() && wayBack(delivery), "state end"],
   ];
   const empty = () =>
     emptyState(

@@ -4,18 +4,18 @@ import { href } from "../shell/address.js";
 import { linkButton } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
 import { emptyState, errorText } from "../ui/feedback.js";
-import { count, latency, percent } from "../ui/format.js";
+import { count, latency } from "../ui/format.js";
 import { chips, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { rowLink, table } from "../ui/table.js";
-import { endpointName, outcomeShares, statusBadge } from "../webhooks/status.js";
+import { endpointName, outcomeShares, statusBadge, successRate } from "../webhooks/status.js";
 
-const SHOWN_SUBSCRIPTIONS = 3;
+const SHOWN_SUBSCRIPTIONS = 2;
 const WORST_FIRST = ["paused", "degraded", "active"];
 
 /** @param {import("../shell/routes.js").Visit} visit */
 export async function endpointsPage({ signal }) {
-  const successRate = successRates(signal);
+  const rateCell = rateCells(signal);
   const add = () =>
     mayWrite() &&
     linkButton("Add endpoint", href("/endpoints/new"), { icon: "plus", kind: "primary" });
@@ -34,7 +34,7 @@ export async function endpointsPage({ signal }) {
     ],
     ["Health", ({ status }) => statusBadge(status), "state"],
     ["Events", subscriptions, "stretch"],
-    ["Success rate", ({ id }) => successRate(id), "stretch"],
+    ["Success rate", ({ id }) => rateCell(id), "stretch"],
   ];
 
   /** @param {Endpoint[]} endpoints */
@@ -75,7 +75,7 @@ function subscriptions({ events }) {
  * once, when its row comes into view, and after the one before it.
  * @param {AbortSignal} signal
  */
-function successRates(signal) {
+function rateCells(signal) {
   /** @type {Map<string, HTMLElement>} */
   const cells = new Map();
   let queue = Promise.resolve();
@@ -107,11 +107,11 @@ function successRates(signal) {
 
 /** @param {Stats} stats */
 function rate(stats) {
-  const { success_rate, sample_size, latency_ms } = stats;
+  const { sample_size, latency_ms } = stats;
   if (sample_size === 0) return h("span", "muted", "No deliveries yet");
   const typical = latency_ms ? ` · ${latency(latency_ms.p50)}` : "";
   return [
-    h("strong", "", success_rate === null ? "–" : percent(success_rate)),
+    successRate(stats),
     h("span", "muted", count(sample_size, "delivery", "deliveries") + typical),
     outcomeShares(stats),
   ];

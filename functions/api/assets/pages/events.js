@@ -15,11 +15,12 @@ export const tagLinks = (tags) => chips(tags, (tag) => href("/events", { tag }))
 /** @type {import("../ui/table.js").Column<PublishedEvent>[]} */
 const COLUMNS = [
   ["Event", ({ id, type }) => rowLink(href(`/events/${id}`), type, h("code", "", id)), "lead"],
-  ["Tags", ({ tags }) => tags.length > 0 && tagLinks(tags), "stretch"],
+  ["Tags", ({ tags }) => tags.length > 0 && tagLinks(tags), "share"],
   [
     "Sent to",
     ({ delivery_count: sent }) =>
       sent > 0 ? count(sent, "endpoint") : h("span", "muted", "No endpoint"),
+    "state",
   ],
   ["Time", ({ created_at }) => timeCell(created_at), "end"],
 ];

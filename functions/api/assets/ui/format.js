@@ -71,6 +71,6 @@ export function updateRelativeTimes() {
 /** @param {string} time */
 function relativeText(time) {
   const seconds = Math.round((Date.parse(time) - Date.now()) / 1_000);
-  if (seconds === 0) return "now";
+  if (seconds === 0) return "just now";
   return seconds > 0 ? `in ${span(seconds)}` : `${span(-seconds)} ago`;
 }

@@ -43,8 +43,10 @@ export const DELIVERY = {
   attempts: ["Attempts", attemptMeter],
   response: [
     "Last response",
-    ({ last_response }) =>
-      last_response ? responseCell(last_response) : h("span", "muted", "None"),
+    ({ last_response, attempts_total }) =>
+      last_response
+        ? responseCell(last_response)
+        : h("span", "muted", attempts_total > 0 ? "None yet" : "Not attempted"),
     "stretch",
   ],
   time: ["Time", ({ created_at }) => timeCell(created_at), "end"],

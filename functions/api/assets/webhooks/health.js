@@ -25,7 +25,7 @@ export const healthHeadline = ({ pause_reason, consecutive_failures }) =>
 export function healthBanner(endpoint, lastFailure) {
   const { paused_at, failing_since } = endpoint;
   const consequence = paused_at
-    ? ["Nothing has been sent since ", relative(paused_at), ". Events are kept for a replay."]
+    ? ["Sending stopped ", relative(paused_at), ". Events are kept for a replay."]
     : [
         failing_since && ["The failures began ", relative(failing_since), ". "],
         "Retries go on, and one success clears this warning.",

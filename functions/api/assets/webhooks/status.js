@@ -2,6 +2,7 @@
 
 import { hrefHere } from "../shell/address.js";
 import { h } from "../ui/dom.js";
+import { number, percent } from "../ui/format.js";
 import { switcher } from "../ui/layout.js";
 import { NO_ANSWER } from "./diagnosis.js";
 
@@ -83,6 +84,16 @@ export function endpointNames(endpoints) {
   const names = new Map(endpoints.map((endpoint) => [endpoint.id, endpointName(endpoint)]));
   return (/** @type {string} */ id) => names.get(id) ?? id;
 }
+
+/**
+ * The rate counts settled deliveries only, so it can be 100% while the receiver is down. Hence the
+ * note of those that are retrying.
+ * @param {Stats} stats
+ */
+export const successRate = ({ success_rate, counts }) => [
+  h("strong", "", success_rate === null ? "–" : percent(success_rate)),
+  counts.retrying > 0 && h("span", "caveat warn", `${number(counts.retrying)} still retrying`),
+];
 
 /**
  * A bar divided among the statuses of an endpoint's latest deliveries.

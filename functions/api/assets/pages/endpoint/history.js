@@ -72,7 +72,11 @@ export async function attemptsTab({ query: { status }, signal }, id) {
 export async function replaysTab({ signal }, id) {
   /** @type {import("../../ui/table.js").Column<Replay>[]} */
   const columns = [
-    ["Window", ({ since, until }) => [clock(since), " to ", clock(until)], "lead"],
+    [
+      "Window",
+      ({ since, until }) => [clock(since), h("span", "subtitle", "to ", clock(until))],
+      "lead",
+    ],
     ["Status", ({ status }) => statusBadge(status), "state"],
     ["Progress", (replay) => progress(id, replay), "stretch"],
   ];

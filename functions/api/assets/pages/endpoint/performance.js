@@ -1,10 +1,10 @@
 import { read, readPage } from "../../api/client.js";
 import { h } from "../../ui/dom.js";
-import { count, latency, number, percent } from "../../ui/format.js";
+import { count, latency, number } from "../../ui/format.js";
 import { facts } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
 import { attemptChart, CHARTED_ATTEMPTS } from "../../webhooks/chart.js";
-import { capitalized, outcomeShares } from "../../webhooks/status.js";
+import { capitalized, outcomeShares, successRate } from "../../webhooks/status.js";
 
 /**
  * Figures and a chart. Both cover a fixed number of the latest records, so they cost the same
@@ -38,7 +38,7 @@ export function performance(id, signal) {
 
 /** @param {Stats} stats */
 function figures(stats) {
-  const { success_rate, sample_size, counts, latency_ms } = stats;
+  const { sample_size, counts, latency_ms } = stats;
   const statuses = /** @type {const} */ (["delivered", "retrying", "failed"]);
   const percentiles = Object.entries(latency_ms ?? {});
   return h(
@@ -48,7 +48,7 @@ function figures(stats) {
       "div",
       "",
       h("p", "muted", `Success rate, latest ${count(sample_size, "delivery", "deliveries")}`),
-      h("p", "headline", success_rate === null ? "–" : percent(success_rate)),
+      h("p", "headline", successRate(stats)),
       outcomeShares(stats),
     ),
     facts(

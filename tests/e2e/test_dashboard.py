@@ -1,0 +1,310 @@
+"""Debugging and recovering in the dashboard, in a real browser."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from harness import Reply, at, retries
+from harness.browser import dashboard_link
+
+pytest_plugins = ["harness.browser_fixtures"]
+
+MARKUP = '</pre><img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
+AWKWARD_DATA = (
+    '{"z":1, "2":[],"a":1.10,"n":12345678901234567890123,"s":"\\u00e9🙂 it\'s $(id) \\"}]"}'
+)
+
+
+def rows(page):
+    return page.locator("tbody tr")
+
+
+def test_from_a_failing_endpoint_through_its_error_to_a_redelivery(org, receiver, page, press):
+    receiver.answer(Reply(500, '{"error":"relation orders does not exist"}'))
+    endpoint = org.endpoint(receiver.url, description="Warehouse", policy=retries(3_600))
+    event = org.publish("order.created", {"order": 1234})
+    org.wait_for(at(endpoint), status="degraded")
+
+    page.goto(f"{org.runtime.url}/dashboard")
+    page.get_by_label("API key").fill(org.with_key().key)
+    press("Sign in")
+    expect(rows(page)).to_contain_text("Degraded")
+    page.get_by_role("link", name="Warehouse").click()
+    expect(page.get_by_role("region", name="Health")).to_contain_text("The last attempt failed")
+    expect(page.locator(".chart .bar.bad")).to_have_count(1)
+    expect(rows(page).get_by_role("img")).to_have_text("1/2")
+
+    page.get_by_role("link", name="Read the last error").click()
+    attempts = page.get_by_role("region", name="Attempts")
+    expect(attempts.locator("pre")).to_contain_text("relation orders does not exist")
+    expect(page.get_by_role("region", name="Summary")).to_contain_text(re.compile(r"in \d+ min"))
+    signature = receiver.requests[0].headers["webhook-signature"]
+    expect(page.get_by_role("region", name="Latest request")).to_contain_text(signature)
+
+    receiver.answer(200)
+    press("Redeliver")
+    expect(page.locator(".title .badge")).to_have_text("Delivered")
+    expect(attempts.locator("summary").first).to_contain_text(re.compile("#2.*200.*Manual"))
+    assert receiver.ids() == [event["id"]] * 2
+
+
+def test_markup_is_shown_as_text_on_every_page(shop, receiver, page, visit, press):
+    receiver.answer(Reply(500, MARKUP, {"content-type": "text/html"}))
+    shop.configure(name=MARKUP)
+    match = {"/data/note": MARKUP}
+    endpoint = shop.endpoint(receiver.url, description=MARKUP, match=match, policy=retries())
+    event = shop.publish(f"{shop.id}.noted", {"note": MARKUP}, tags=[MARKUP])
+    shop.put(f"/v1/event-types/{event['type']}", description=MARKUP, example={MARKUP: MARKUP})
+    shop.wait_for(at(endpoint), status="degraded")
+    shop.listed(1, "/v1/dead-letters")
+
+    here = f"/endpoints/{endpoint['id']}"
+    for path, query in [
+        ("/endpoints", ""),
+        (f"{here}/edit", ""),
+        (f"{here}/deliveries/{event['id']}", ""),
+        ("/events", ""),
+        (f"/events/{event['id']}", ""),
+        ("/dead-letters", ""),
+        ("/event-types", f"type={event['type']}"),
+        ("/unhealthy", ""),
+        ("/organizations", ""),
+        (here, "tab=settings"),
+        (here, "tab=attempts"),
+    ]:
+        visit(shop, path, query)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main :is(img, script, b)").count() == 0, path
+        assert page.evaluate("window.ran") is None
+
+    press("Send test")
+    press("Send")
+    expect(page.locator("dialog pre")).to_have_text(MARKUP)
+    assert page.evaluate("window.ran") is None
+    shop.delete(f"/v1/event-types/{event['type']}")
+
+
+def test_a_payload_is_shown_and_copied_exactly(shop, receiver, page, visit, press, copied):
+    endpoint = shop.endpoint(receiver.url)
+    body = f'{{"type":"order.created","data":{AWKWARD_DATA}}}'
+    event = shop.http.post("/v1/events", content=body).json()
+    shop.delivery(endpoint, event, status="delivered")
+    sent = receiver.requests[0]
+
+    visit(shop, f"/endpoints/{endpoint['id']}/deliveries/{event['id']}")
+    shown = page.get_by_role("region", name="Payload").locator("pre")
+    assert '"z": 1,\n    "2": [],\n    "a": 1.10,\n    "n": 12345678901234567890123,' in (
+        shown.text_content()
+    )
+    assert copied("payload").encode() == sent.body
+    press("Exact")
+    assert shown.text_content().encode() == sent.body
+
+    subprocess.run(["sh"], input=copied("as curl"), text=True, check=True, env={})
+    repeated = receiver.wait(2)[1]
+    assert repeated.body == sent.body
+    assert repeated.headers["webhook-signature"] == sent.headers["webhook-signature"]
+
+    page.get_by_role("link", name="View event").click()
+    assert copied("data") == AWKWARD_DATA
+
+
+@pytest.mark.parametrize("data", [[0] * 80_000, "\n" * 120_000], ids=["tokens", "escapes"])
+def test_the_largest_payloads_are_shown_whole(shop, page, visit, copied, data):
+    event = shop.publish(data=data)
+    visit(shop, f"/events/{event['id']}")
+    assert json.loads(page.locator("pre").text_content()) == data
+    assert json.loads(copied("data")) == data
+
+
+def test_a_paused_endpoint_leads_to_a_replay_of_what_it_missed(shop, receiver, page, visit, press):
+    shop.configure(policy=retries(pause_after_failures=1))
+    receiver.answer(401, 200)
+    endpoint = shop.endpoint(receiver.url)
+    failed = shop.publish()
+    shop.wait_for(at(endpoint), status="paused")
+    missed = shop.publish()
+    shop.delivery(endpoint, missed, failure_reason="endpoint_inactive")
+
+    visit(shop, f"/endpoints/{endpoint['id']}")
+    health = page.get_by_role("region", name="Health")
+    expect(health).to_contain_text("Paused after too many failures in a row")
+    expect(health).to_contain_text("current secret")
+    press("Resume and replay")
+    press("Start replay")
+
+    expect(rows(page)).to_contain_text([re.compile("Finished.*2 events queued")])
+    expect(health).to_have_count(0)
+    assert sorted(request.id for request in receiver.wait(3)[1:]) == [failed["id"], missed["id"]]
+
+
+def test_a_replay_window_is_typed_in_local_time(shop, receiver, browser):
+    endpoint = shop.endpoint(receiver.url)
+    with browser.new_page(timezone_id="Asia/Kolkata") as page:
+        page.goto(dashboard_link(shop, f"/endpoints/{endpoint['id']}"))
+        page.get_by_role("button", name="Replay").click()
+        page.get_by_label("From").fill("2025-03-02T12:00")
+        page.get_by_label("Until").fill("2025-03-01T12:00")
+        page.get_by_role("button", name="Start replay").click()
+        expect(page.get_by_role("alert")).to_contain_text("until")
+
+        page.get_by_label("Until").fill("2025-03-03T05:30")
+        page.get_by_role("button", name="Start replay").click()
+        (replay,) = shop.listed(1, at(endpoint, "replays"))
+    assert (replay["since"][:19], replay["until"][:19]) == (
+        "2025-03-02T06:30:00",
+        "2025-03-03T00:00:00",
+    )
+
+
+def test_the_last_days_dead_letters_are_redelivered(shop, listener, page, visit, press):
+    chosen, other = listener.receiver(), listener.receiver()
+    for name, receiver in {"Chosen": chosen, "Other": other}.items():
+        receiver.answer(500, 500, 200)
+        shop.endpoint(receiver.url, description=name, policy=retries())
+    events = [shop.publish()["id"] for _ in range(2)]
+    shop.listed(4, "/v1/dead-letters")
+
+    visit(shop, "/dead-letters")
+    expect(rows(page)).to_have_count(4)
+    page.get_by_label("Endpoint").select_option(label="Chosen")
+    expect(rows(page)).to_have_count(2)
+    press("Redeliver the last day")
+    press("Redeliver")
+
+    expect(page.get_by_text("2 deliveries queued again", exact=True)).to_be_visible()
+    expect(page.get_by_text("No dead letters")).to_be_visible()
+    assert sorted(chosen.ids()[2:]) == sorted(events)
+    assert len(other.requests) == 2
+
+
+def test_deliveries_are_filtered_and_paged(shop, receiver, page, visit):
+    receiver.answer(lambda request: 500 if request.json()["type"] == "order.lost" else 200)
+    endpoint = shop.endpoint(receiver.url, policy=retries())
+    lost = shop.publish("order.lost")
+    shop.delivery(endpoint, lost, status="failed")
+    shop.post("/v1/events/batch", events=[{"type": "order.created", "data": {}}] * 29)
+    shop.listed(29, at(endpoint, "deliveries"), status="delivered")
+
+    visit(shop, f"/endpoints/{endpoint['id']}")
+    expect(page.get_by_role("region", name="Performance")).to_contain_text("96.6%")
+    expect(rows(page)).to_have_count(25)
+    page.get_by_role("link", name="Older").click()
+    expect(rows(page)).to_have_count(5)
+    page.get_by_role("link", name="Newer").click()
+    expect(rows(page)).to_have_count(25)
+
+    statuses = page.get_by_role("navigation", name="Status")
+    statuses.get_by_role("link", name="Failed").click()
+    expect(rows(page)).to_have_count(1)
+    expect(rows(page)).to_contain_text(lost["id"])
+    statuses.get_by_role("link", name="Retrying").click()
+    expect(page.get_by_text("No retrying deliveries")).to_be_visible()
+
+
+def test_an_endpoints_page_does_not_read_its_whole_history(shop, receiver, page, visit):
+    endpoint = shop.endpoint(receiver.url)
+    for _ in range(2):
+        shop.post("/v1/events/batch", events=[{"type": "order.created", "data": {}}] * 75)
+    shop.listed(150, at(endpoint, "deliveries"), status="delivered")
+
+    asked = set()
+    page.on("request", lambda request: asked.add(request.url.partition(at(endpoint))[2]))
+    visit(shop, f"/endpoints/{endpoint['id']}")
+    expect(page.locator(".chart .bar")).to_have_count(100)
+    assert asked == {"", "/stats", "/attempts?limit=100", "/deliveries?limit=25"}
+
+
+def test_an_event_is_found_by_id_tag_or_type_with_the_keyboard(shop, page, visit):
+    paid = shop.publish("invoice.paid", tags=["order #1234 & co"])
+    created = shop.publish("order.created")
+    visit(shop)
+    expect(page.get_by_text("No endpoints yet")).to_be_visible()
+
+    def find(text):
+        page.keyboard.press("/")
+        page.keyboard.type(text)
+        page.keyboard.press("Enter")
+
+    find(f" {created['id']} ")
+    expect(page.locator("h1")).to_have_text("order.created")
+    expect(page.locator("main")).to_contain_text("no endpoint subscribed")
+    find("whe_" + "0" * 26)
+    expect(page.get_by_role("alert")).to_contain_text("Not found")
+    page.get_by_role("link", name="Go to the endpoints").click()
+    expect(page.locator("h1")).to_be_focused()
+
+    find("order #1234 & co")
+    expect(rows(page)).to_have_text([re.compile(paid["id"])])
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("invoice.paid")
+
+    visit(shop, "/events")
+    page.get_by_label("Type", exact=True).fill("order.created")
+    page.keyboard.press("Enter")
+    expect(rows(page)).to_have_count(1)
+    expect(rows(page)).to_contain_text(created["id"])
+
+
+def test_only_the_operator_is_offered_to_erase_a_payload(shop, receiver, page, visit, press):
+    endpoint = shop.endpoint(receiver.url)
+    event = shop.publish(data={"card": "4242"})
+    shop.delivery(endpoint, event, status="delivered")
+    visit(shop.with_key(), f"/events/{event['id']}")
+    expect(page.locator("pre")).to_contain_text("4242")
+    expect(page.get_by_role("button", name="Erase payload")).to_have_count(0)
+
+    visit(shop, f"/events/{event['id']}")
+    press("Erase payload")
+    press("Erase payload")
+    expect(page.get_by_role("region", name="Data")).to_contain_text("has been erased")
+    rows(page).get_by_role("link").click()
+    expect(page.get_by_role("region", name="Payload")).to_contain_text("has been erased")
+    assert shop.get(f"/v1/events/{event['id']}")["payload_erased"]
+
+
+def test_the_catalogue_is_browsed_with_exact_schemas(shop, page, visit, copied):
+    name, schema = f"{shop.id}/metered", '{"maximum": 12345678901234567890123}'
+    path = f"/v1/event-types/{shop.id}%2Fmetered"
+    fields = f'{{"description":"Usage was counted","schema":{schema},"example":1.10}}'
+    assert shop.http.put(path, content=fields).is_success
+
+    visit(shop.with_key(), "/event-types")
+    page.get_by_label("Filter").fill("USAGE WAS")
+    page.get_by_role("navigation", name="Event types").get_by_role("link").click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    assert (copied("schema"), copied("example")) == (schema, "1.10")
+    shop.delete(path)
+
+
+def test_a_page_that_cannot_load_says_so_and_tries_again(shop, page, visit, press):
+    page.route("**/v1/webhooks*", lambda route: route.abort(), times=1)
+    visit(shop)
+    expect(page.get_by_role("alert")).to_contain_text("could not be reached")
+    press("Try again")
+    expect(page.get_by_text("No endpoints yet")).to_be_visible()
+
+    page.route("**/v1/webhooks*", lambda route: route.fulfill(status=502, body="<h1>Bad</h1>"))
+    expect(page.get_by_text("may be out of date")).to_contain_text("status 502")
+    expect(page.get_by_text("No endpoints yet")).to_be_visible()
+
+
+def test_long_text_fits_a_phones_width(shop, receiver, page, visit):
+    receiver.answer(Reply(500, "e" * 3_000))
+    endpoint = shop.endpoint(
+        f"{receiver.url}/{'u' * 500}", description="d" * 256, events=["t" * 128], policy=retries()
+    )
+    event = shop.publish("t" * 128, "p" * 3_000, tags=["g" * 128])
+    shop.wait_for(at(endpoint), status="degraded")
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    here = f"/endpoints/{endpoint['id']}"
+    below = [f"{here}/edit", f"{here}/deliveries/{event['id']}", f"/events/{event['id']}"]
+    for path in ["/endpoints", "/events", "/dead-letters", "/unhealthy", here, *below]:
+        visit(shop, path)
+        expect(page.locator("h1")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

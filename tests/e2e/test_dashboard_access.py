@@ -1,0 +1,209 @@
+"""Who sees what in the dashboard: keys, portal links, frames and the headers that guard it."""
+
+import re
+
+from playwright.sync_api import expect
+
+from harness import ROOT, Api, Reply, at, operator, retries
+
+pytest_plugins = ["harness.browser_fixtures"]
+
+# What a browser that blocks third-party cookies does to a frame from another site.
+DENY_STORAGE = """
+Object.defineProperty(window, "sessionStorage", {
+  get() { throw new DOMException("Access is denied", "SecurityError") },
+})
+"""
+
+
+def framing(site, url):
+    """The address of a page on `site` that shows `url` in a frame."""
+    host = site.receiver()
+    html = f'<!doctype html><iframe src="{url}" width="1000" height="600"></iframe>'
+    host.answer(Reply(200, html, {"content-type": "text/html"}))
+    return host.url
+
+
+def test_the_page_and_every_asset_are_served_under_a_strict_policy(runtime, portal_origin):
+    http = Api(runtime, None).http
+    front = http.get("/dashboard")
+    policy = dict(
+        directive.split(" ", 1)
+        for directive in front.headers["content-security-policy"].split("; ")
+    )
+    assert policy.pop("frame-ancestors") == portal_origin
+    assert policy.pop("require-trusted-types-for") == "'script'"
+    assert policy["default-src"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'"}
+    assert front.headers["referrer-policy"] == "no-referrer"
+    again = http.get("/dashboard", headers={"if-none-match": front.headers["etag"]})
+    assert again.status_code == 304
+    assert again.headers["content-security-policy"] == front.headers["content-security-policy"]
+
+    base = re.search(r'src="(dashboard/\w+)/main.js"', front.text)[1]
+    assets = ROOT / "functions" / "api" / "assets"
+    for file in [file for file in assets.rglob("*") if file.suffix in (".js", ".css", ".svg")]:
+        served = http.get(f"/{base}/{file.relative_to(assets)}")
+        assert served.content == file.read_bytes(), file
+        assert served.headers["x-content-type-options"] == "nosniff"
+        assert "immutable" in served.headers["cache-control"]
+    assert http.get("/dashboard/older-version/main.js").status_code == 404
+
+
+def test_an_emails_link_survives_signing_in(org, receiver, page, press):
+    endpoint = org.endpoint(receiver.url, description="Warehouse")
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(f"{org.runtime.url}/dashboard/#/endpoints/{endpoint['id']}?org={org.id}")
+
+    for wrong, complaint in {"hf_wrong": "not valid", "hf_cut…": "character"}.items():
+        page.get_by_label("API key").fill(wrong)
+        press("Sign in")
+        expect(page.get_by_role("alert").last).to_contain_text(complaint)
+    page.get_by_label("API key").fill(f" {org.key} ")
+    press("Sign in")
+    expect(page.locator("h1")).to_have_text("Warehouse")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Warehouse")
+
+    press("Sign out")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Sign in")
+    assert all(url.startswith(org.runtime.url) and org.key not in url for url in requested)
+
+
+def test_a_portal_link_sees_one_organization_until_it_is_revoked(shop, make_org, receiver, page):
+    other = make_org(shop.runtime)
+    shop.endpoint(receiver.url, description="Ours")
+    theirs = other.endpoint(receiver.url, description="Theirs")
+    link = shop.post("/v1/portal-links")
+
+    page.goto(link["url"])
+    expect(page.locator("tbody a")).to_have_text(["Ours"])
+    assert link["token"] not in page.url
+    expect(page.get_by_role("link", name="Unhealthy")).to_have_count(0)
+    for address, refusal in [
+        (f"/endpoints/{theirs['id']}?org={other.id}", f"for the organization {other.id}"),
+        ("/organizations", "Not with this key"),
+        (f"/endpoints/{theirs['id']}", "Not found"),
+        ("/unhealthy", "Not with this key"),
+    ]:
+        page.goto(f"{shop.runtime.url}/dashboard#{address}")
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+
+    shop.delete(f"/v1/portal-links/{link['id']}")
+    page.get_by_role("link", name="Events").click()
+    expect(page.get_by_role("alert")).to_contain_text("expired or been revoked")
+
+
+def test_a_dead_link_does_not_fall_back_on_the_key_before_it(shop, page, visit):
+    visit(shop)
+    expect(page.locator("h1")).to_have_text("Endpoints")
+    page.goto(f"{shop.runtime.url}/dashboard#token=hf_ended")
+    expect(page.locator("h1")).to_have_text("Sign in")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Sign in")
+
+
+def test_a_portal_link_works_in_a_frame_without_cookies_or_storage(
+    org, portal_site, receiver, page
+):
+    org.endpoint(receiver.url, description="Warehouse")
+    link = org.post("/v1/portal-links")
+    # `localhost` makes it another site than the portal's 127.0.0.1.
+    url = f"{org.runtime.url.replace('127.0.0.1', 'localhost')}/dashboard#token={link['token']}"
+    page.add_init_script(DENY_STORAGE)
+    page.goto(framing(portal_site, url))
+
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("link", name="Warehouse").click()
+    frame.get_by_role("button", name="Send test").click()
+    frame.get_by_role("button", name="Send", exact=True).click()
+    expect(frame.get_by_role("dialog")).to_contain_text("answered 200")
+    assert page.context.cookies() == []
+
+    org.delete(f"/v1/portal-links/{link['id']}")
+    page.reload()
+    expect(frame.get_by_text("This link has ended")).to_be_visible()
+
+
+def test_no_other_site_may_frame_it(shop, listener, browser):
+    with browser.new_page() as page:
+        with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
+            page.goto(framing(listener, shop.post("/v1/portal-links")["url"]))
+        assert page.frame_locator("iframe").locator("#masthead").count() == 0
+
+
+def test_a_read_only_link_changes_nothing(shop, receiver, page, visit):
+    receiver.answer(500)
+    endpoint = shop.endpoint(receiver.url, policy=retries())
+    event = shop.publish()
+    before = shop.wait_for(at(endpoint), status="degraded")
+    reader = Api(shop.runtime, shop.post("/v1/portal-links", read_only=True)["token"])
+
+    here = f"/endpoints/{endpoint['id']}"
+    for path, query in [
+        ("/endpoints", ""),
+        (here, "tab=settings"),
+        (f"{here}/deliveries/{event['id']}", ""),
+        (f"/events/{event['id']}", ""),
+        ("/dead-letters", ""),
+    ]:
+        visit(reader, path, query)
+        expect(page.get_by_text("Read-only")).to_be_visible()
+        offered = set(page.locator("main .button").all_inner_texts())
+        assert offered <= {"", "Copy", "Copy as curl", "View event", "Read the last error"}, path
+
+    # The form is not linked, but its address can be typed. The API is what refuses.
+    visit(reader, f"{here}/edit")
+    page.get_by_label("Description").fill("Changed")
+    with page.expect_response(lambda response: response.request.method == "PATCH") as refusal:
+        page.get_by_role("button", name="Save changes").click()
+    assert refusal.value.status == 403
+    expect(page.get_by_role("alert")).to_contain_text("webhooks:write")
+    assert shop.get(at(endpoint)) == before
+    assert len(receiver.requests) == 1
+
+
+def test_the_operator_switches_organization_and_sees_all_that_is_unhealthy(
+    shop, make_org, receiver, page, visit, press, copied
+):
+    other = make_org(shop.runtime, name="The other shop")
+    paused = other.endpoint(receiver.url, description=f"Paused in {other.id}")
+    other.patch(at(paused), status="paused")
+
+    visit(operator(shop.runtime))
+    page.get_by_role("link", name="Unhealthy").click()
+    page.get_by_role("link", name=paused["description"]).click()
+    expect(page.locator("h1")).to_have_text(paused["description"])
+
+    page.get_by_title("Switch organization").click()
+    page.get_by_label("Organization id").fill(shop.id)
+    press("Open")
+    expect(page.get_by_text("No endpoints yet")).to_be_visible()
+    page.get_by_title("Switch organization").click()
+    page.get_by_role("link", name="The other shop").click()
+    expect(page.locator("tbody a")).to_have_text([paused["description"]])
+
+    press("Portal link")
+    page.get_by_label("Read-only").check()
+    press("Make link")
+    holder = Api(shop.runtime, copied("link").partition("#token=")[2])
+    identity = holder.get("/v1/me")
+    assert (identity["organization_id"], identity["scopes"]) == (other.id, ["webhooks:read"])
+    press("Revoke")
+    expect(page.get_by_text("Link revoked")).to_be_visible()
+    assert holder.http.get("/v1/me").status_code == 401
+
+
+def test_a_support_key_names_its_organization(shop, receiver, page, visit, press):
+    shop.endpoint(receiver.url, description="Warehouse")
+    visit(shop.with_key(all_organizations=True))
+    page.get_by_label("Organization id").fill(shop.id)
+    press("Open")
+    expect(page.locator("tbody a")).to_have_text(["Warehouse"])
+
+
+def test_a_key_that_only_publishes_is_told_what_it_lacks(shop, page, visit):
+    visit(shop.with_key(scopes=["events:publish"]))
+    expect(page.get_by_role("alert")).to_contain_text("webhooks:read")
