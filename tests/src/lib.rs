@@ -1,6 +1,8 @@
 //! Hookferry's fakes, the world that runs the real handlers over them, and the simulation.
 
+pub mod cost;
 pub mod fakes;
+pub mod snapshot;
 pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,0 +1,132 @@
+//! Counts calls as AWS bills them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::AddAssign;
+
+use hookferry_domain::Time;
+use hookferry_ports::{Item, Key, QueueName, Write};
+
+use crate::fakes::item_size;
+use crate::world::{Call, Effect, Function};
+
+const MESSAGES_PER_SEND: usize = 10;
+
+/// DynamoDB's capacity units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Units {
+    pub read: usize,
+    pub write: usize,
+}
+
+impl AddAssign for Units {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.write += other.write;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub events: usize,
+    pub units: Units,
+    /// By partition and clock second.
+    pub load: HashMap<(String, i64), Units>,
+    pub transactions: usize,
+    pub sends: usize,
+    pub largest_message: usize,
+    pub schedules: usize,
+    pub requests: usize,
+    pub bytes_out: usize,
+    /// Each row's size times the days that it is kept.
+    pub byte_days: f64,
+    /// By number: each run's function, its start, and the end of its last call.
+    pub(super) runs: BTreeMap<u64, (Function, Time, Time)>,
+}
+
+impl Usage {
+    pub(super) fn count(&mut self, effect: &Effect, now: Time) {
+        let Effect { run, call, rows, .. } = *effect;
+        self.runs.insert(run.number, (run.function, run.started_at, now));
+        let size_at = |key: &Key| rows.iter().find(|row| row.key == *key).map_or(0, item_size);
+        match call {
+            Call::Get(key) => self.read(&key.partition, size_at(key), now),
+            Call::GetMany(keys) => {
+                keys.iter().for_each(|key| self.read(&key.partition, size_at(key), now))
+            }
+            Call::Query(query) => {
+                self.read(&query.partition, rows.iter().map(item_size).sum(), now)
+            }
+            // A write is billed on the larger of the old and the new row, even if its condition fails.
+            Call::Write(writes) => {
+                let factor = writes.len().min(2);
+                self.transactions += factor - 1;
+                for write in writes {
+                    let new = if let Write::Put(item, _) = write { item_size(item) } else { 0 };
+                    self.write(write.key(), new.max(size_at(write.key())), factor, now);
+                }
+            }
+            Call::DeleteMany(keys) => {
+                keys.iter().for_each(|key| self.write(key, size_at(key), 1, now))
+            }
+            Call::Add(key) => self.write(key, 0, 1, now),
+            Call::Enqueue(messages) => {
+                for queue in QueueName::ALL {
+                    let count =
+                        messages.iter().filter(|message| message.job.queue() == queue).count();
+                    self.sends += count.div_ceil(MESSAGES_PER_SEND);
+                }
+                let sizes = messages.iter().map(|message| message.job.encode().len());
+                self.largest_message = sizes.fold(self.largest_message, usize::max);
+            }
+            // A schedule sends its message when it fires.
+            Call::SetTimer(..) => {
+                (self.schedules, self.sends) = (self.schedules + 1, self.sends + 1)
+            }
+            Call::Request(request) => {
+                let headers =
+                    request.headers.iter().map(|(name, value)| name.len() + value.len() + 4);
+                self.requests += 1;
+                self.bytes_out += request.url.len() + headers.sum::<usize>() + request.body.len();
+            }
+            Call::Mail(_) => {}
+        }
+    }
+
+    fn read(&mut self, partition: &str, bytes: usize, now: Time) {
+        self.charge(partition, Units { read: bytes.div_ceil(4_096).max(1), write: 0 }, now);
+    }
+
+    fn write(&mut self, key: &Key, bytes: usize, factor: usize, now: Time) {
+        self.charge(
+            &key.partition,
+            Units { read: 0, write: bytes.div_ceil(1_024).max(1) * factor },
+            now,
+        );
+    }
+
+    fn charge(&mut self, partition: &str, units: Units, now: Time) {
+        self.units += units;
+        *self.load.entry((partition.to_owned(), now.seconds())).or_default() += units;
+    }
+
+    /// Counts the storage of the rows that expire, from `since`. DynamoDB adds 100 bytes to each.
+    pub(super) fn count_storage(&mut self, rows: &[Item], since: Time) {
+        let byte_days = |row: &Item| {
+            let days = (row.expires_at? - since.seconds()) as f64 / 86_400.0;
+            Some((item_size(row) + 100) as f64 * days)
+        };
+        self.byte_days = rows.iter().filter_map(byte_days).sum();
+    }
+
+    /// How many jobs or requests the function had, and the seconds that their calls took together.
+    pub fn runs_of(&self, function: Function) -> (usize, f64) {
+        let own = self.runs.values().filter(|(own, ..)| *own == function);
+        (own.clone().count(), own.map(|(_, start, end)| end.since(*start).as_secs_f64()).sum())
+    }
+
+    /// The most that any partition was read, and the most that any was written, in one second.
+    pub fn hottest(&self) -> Units {
+        let most = |units: fn(&Units) -> usize| self.load.values().map(units).max().unwrap_or(0);
+        Units { read: most(|units| units.read), write: most(|units| units.write) }
+    }
+}

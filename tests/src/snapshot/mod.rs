@@ -1,0 +1,102 @@
+//! What one version stored, frozen in the middle of its work, for later versions to open.
+
+mod scenario;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookferry_domain::Time;
+use hookferry_ports::{Condition, Item, Job, Key, Message, Queue, Revision, Table, Write};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::World;
+use crate::world::Options;
+
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    taken_at: Time,
+    pub rows: Vec<Row>,
+    /// The text of each queued message and each schedule.
+    pub messages: Vec<String>,
+    /// An organization key and a portal token.
+    pub keys: Vec<String>,
+    /// What the API answered for each of these paths.
+    pub answers: BTreeMap<String, Value>,
+    /// What the unfinished work came to, once every receiver answered 200.
+    pub outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Row {
+    pub partition: String,
+    sort: String,
+    pub value: String,
+    expires_at: Option<i64>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Each as its URL and its body's type.
+    pub requests: BTreeSet<String>,
+    pub emails: usize,
+}
+
+impl Snapshot {
+    pub async fn take() -> Self {
+        let world = World::new().await;
+        let (keys, paths) = scenario::play(&world).await;
+        let mut answers = BTreeMap::new();
+        for path in paths {
+            answers.insert(path.clone(), world.get(&path).await.expect(200));
+        }
+        // A counter has no value, and is of no use a moment later.
+        let records = world.table.rows().into_iter().filter(|item| !item.value.is_empty());
+        let row = |Item { key, value, expires_at, .. }| {
+            let value = String::from_utf8(value).expect("records are text");
+            Row { partition: key.partition, sort: key.sort, value, expires_at }
+        };
+        Self {
+            taken_at: world.now(),
+            rows: records.map(row).collect(),
+            messages: world.queues.waiting().iter().map(|queued| queued.job.encode()).collect(),
+            keys,
+            answers,
+            outcome: scenario::finish(&world).await,
+        }
+    }
+
+    /// A world whose table holds the rows, and whose queues are still empty.
+    pub async fn open(&self) -> World {
+        let world =
+            World::with(Options { start: self.taken_at, seed: 1, ..Options::default() }).await;
+        let own: Vec<Key> = world.table.rows().into_iter().map(|item| item.key).collect();
+        world.table.delete_many(&own).await.expect("the fake takes its own keys");
+        for Row { partition, sort, value, expires_at } in &self.rows {
+            let key = Key { partition: partition.clone(), sort: sort.clone() };
+            let item = Item {
+                key,
+                value: value.clone().into(),
+                revision: Revision(0),
+                expires_at: *expires_at,
+            };
+            world
+                .table
+                .write(vec![Write::Put(item, Condition::Always)])
+                .await
+                .expect("a row that was stored");
+        }
+        world
+    }
+
+    /// Queues the messages, and lets their work run to its end.
+    pub async fn resume(&self, world: &World) -> Outcome {
+        let jobs =
+            self.messages.iter().map(|text| Job::decode(text).expect("a message that was queued"));
+        world
+            .queues
+            .send(jobs.map(Message::now).collect())
+            .await
+            .expect("a message that was queued");
+        scenario::finish(world).await
+    }
+}
