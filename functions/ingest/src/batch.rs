@@ -70,7 +70,7 @@ pub async fn publish(
 async fn read_item(core: &Core, caller: &Caller, event: &RawJson) -> Result<Item, ApiError> {
     // Made before the first wait, so that ids rise in the batch's order.
     let identity = Identity { id: core.new_id(), repeated: false };
-    let item: BatchItem = parse_object(event.text(), "event")?;
+    let item: BatchItem = parse_object(event.text(), "An event")?;
     let named =
         item.organization_id.as_ref().map(|id| OrgId::parse("organization_id", id)).transpose()?;
     let key = item

@@ -1,5 +1,7 @@
 //! Catalogued event types, and the schemas that their events must fit.
 
+use std::error::Error;
+
 use serde::{Deserialize, Serialize};
 
 use crate::event::EventType;
@@ -45,9 +47,9 @@ impl CatalogueEntry {
 pub struct Schema(jsonschema::Validator);
 
 impl Schema {
-    /// `jsonschema` is built without its retrievers, so a remote reference is an error here.
     fn compile(schema: &RawJson) -> Result<Self, Invalid> {
-        jsonschema::validator_for(&parse("schema", schema)?).map(Self).map_err(|error| {
+        let options = jsonschema::options().with_retriever(NoFetching);
+        options.build(&parse("schema", schema)?).map(Self).map_err(|error| {
             let problem =
                 format!("is not a usable JSON Schema: {:.MAX_MESSAGE_CHARS$}", error.to_string());
             Invalid::new(format!("schema{}", error.instance_path()), problem)
@@ -61,6 +63,17 @@ impl Schema {
                 format!("breaks the schema: {:.MAX_MESSAGE_CHARS$}", error.masked().to_string());
             Invalid::new(format!("{param}{}", error.instance_path()), problem)
         })
+    }
+}
+
+struct NoFetching;
+
+impl jsonschema::Retrieve for NoFetching {
+    fn retrieve(
+        &self,
+        _: &jsonschema::Uri<String>,
+    ) -> Result<serde_json::Value, Box<dyn Error + Send + Sync>> {
+        Err("a schema may refer only to itself".into())
     }
 }
 

@@ -4,12 +4,11 @@ use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::Uri;
 use axum::http::request::Parts;
-use hookferry_domain::Invalid;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::error::Category;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::wording::reword;
 use crate::{ApiError, ErrorName};
 
 pub const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
@@ -49,7 +48,7 @@ impl<S: Sync> FromRequestParts<S> for NoQuery {
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, ApiError> {
     let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
     serde_path_to_error::deserialize(pairs)
-        .map_err(|error| invalid(error.path(), &error.inner().to_string()).into())
+        .map_err(|error| reword(error.path(), &error.inner().to_string()).into())
 }
 
 /// A JSON object, whatever the `Content-Type`. No body is an empty object. A route that takes a body
@@ -63,7 +62,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         NoQuery::check(request.uri())?;
         let bytes = read_body(request.into_body()).await?;
         let text = str::from_utf8(&bytes).map_err(not_json)?.trim_start_matches('\u{feff}');
-        parse_object(if text.trim_ascii().is_empty() { "{}" } else { text }, "body").map(Self)
+        parse_object(if text.trim_ascii().is_empty() { "{}" } else { text }, "The body").map(Self)
     }
 }
 
@@ -84,58 +83,30 @@ pub(crate) async fn read_body(body: axum::body::Body) -> Result<Bytes, ApiError>
     }
 }
 
-/// `whole` is what to call the text if it is not an object at all.
+/// If the text is JSON but no object, the error calls it `whole` and blames no field.
 pub fn parse_object<T: DeserializeOwned>(text: &str, whole: &str) -> Result<T, ApiError> {
-    let check_syntax = || serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(not_json);
     // Serde would also fill a struct from an array, by position.
-    if !text.trim_ascii_start().starts_with('{') {
-        check_syntax()?;
-        return Err(Invalid::new(whole, "must be a JSON object").into());
+    let is_object = text.trim_ascii_start().starts_with('{');
+    if is_object && let Ok(value) = serde_json::from_str(text) {
+        return Ok(value);
+    }
+    serde_json::from_str::<IgnoredAny>(text).map_err(not_json)?;
+    if !is_object {
+        return Err(ApiError::new(
+            ErrorName::ValidationError,
+            format!("{whole} must be a JSON object."),
+        ));
     }
     // Keeping track of the path costs time, so only a body that is refused is read again with it.
-    serde_json::from_str(text).or_else(|first| {
-        check_syntax()?;
-        let mut reader = serde_json::Deserializer::from_str(text);
-        Err(match serde_path_to_error::deserialize::<_, T>(&mut reader) {
-            Err(error) if error.inner().classify() == Category::Data => {
-                let message = error.inner().to_string();
-                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-                invalid(error.path(), cause).into()
-            }
-            _ => not_json(first),
-        })
-    })
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
+        |error| {
+            let message = error.inner().to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            reword(error.path(), cause).into()
+        },
+    )
 }
 
 fn not_json(error: impl std::fmt::Display) -> ApiError {
     ApiError::new(ErrorName::InvalidRequest, format!("The body is not valid JSON: {error}."))
-}
-
-/// Puts serde's message in the API's words.
-fn invalid(path: &serde_path_to_error::Path, message: &str) -> Invalid {
-    let path = path.iter().next().map(|_| path.to_string());
-    let child = |kind: &str| {
-        let name = message.strip_prefix(kind)?.trim_matches('`');
-        Some(path.as_ref().map_or_else(|| name.to_owned(), |path| format!("{path}.{name}")))
-    };
-    if let Some(field) = child("missing field ") {
-        return Invalid::new(field, "is required");
-    }
-    if let Some(field) = child("duplicate field ") {
-        return Invalid::new(field, "is given twice");
-    }
-    let problem = match message
-        .strip_prefix("unknown field ")
-        .and_then(|rest| rest.rsplit_once("`, expected "))
-    {
-        Some((_, known)) => format!("is unknown; expected {known}"),
-        None if message.starts_with("unknown field ") => "is unknown".to_owned(),
-        None => {
-            let message = message
-                .replace("expected u32", "expected a whole number")
-                .replace("expected u64", "expected a whole number");
-            format!("is invalid: {:.300}", message.replace("expected f64", "expected a number"))
-        }
-    };
-    Invalid::new(format!("{:.200}", path.unwrap_or_default()), problem)
 }

@@ -7,6 +7,7 @@ pub mod idempotency;
 mod input;
 pub mod publishing;
 mod stamp;
+mod wording;
 
 use std::sync::Arc;
 

@@ -22,6 +22,6 @@ impl Serialize for Stamp {
 impl<'de> Deserialize<'de> for Stamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let time = String::deserialize(deserializer)?.parse();
-        time.map(Self).map_err(|error| serde::de::Error::custom(format!("it {error}")))
+        time.map(Self).map_err(serde::de::Error::custom)
     }
 }

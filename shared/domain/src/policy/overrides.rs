@@ -115,14 +115,21 @@ impl Policy {
         within("jitter", self.jitter, 0.0..=0.5)?;
         within("throttle_floor_seconds", self.throttle_floor_seconds, 0..=3_600)?;
         within("degrade_after_failures", self.degrade_after_failures, 1..=100)?;
-        within("pause_after_seconds", self.pause_after_seconds, 1..=u64::MAX)?;
+        positive("pause_after_seconds", self.pause_after_seconds)?;
         within("pause_after_failures", self.pause_after_failures, 1..=100)?;
         let overlaps = 0..=MAX_ROTATION_OVERLAP_SECONDS;
         within("rotation_overlap_seconds", self.rotation_overlap_seconds, overlaps)?;
-        within("replays_per_day", self.replays_per_day, 1..=u64::MAX)?;
+        positive("replays_per_day", self.replays_per_day)?;
         within("attempt_retention_days", self.attempt_retention_days, 1..=365)?;
         within("delivered_retention_days", self.delivered_retention_days, 1..=365)?;
         within("failed_retention_days", self.failed_retention_days, 1..=365)
+    }
+}
+
+fn positive(field: &str, value: Option<u64>) -> Result<(), Invalid> {
+    match value {
+        Some(0) => Err(Invalid::new(format!("policy.{field}"), "must be 1 or more, or null")),
+        _ => Ok(()),
     }
 }
 
