@@ -9,8 +9,10 @@ mod output;
 mod server;
 mod session;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::{
@@ -74,7 +76,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit()) {
         Command::Serve(command) => command.run().map_err(Failure::unsuccessful),
         Command::Keygen(command) => command.run().map_err(Failure::unsuccessful),
         Command::Backup(command) => command.run().map_err(Failure::unsuccessful),
@@ -97,6 +99,24 @@ fn main() -> ExitCode {
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+}
+
+/// Where `list` is the default, its flags need no `list` before them: `events --tag order:1`.
+/// Clap has default subcommands only without flags.
+fn parse(mut arguments: Vec<OsString>) -> Result<Command, clap::Error> {
+    Command::try_parse_from(&arguments).or_else(|error| {
+        let commands = Command::command();
+        let list = arguments
+            .get(1)
+            .and_then(|name| commands.find_subcommand(name)?.find_subcommand("list"));
+        let has_verb =
+            arguments.get(2).is_some_and(|word| !word.as_encoded_bytes().starts_with(b"-"));
+        if error.kind() != ErrorKind::UnknownArgument || list.is_none() || has_verb {
+            return Err(error);
+        }
+        arguments.insert(2, "list".into());
+        Command::try_parse_from(arguments)
+    })
 }
 
 fn block_on(command: impl Future<Output = Result>) -> Result {

@@ -26,7 +26,7 @@ def test_from_a_new_endpoint_through_its_failure_to_recovery(runtime, make_org, 
     org.listed(3, "/v1/dead-letters")
     assert cli.text("dead-letters").count("retries_exhausted") == 3
     assert cli.text("attempts", endpoint["id"], "--since", "1h").count("database is down") == 3
-    assert [event["id"] for event in cli.json("events", "list", "--tag", "order:1")] == [ids[1]]
+    assert [event["id"] for event in cli.json("events", "--tag", "order:1")] == [ids[1]]
     story = cli.text("deliveries", endpoint["id"], ids[0])
     assert all(part in story for part in ["HTTP 500", "database is down", "webhook-signature: v1,"])
 

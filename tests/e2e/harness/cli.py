@@ -80,7 +80,7 @@ class Cli:
         """Runs a command to its end, and checks its exit code."""
         command = [HOOKFERRY, *arguments]
         done = subprocess.run(
-            command, env=self.env, input=stdin, capture_output=True, timeout=300, check=False
+            command, env=self.env, input=stdin, capture_output=True, timeout=120, check=False
         )
         # Decoded here because text mode would translate line endings.
         stdout, stderr = done.stdout.decode(), done.stderr.decode()
