@@ -616,6 +616,7 @@ Resources:
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
               - Effect: Allow
                 Action: dynamodb:BatchWriteItem
