@@ -10,9 +10,11 @@ from harness import OPERATOR_KEY, Listener, Server, new_org
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Lets `-k "not aws"` leave out every test that needs the emulator, whatever its name."""
+    """Keeps the emulator's tests on one worker, so that it starts once, and names them for `-k`."""
     for item in items:
-        if "aws" in item.fixturenames:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "aws" in item.fixturenames or parameters.get("runtime") == "aws":
+            item.add_marker(pytest.mark.xdist_group("aws"))
             item.extra_keyword_matches.add("aws")
 
 
