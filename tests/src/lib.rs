@@ -3,6 +3,7 @@
 pub mod cost;
 pub mod fakes;
 pub mod snapshot;
+pub mod simulation;
 pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -25,9 +25,14 @@ impl SeededRandom {
         lock(&self.0).choice(Vec::from_iter(choices))
     }
 
+    pub fn choose<T, const N: usize>(&self, choices: [T; N]) -> T {
+        self.pick(choices).expect("there is something to choose")
+    }
+
     /// Up to `longest`, with every order of magnitude equally likely: races need the short ones.
     pub fn duration(&self, longest: Duration) -> Duration {
-        Duration::from_millis((longest.as_millis() as f64).powf(self.fraction()) as u64)
+        let span = longest.as_millis() as f64 + 1.0;
+        Duration::from_millis(span.powf(self.fraction()) as u64 - 1)
     }
 }
 

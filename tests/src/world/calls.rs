@@ -44,6 +44,8 @@ pub struct Run {
     pub function: Function,
     /// `None` for an HTTP request.
     pub job: Option<Job>,
+    /// How often its job has been received, this time included.
+    pub receives: u32,
     pub started_at: Time,
 }
 

@@ -121,7 +121,7 @@ impl Functions {
             let handled = AssertUnwindSafe(handler.handle(job.clone())).catch_unwind().await;
             handled.unwrap_or_else(|_| Err(Fault::refused("a handler", "it panicked")))
         };
-        let outcome = wire.run(function, Some(job.clone()), work).await;
+        let outcome = wire.run(function, Some(message.clone()), work).await;
         if !matches!(outcome, Some(Ok(_))) {
             self.metrics.count(Metric::JobFaults);
             wire.fakes.queues.give_back(message, received_at);

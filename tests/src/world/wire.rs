@@ -13,6 +13,7 @@ use hookferry_ports::{
 use tokio::sync::Notify;
 
 use super::{Call, Effect, Fakes, Fate, Function, Run};
+use crate::fakes::Queued;
 use crate::lock;
 
 pub(super) type Interceptor = Box<dyn FnMut(&Run, Call) -> Fate + Send>;
@@ -61,11 +62,12 @@ impl Wire {
     pub async fn run<T>(
         &self,
         function: Function,
-        job: Option<Job>,
+        message: Option<Queued>,
         work: impl Future<Output = T>,
     ) -> Option<T> {
         let number = self.runs.fetch_add(1, Ordering::Relaxed);
-        let run = Run { number, function, job, started_at: self.fakes.clock.now() };
+        let (job, receives) = message.map_or((None, 0), |it| (Some(it.job), it.receives));
+        let run = Run { number, function, job, receives, started_at: self.fakes.clock.now() };
         let life = Arc::new(Life { run, death: Notify::new() });
         tokio::select! {
             biased;

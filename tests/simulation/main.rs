@@ -1,0 +1,29 @@
+//! The simulation's share of every test run. `cargo run --release -p hookferry-tests` runs far more.
+
+mod rate_limit;
+
+use hookferry_tests::simulation::{simulate, sweep};
+
+const SEEDS: u64 = 300;
+
+#[test]
+fn every_promise_holds_whatever_fails() {
+    let swept = sweep(0..SEEDS, 1);
+    if let Some(failure) = swept.failures.first() {
+        panic!("{failure}");
+    }
+    assert_eq!(swept.passed, SEEDS);
+    for (what, count) in swept.tally {
+        assert!(count > 0, "the seeds no longer lead to any {what}");
+    }
+}
+
+#[test]
+fn a_seed_always_tells_the_same_story() {
+    let digests = Vec::from_iter((0..5).map(|seed| {
+        let [first, second] = [(); 2].map(|()| simulate(seed, false).unwrap());
+        assert_eq!(first, second, "seed {seed}");
+        first.digest
+    }));
+    assert!(digests.windows(2).all(|pair| pair[0] != pair[1]));
+}

@@ -1,0 +1,176 @@
+//! Every accepted event ends delivered, or failed and recoverable.
+
+use hookferry_domain::delivery::{Delivery, FailureReason, Work};
+use hookferry_domain::time::DAY;
+use hookferry_domain::{EventId, Time};
+use serde_json::Value;
+
+use super::requests::CACHE_TIME;
+use super::{Audit, Checked, Sent, ensure};
+use crate::simulation::ledger::{Endpoint, Publication};
+use crate::simulation::trace::{collection, decode};
+use crate::world::Client;
+
+const NOT_LOST: &str = "every accepted event ends delivered or failed";
+const RECOVERABLE: &str = "what failed can be recovered";
+
+/// A delivery that has to exist: its endpoint wanted the event throughout the publish.
+struct Owed<'a> {
+    publication: &'a Publication,
+    event: EventId,
+    endpoint: &'a Endpoint,
+    requests: Vec<&'a Sent>,
+    /// As it is stored, unless its row has expired.
+    record: Option<&'a Delivery>,
+}
+
+impl Owed<'_> {
+    fn has_arrived(&self) -> bool {
+        self.requests.iter().any(|sent| sent.received.succeeded())
+    }
+
+    /// A person has given it up.
+    fn is_waived(&self) -> bool {
+        self.publication.erasure.is_some()
+            || self.record.is_some_and(|it| it.retained_until().is_none())
+    }
+}
+
+impl std::fmt::Display for Owed<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} to {} is stored as {:?}", self.event, self.endpoint.id, self.record)
+    }
+}
+
+impl Audit<'_> {
+    pub(super) fn delivery_records(&self) -> Vec<Delivery> {
+        let rows = self.world.table.rows();
+        rows.iter().filter(|row| collection(row) == "deliveries").map(decode).collect()
+    }
+
+    fn owed<'a>(&'a self, records: &'a [Delivery]) -> Vec<Owed<'a>> {
+        let mut owed = Vec::new();
+        for publication in &self.ledger.publications {
+            let Some((event, accepted_at)) = publication.accepted else { continue };
+            for endpoint in
+                self.ledger.live_endpoints().filter(|it| it.tenant == publication.tenant)
+            {
+                let record =
+                    records.iter().find(|it| (it.event, it.endpoint) == (event, endpoint.id));
+                let mut settings = endpoint.possible(publication.asked, accepted_at);
+                if record.is_some() || settings.all(|it| it.is_some_and(|it| it.wants(publication)))
+                {
+                    let requests = self.sent_to(endpoint).filter(|it| it.event == event).collect();
+                    owed.push(Owed { publication, event, endpoint, requests, record });
+                }
+            }
+        }
+        owed
+    }
+
+    pub(super) async fn check_outcomes(&self) -> Checked {
+        let records = self.delivery_records();
+        let mut dead_letters = Vec::new();
+        for tenant in self.ledger.tenants.iter().filter(|tenant| !tenant.is_deleted) {
+            dead_letters.extend(list(&tenant.client, "/v1/dead-letters?limit=100").await);
+        }
+        for owed in self.owed(&records) {
+            let tenant = self.tenant(owed.endpoint);
+            let path = format!("/v1/webhooks/{}/deliveries/{}", owed.endpoint.id, owed.event);
+            let shown = tenant.client.get(&path).await.json;
+            match shown["status"].as_str() {
+                Some("delivered") => ensure!(NOT_LOST, owed.has_arrived(), "never arrived: {owed}"),
+                Some("failed") => {
+                    self.check_failure(&owed, &shown)?;
+                    let is_same = |letter: &Value| {
+                        ["event_id", "webhook_id"].iter().all(|id| letter[id] == shown[id])
+                    };
+                    ensure!(
+                        RECOVERABLE,
+                        dead_letters.iter().any(is_same),
+                        "no dead letter: {owed}"
+                    );
+                }
+                Some(waiting) => ensure!("nothing waits for ever", false, "{waiting}: {owed}"),
+                None => {
+                    let kept_until =
+                        owed.event.time() + DAY * tenant.policy.delivered_retention_days;
+                    let expired = owed.has_arrived() && kept_until <= self.world.now();
+                    let pruned = tenant.has_pruned
+                        && owed.record.is_some_and(|it| it.retained_until().is_none());
+                    ensure!(NOT_LOST, expired || pruned, "it has vanished: {owed}");
+                }
+            }
+        }
+        self.check_tags().await
+    }
+
+    fn check_failure(&self, owed: &Owed, shown: &Value) -> Checked {
+        let known_success =
+            |sent: &&Sent| sent.received.succeeded() && sent.logged_in_time().is_some();
+        ensure!("a success always counts", !owed.requests.iter().any(known_success), "{owed}");
+        let reason = serde_json::from_value(shown["failure_reason"].clone());
+        let is_true = match reason.expect("a failed delivery has a reason") {
+            FailureReason::PayloadErased => owed.publication.erasure.is_some(),
+            FailureReason::EndpointInactive => {
+                let since = owed.publication.asked - CACHE_TIME;
+                self.pause_states(owed.endpoint, since, self.world.now()).any(|paused| paused)
+            }
+            FailureReason::RetriesExhausted => {
+                let budget = owed.record.map_or(0, |record| record.budget);
+                let attempt = self.tenant(owed.endpoint).policy.retry_delays_seconds.len() as u32;
+                owed.requests.iter().any(|it| it.work == Some(Work::Scheduled { budget, attempt }))
+            }
+        };
+        ensure!("a delivery fails only for the reason it gives", is_true, "{owed}");
+        Ok(())
+    }
+
+    async fn check_tags(&self) -> Checked {
+        for publication in &self.ledger.publications {
+            let tenant = &self.ledger.tenants[publication.tenant];
+            if let (Some(tag), Some((event, _))) = (&publication.tag, publication.accepted)
+                && !tenant.is_deleted
+                && self.world.now() < event.time() + DAY * tenant.policy.delivered_retention_days
+            {
+                let found = list(&tenant.client, &format!("/v1/events?tag={tag}")).await;
+                let only_it = found.len() == 1 && found[0]["id"] == event.to_string();
+                ensure!("a tag finds its event", only_it, "{tag} of {event} finds {found:?}");
+            }
+        }
+        Ok(())
+    }
+
+    /// After replays over all time, begun at `began`, to receivers that work.
+    pub fn check_replayed(&self, began: Time) -> Checked {
+        for owed in self.owed(&self.delivery_records()) {
+            let mut attempts = owed.requests.iter().filter_map(|sent| sent.logged.as_ref());
+            let selected = attempts.any(|(at, it)| *at < began && self.world.now() < it.expires_at)
+                || owed.record.and_then(Delivery::failure_reason)
+                    == Some(FailureReason::EndpointInactive);
+            let holds = !selected || owed.has_arrived() || owed.is_waived();
+            ensure!("a replay brings back what was missed", holds, "{owed}");
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_recovered(&self) -> Checked {
+        for owed in self.owed(&self.delivery_records()) {
+            ensure!(RECOVERABLE, owed.has_arrived() || owed.is_waived(), "{owed}");
+        }
+        Ok(())
+    }
+}
+
+/// All pages of a list whose path has a query.
+async fn list(client: &Client, path: &str) -> Vec<Value> {
+    let (mut rows, mut after) = (Vec::new(), String::new());
+    loop {
+        let mut page = client.get(&format!("{path}{after}")).await.expect(200);
+        rows.append(page["data"].as_array_mut().expect("a page has data"));
+        match page["next_cursor"].as_str() {
+            Some(cursor) => after = format!("&starting_after={cursor}"),
+            None => return rows,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What is left once the queues are empty: no unfinished work, and nothing that was to be erased.
+
+use hookferry_domain::event::Expiry;
+
+use super::{Audit, Checked, ensure};
+use crate::simulation::trace::collection;
+
+const NO_WAITING: &str = "nothing waits for ever";
+
+impl Audit<'_> {
+    pub(super) async fn check_remains(&self) -> Checked {
+        let (refusals, dead) = (self.world.refusals(), self.world.queues.dead_letters());
+        ensure!("no call is one that AWS refuses", refusals.is_empty(), "{refusals:?}");
+        ensure!("no message is dead-lettered", dead.is_empty(), "{dead:?}");
+        let trespasses = &self.trace.trespasses;
+        ensure!("nothing crosses organizations", trespasses.is_empty(), "{trespasses:?}");
+
+        for (client, path) in &self.ledger.tasks {
+            let task = client.get(path).await;
+            let is_gone = matches!(task.status, 401 | 404);
+            ensure!(
+                NO_WAITING,
+                is_gone || task.json["status"] == "finished",
+                "{path}: {}",
+                task.text
+            );
+        }
+        for delivery in self.delivery_records() {
+            let awaits_attempt = delivery.next_attempt_at().is_some()
+                || delivery.row_expiry() == Expiry::Never
+                    && delivery.retained_until() != Some(Expiry::Never);
+            ensure!(NO_WAITING, !awaits_attempt && delivery.lease.is_none(), "{delivery:?}");
+        }
+        self.check_erased()
+    }
+
+    fn check_erased(&self) -> Checked {
+        let ledger = &self.ledger;
+        let is_deleted = |owners: &[String]| {
+            ledger.tenants.iter().any(|it| it.is_deleted && owners.contains(&it.owner))
+        };
+        let organizations = self.trace.organizations.iter();
+        let organizations = organizations.filter(|(_, it)| is_deleted(&it.profile.owner_emails));
+        let endpoints = ledger.endpoints.iter().filter(|it| it.current().is_none());
+        let deleted: Vec<String> = organizations
+            .map(|(uid, _)| uid.clone())
+            .chain(endpoints.map(|it| it.id.to_string()))
+            .collect();
+        let erased: Vec<_> = ledger.publications.iter().filter(|it| it.erasure.is_some()).collect();
+
+        // A rate limit's counters say nothing about anyone, and expire within a day.
+        for row in self.world.table.rows().iter().filter(|row| collection(row) != "pacing") {
+            let key = &row.key;
+            let left = deleted.iter().any(|id| key.partition.contains(id) || key.sort.contains(id));
+            ensure!("what is deleted is erased", !left, "{key:?}");
+            let value = String::from_utf8_lossy(&row.value);
+            let quotes = erased.iter().any(|publication| value.contains(&publication.mark));
+            ensure!("an erased payload is gone", !quotes, "{key:?}: {value}");
+        }
+        Ok(())
+    }
+}

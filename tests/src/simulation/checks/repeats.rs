@@ -1,0 +1,169 @@
+//! The requests of one delivery together: each has a reason, and none comes early.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use hookferry_domain::delivery::{TicketKind, Work};
+use hookferry_domain::exchange::{NoAnswer, Outcome, Reply};
+use hookferry_domain::time::SECOND;
+use hookferry_domain::{ReplayId, Time};
+
+use super::{Audit, Checked, Sent, ensure};
+use crate::simulation::ledger::{AskKind, Policy};
+
+const ONLY_FOR_A_REASON: &str = "a request repeats only for a stated reason";
+
+/// A worker that has not logged its attempt this long after the timeout counts as dead.
+const GRACE: Duration = Duration::from_secs(8);
+
+/// What a request was made for. Two with the same purpose are a repeat.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Scheduled { budget: u32, attempt: u32 },
+    Extra(ReplayId, TicketKind),
+}
+
+impl Sent {
+    fn purpose(&self) -> Option<Purpose> {
+        Some(match self.work.as_ref()? {
+            &Work::Scheduled { budget, attempt } => Purpose::Scheduled { budget, attempt },
+            Work::Extra(ticket) => Purpose::Extra(ticket.id, ticket.kind),
+        })
+    }
+
+    /// When its attempt was logged, if that was before its worker could be taken for dead.
+    pub(super) fn logged_in_time(&self) -> Option<Time> {
+        let (at, attempt) = self.logged.as_ref()?;
+        (*at < attempt.id.time() + self.received.timeout + GRACE).then_some(*at)
+    }
+
+    /// The kinds of asking that can lead to it, if it is the first request of something asked for.
+    fn needs_asking(&self) -> Option<&'static [AskKind]> {
+        Some(match self.purpose()? {
+            Purpose::Scheduled { budget: 1.., attempt: 0 }
+            | Purpose::Extra(_, TicketKind::Single) => {
+                &[AskKind::Redelivery, AskKind::ForcedRedelivery]
+            }
+            Purpose::Scheduled { .. } => return None,
+            Purpose::Extra(_, TicketKind::Replay) => &[AskKind::Replay],
+            Purpose::Extra(_, TicketKind::Forced) => &[AskKind::ForcedRedelivery],
+            Purpose::Extra(_, TicketKind::DryRun) => &[],
+        })
+    }
+
+    /// The earliest and the latest that the retry after this failed request is due.
+    fn retry_window(&self, policy: &Policy) -> Option<RangeInclusive<Time>> {
+        let Some(Purpose::Scheduled { attempt, .. }) = self.purpose() else { return None };
+        let delay = SECOND * *policy.retry_delays_seconds.get(attempt as usize)?;
+        let floor = match self.received.reply.outcome() {
+            outcome if outcome.is_success() => return None,
+            Outcome::Status(429) | Outcome::NoAnswer(NoAnswer::Timeout) => {
+                policy.throttle_floor_seconds
+            }
+            _ => 0,
+        };
+        let asked = match &self.received.reply {
+            Reply::Answered { retry_after: Some(seconds), .. } => seconds.parse().unwrap_or(0),
+            _ => 0,
+        };
+        let due =
+            |factor| self.received.ends_at + delay.mul_f64(factor).max(SECOND * floor.max(asked));
+        Some(due(1.0 - policy.jitter)..=due(1.0 + policy.jitter))
+    }
+
+    fn retried_purpose(&self) -> Option<Purpose> {
+        let Purpose::Scheduled { budget, attempt } = self.purpose()? else { return None };
+        Some(Purpose::Scheduled { budget, attempt: attempt.checked_sub(1)? })
+    }
+}
+
+impl Audit<'_> {
+    /// Each delivery's requests, in order.
+    fn histories(&self) -> impl Iterator<Item = Vec<&Sent>> {
+        let mut histories = BTreeMap::<_, Vec<_>>::new();
+        for sent in self.sent.iter().filter(|sent| sent.work.is_some()) {
+            histories.entry((sent.endpoint, sent.event)).or_default().push(sent);
+        }
+        histories.into_values()
+    }
+
+    fn policy(&self, sent: &Sent) -> &Policy {
+        &self.tenant(&self.ledger.endpoints[sent.endpoint]).policy
+    }
+
+    pub(super) fn check_repeats(&self) -> Checked {
+        for history in self.histories() {
+            for (position, sent) in history.iter().enumerate() {
+                let earlier = &history[..position];
+                check_against_earlier(sent, earlier)?;
+                self.check_asked_for(sent, earlier)?;
+                if let Some(retried) = sent.retried_purpose() {
+                    let failures = earlier.iter().filter(|it| it.purpose() == Some(retried));
+                    let windows = failures.filter(|it| it.logged.is_some());
+                    let mut windows =
+                        windows.filter_map(|it| it.retry_window(self.policy(sent))).peekable();
+                    ensure!(ONLY_FOR_A_REASON, windows.peek().is_some(), "{sent} retries nothing");
+                    let is_due = windows.any(|window| *window.start() <= sent.received.at);
+                    ensure!("no retry is early", is_due, "{sent}");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_asked_for(&self, sent: &Sent, earlier: &[&Sent]) -> Checked {
+        let Some(kinds) = sent.needs_asking() else { return Ok(()) };
+        let endpoint = &self.ledger.endpoints[sent.endpoint];
+        let asks = self.ledger.asks.iter().filter(|ask| {
+            kinds.contains(&ask.kind)
+                && ask.at <= sent.received.at
+                && ask.tenant.is_none_or(|tenant| tenant == endpoint.tenant)
+                && ask.endpoint.is_none_or(|id| id == endpoint.id)
+                && ask.event.is_none_or(|event| event == sent.event)
+        });
+        let mut granted = vec![sent.purpose()];
+        for other in earlier.iter().filter(|other| other.needs_asking() == Some(kinds)) {
+            if !granted.contains(&other.purpose()) {
+                granted.push(other.purpose());
+            }
+        }
+        ensure!(ONLY_FOR_A_REASON, granted.len() <= asks.count(), "nobody asked for {sent}");
+        Ok(())
+    }
+
+    pub(super) fn check_punctuality(&self) -> Checked {
+        for history in self.histories() {
+            for pair in history.windows(2) {
+                let (failed, retry) = (pair[0], pair[1]);
+                if retry.retried_purpose() == failed.purpose()
+                    && self.ledger.endpoints[retry.endpoint].rate_limit.is_none()
+                    && let Some(window) = failed.retry_window(self.policy(retry))
+                {
+                    let on_time = retry.received.at <= *window.end() + 2 * SECOND;
+                    ensure!("an idle system retries on time", on_time, "{retry}, due {window:?}");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_against_earlier(sent: &Sent, earlier: &[&Sent]) -> Checked {
+    let forced = matches!(sent.purpose(), Some(Purpose::Extra(_, TicketKind::Forced)));
+    for other in earlier {
+        let overlaps = sent.received.at < other.received.ends_at;
+        ensure!("a delivery has one request at a time", !overlaps, "{sent} during {other}");
+        let is_known = other.logged_in_time().is_some();
+        ensure!("every attempt is logged", is_known || other.troubled, "{other}");
+        let repeats = other.purpose() == sent.purpose();
+        ensure!(ONLY_FOR_A_REASON, !(is_known && repeats), "{sent} repeats {other}");
+        let was_delivered = is_known && other.received.succeeded();
+        ensure!(
+            ONLY_FOR_A_REASON,
+            forced || !was_delivered,
+            "{sent} follows the success of {other}"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! A deterministic simulation. A seed decides what users do, how receivers answer and which calls
+//! fail; then what happened is held against the promises in `docs/guarantees.md`.
+
+mod checks;
+mod ledger;
+mod moods;
+mod sweep;
+mod trace;
+mod users;
+mod weather;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use hookferry_domain::time::DAY;
+use hookferry_ports::Random;
+use hookferry_service::Deployment;
+pub use sweep::{Failure, Sweep, sweep};
+pub use weather::Weather;
+
+use self::checks::{Audit, Checked};
+use self::trace::Trace;
+use self::users::Users;
+use crate::fakes::{SeededRandom, VirtualClock};
+use crate::world::Options;
+use crate::{World, lock};
+
+/// How often each thing worth testing came about.
+pub type Tally = BTreeMap<&'static str, usize>;
+
+/// A run in which every promise held.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Summary {
+    pub tally: Tally,
+    /// Of every row, request and email.
+    pub digest: u64,
+}
+
+/// With `narrate`, it prints every action, write, message, request and fault.
+pub fn simulate(seed: u64, narrate: bool) -> Result<Summary, Failure> {
+    let run = || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_time().start_paused(true).build().expect("it needs no I/O");
+        runtime.block_on(play(seed, narrate))
+    };
+    match std::panic::catch_unwind(run) {
+        Ok(Ok(summary)) => Ok(summary),
+        Ok(Err(broken)) => Err(Failure { seed, promise: broken.promise, detail: broken.detail }),
+        Err(_) => Err(Failure { seed, promise: "nothing panics", detail: "see above".to_owned() }),
+    }
+}
+
+async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
+    let dice = SeededRandom::new(seed);
+    let world = World::with(Options {
+        seed: dice.within(..),
+        start: VirtualClock::START + DAY.mul_f64(dice.fraction()),
+        deployment: match dice.happens(0.3) {
+            true => Deployment::SingleProcess,
+            false => Deployment::Distributed,
+        },
+        instances: dice.within(1..=3) as usize,
+    })
+    .await;
+    let (trace, weather) = (Trace::of(&world, narrate), Weather::random(&dice));
+    let users = Users::arrive(&world, dice, narrate).await?;
+
+    let troubled = weather.set_in(&world, seed, narrate);
+    users.go_about_their_business().await?;
+    world.drain().await;
+    Weather::clear(&world);
+    let audit = || Audit::new(&world, &users.ledger.borrow(), &lock(&trace), &lock(&troubled));
+    let mut tally = audit().check_after_trouble(weather.is_calm()).await?;
+
+    // Getting everything back has to work in the same weather.
+    let also_troubled = weather.set_in(&world, !seed, narrate);
+    users.mend_endpoints().await?;
+    let replayed_at = users.replay_everything().await?;
+    world.drain().await;
+    audit().check_replayed(replayed_at)?;
+    users.redeliver_dead_letters().await?;
+    world.drain().await;
+    Weather::clear(&world);
+    lock(&troubled).append(&mut lock(&also_troubled));
+    audit().check_after_recovery().await?;
+
+    tally.insert("runs that failed, died or stalled", lock(&troubled).len());
+    Ok(Summary { tally, digest: digest(&world) })
+}
+
+fn digest(world: &World) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for row in world.table.rows() {
+        (row.key, row.value, row.revision.0).hash(&mut hasher);
+    }
+    for request in world.receivers.all() {
+        (request.at, request.url, request.headers, request.body).hash(&mut hasher);
+    }
+    for email in world.emails() {
+        email.text.hash(&mut hasher);
+    }
+    hasher.finish()
+}

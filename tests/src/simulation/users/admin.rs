@@ -1,0 +1,247 @@
+//! Creating, changing and deleting organizations and endpoints.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hookferry_ports::Random;
+use serde_json::{Value, json};
+
+use super::{Users, text};
+use crate::simulation::checks::Checked;
+use crate::simulation::ledger::{Endpoint, Exchange, Settings, Tenant};
+use crate::simulation::moods::Mood;
+
+const SUBSCRIPTIONS: [&str; 4] = ["*", "*", "order.*", "order.paid"];
+const REGIONS: [Option<&str>; 3] = [None, None, Some("eu")];
+const PATHS: [&str; 2] = ["a", "b"];
+
+impl Users<'_> {
+    pub(super) async fn administer(&self, tenant: usize) -> Checked {
+        let Some(endpoint) = self.some_endpoint(tenant) else {
+            return self.add_endpoint(tenant).await;
+        };
+        match self.dice.within(0..20) {
+            0 => self.start_afresh(tenant).await,
+            1 => self.delete_endpoint(endpoint).await,
+            2..4 => self.add_endpoint(tenant).await,
+            4..6 => self.erase_payload(tenant).await,
+            6..8 => self.rotate_secret(endpoint).await,
+            8..11 => self.edit_endpoint(endpoint).await,
+            11..14 => self.set_status(endpoint, "paused").await,
+            14..18 => self.set_status(endpoint, "active").await,
+            _ => {
+                let origin = self.ledger.borrow().endpoints[endpoint].origin.clone();
+                self.set_mood(&origin, Mood::random(&self.dice));
+                Ok(())
+            }
+        }
+    }
+
+    pub async fn mend_endpoints(&self) -> Checked {
+        let endpoints = self.ledger.borrow().endpoints.clone();
+        for (index, endpoint) in endpoints.iter().enumerate().filter(|it| it.1.current().is_some())
+        {
+            self.set_mood(&endpoint.origin, Mood::Healthy);
+            self.set_status(index, "active").await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn found(&self, id: &str, receives_operations: bool) -> Checked {
+        let owner = format!("owner{}@example.com", self.next_serial());
+        let profile = json!({
+            "owner_emails": [owner],
+            "policy": self.random_policy(),
+            "receives_operations": receives_operations,
+        });
+        let route = format!("PUT /v1/organizations/{id}");
+        let mut founded = self.insist(self.world, &route, profile, &[200]).await?.response.json;
+        let scopes = json!({"scopes": ["webhooks:read", "webhooks:write", "events:publish"]});
+        let operator = self.world.with_organization(id);
+        let key = self.insist(&operator, "POST /v1/api-keys", scopes, &[201]).await?.response.json;
+        let tenant = self.ledger.borrow().tenants.len();
+        self.ledger.borrow_mut().tenants.push(Tenant {
+            id: id.to_owned(),
+            client: self.world.with_key(&text(&key["key"])),
+            owner,
+            policy: serde_json::from_value(founded["policy"].take()).expect("a whole policy"),
+            receives_operations,
+            has_pruned: false,
+            is_deleted: false,
+        });
+        for _ in 0..if receives_operations { 1 } else { self.dice.within(1..=2) } {
+            self.add_endpoint(tenant).await?;
+        }
+        Ok(())
+    }
+
+    fn random_policy(&self) -> Value {
+        const WEEK: u32 = 7 * 86_400;
+        let mut policy = self.dice.choose([
+            json!({}),
+            json!({}),
+            json!({"retry_delays_seconds": [1, 2]}),
+            json!({"retry_delays_seconds": [900, 901], "degrade_after_failures": 2}),
+            json!({"pause_after_failures": 3, "svix_headers": true}),
+            json!({"pause_after_seconds": 600, "pause_on_410": true, "replays_per_day": 2}),
+            // Retries that outlast their event's own retention.
+            json!({"retry_delays_seconds": [WEEK, WEEK, WEEK], "delivered_retention_days": 1}),
+        ]);
+        policy["preset"] = self.dice.choose(["standard", "persistent", "brief"]).into();
+        // Dead letters have to be there still when the last retry of all has been made.
+        policy["failed_retention_days"] = self.dice.choose([json!(365), Value::Null]);
+        policy
+    }
+
+    /// Deletes the organization, and makes another with its id.
+    async fn start_afresh(&self, tenant: usize) -> Checked {
+        let id = self.ledger.borrow().tenants[tenant].id.clone();
+        let route = format!("DELETE /v1/organizations/{id}");
+        let deletion = self.insist(self.world, &route, Value::Null, &[202, 404]).await?.exchange;
+        self.ledger.borrow_mut().tenants[tenant].is_deleted = true;
+        for endpoint in self.ledger.borrow_mut().endpoints.iter_mut() {
+            if endpoint.tenant == tenant && endpoint.current().is_some() {
+                endpoint.versions.push((deletion, None));
+            }
+        }
+        self.found(&id, false).await?;
+        self.insist(&self.client(tenant), "GET /v1/webhooks", Value::Null, &[401]).await.map(drop)
+    }
+
+    async fn add_endpoint(&self, tenant: usize) -> Checked {
+        let origin = format!("https://receiver{}.example.com/", self.next_serial());
+        let mut settings = self.random_settings(&origin);
+        if self.ledger.borrow().tenants[tenant].receives_operations {
+            (settings.subscription, settings.region) = ("hookferry.*", None);
+        } else {
+            self.set_mood(&origin, Mood::random(&self.dice));
+        }
+        let (secret, rate_limit) = (self.new_secret(), self.dice.happens(0.25).then_some(1));
+        let mut new = fields(&settings);
+        new["secret"] = secret.as_str().into();
+        new["rate_limit_per_second"] = rate_limit.into();
+        // Rarely, because an unoptimized build is slow at it.
+        new["signing"] = if self.dice.happens(0.02) { "ed25519" } else { "hmac" }.into();
+
+        // A creation that failed may have happened, so its URL is looked for before the next try.
+        let (client, asked) = (self.client(tenant), self.world.now());
+        let (create, find) = (new.to_string(), format!("GET /v1/webhooks?url={}", settings.url));
+        let created = loop {
+            let tried = self.converse(&client, ("POST /v1/webhooks", &create), &[201], 1).await?;
+            if tried.response.status == 201 {
+                break tried.response.json;
+            }
+            self.world.advance(Duration::from_secs(1)).await;
+            let listed = self.insist(&client, &find, Value::Null, &[200]).await?.response.json;
+            if let Some(found) = listed["data"].get(0) {
+                break found.clone();
+            }
+        };
+        settings.key = verifying_key(&created, secret);
+        let versions = vec![(Exchange { asked, answered: self.world.now() }, Some(settings))];
+        let id = text(&created["id"]).parse().expect("an endpoint's id");
+        self.ledger.borrow_mut().endpoints.push(Endpoint {
+            id,
+            tenant,
+            origin,
+            rate_limit,
+            versions,
+        });
+        Ok(())
+    }
+
+    fn random_settings(&self, origin: &str) -> Settings {
+        Settings {
+            url: format!("{origin}{}", self.dice.choose(PATHS)),
+            subscription: self.dice.choose(SUBSCRIPTIONS),
+            region: self.dice.choose(REGIONS),
+            token: format!("token{}", self.next_serial()),
+            key: String::new(),
+            retired: None,
+        }
+    }
+
+    fn new_secret(&self) -> String {
+        BASE64_STANDARD.encode(self.dice.key_material())
+    }
+
+    fn set_mood(&self, origin: &str, mood: Mood) {
+        for path in PATHS {
+            let responder = mood.responder(self.dice.within(..));
+            self.world.receivers.respond(&format!("{origin}{path}"), responder);
+        }
+    }
+
+    /// Makes a request about an endpoint, and notes the settings that `outcome` says it led to.
+    async fn change(
+        &self,
+        index: usize,
+        (method, action): (&str, &str),
+        (body, expected): (Value, &[u16]),
+        outcome: impl FnOnce(Settings, &Value, Exchange) -> Option<Settings>,
+    ) -> Checked {
+        let endpoint = self.ledger.borrow().endpoints[index].clone();
+        let route = format!("{method} /v1/webhooks/{}{action}", endpoint.id);
+        let done = self.insist(&self.client(endpoint.tenant), &route, body, expected).await?;
+        let old = endpoint.current().expect("only live endpoints are changed").clone();
+        let new = outcome(old, &done.response.json, done.exchange);
+        self.ledger.borrow_mut().endpoints[index].versions.push((done.exchange, new));
+        Ok(())
+    }
+
+    async fn edit_endpoint(&self, index: usize) -> Checked {
+        let new = self.random_settings(&self.ledger.borrow().endpoints[index].origin);
+        let request = (fields(&new), &[200][..]);
+        let keep_keys =
+            |old: Settings| Some(Settings { key: old.key, retired: old.retired, ..new });
+        self.change(index, ("PATCH", ""), request, |old, _, _| keep_keys(old)).await
+    }
+
+    async fn set_status(&self, index: usize, status: &str) -> Checked {
+        self.change(index, ("PATCH", ""), (json!({"status": status}), &[200]), |old, _, _| {
+            Some(old)
+        })
+        .await
+    }
+
+    async fn delete_endpoint(&self, index: usize) -> Checked {
+        self.change(index, ("DELETE", ""), (Value::Null, &[204, 404]), |_, _, _| None).await
+    }
+
+    async fn rotate_secret(&self, index: usize) -> Checked {
+        let (secret, overlap) = (self.new_secret(), self.dice.choose([0, 600, 86_400]));
+        let body = json!({"secret": secret, "overlap_seconds": overlap});
+        let rotated = |old: Settings, answer: &Value, exchange| match answer.get("error") {
+            Some(_) => Some(old),
+            None => {
+                let retired = Some((old.key, exchange, Duration::from_secs(overlap)));
+                Some(Settings { key: verifying_key(answer, secret), retired, ..old })
+            }
+        };
+        self.change(index, ("POST", "/rotate-secret"), (body, &[200, 422]), rotated).await
+    }
+
+    async fn erase_payload(&self, tenant: usize) -> Checked {
+        let Some(index) = self.some_publication(tenant) else { return Ok(()) };
+        let (event, _) = self.ledger.borrow().publications[index].accepted.expect("it is accepted");
+        let operator = self.world.with_organization(&self.ledger.borrow().tenants[tenant].id);
+        let route = format!("DELETE /v1/events/{event}/payload");
+        let erasure = self.insist(&operator, &route, Value::Null, &[204]).await?.exchange;
+        self.ledger.borrow_mut().publications[index].erasure.get_or_insert(erasure);
+        Ok(())
+    }
+}
+
+fn fields(settings: &Settings) -> Value {
+    json!({
+        "url": settings.url,
+        "events": [settings.subscription],
+        "match": settings.region.map(|region| json!({"/data/region": region})),
+        "headers": {"X-Token": settings.token},
+    })
+}
+
+fn verifying_key(answer: &Value, secret: String) -> String {
+    answer.get("public_key").map_or(secret, text)
+}
