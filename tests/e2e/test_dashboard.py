@@ -50,6 +50,11 @@ def test_from_a_failing_endpoint_through_its_error_to_a_redelivery(org, receiver
     expect(attempts.locator("summary").first).to_contain_text(re.compile("#2.*200.*Manual"))
     assert receiver.ids() == [event["id"]] * 2
 
+    press("Send again")
+    press("Send again")
+    expect(attempts.locator("summary").first).to_contain_text("#3")
+    assert receiver.ids() == [event["id"]] * 3
+
 
 def test_markup_is_shown_as_text_on_every_page(shop, receiver, page, visit, press):
     receiver.answer(Reply(500, MARKUP, {"content-type": "text/html"}))
@@ -179,6 +184,37 @@ def test_the_last_days_dead_letters_are_redelivered(shop, listener, page, visit,
     expect(page.get_by_text("No dead letters")).to_be_visible()
     assert sorted(chosen.ids()[2:]) == sorted(events)
     assert len(other.requests) == 2
+
+
+def test_more_dead_letters_than_one_call_takes_are_all_redelivered(
+    shop, receiver, page, visit, press
+):
+    endpoint = shop.endpoint(receiver.url)
+    shop.patch(at(endpoint), status="paused")
+    for _ in range(6):
+        shop.post("/v1/events/batch", events=[{"type": "order.created", "data": {}}] * 85)
+    shop.listed(510, "/v1/dead-letters", limit=100)
+    visit(shop, "/dead-letters")
+    expect(page.get_by_role("link", name="Resume first")).to_have_count(25)
+
+    shop.patch(at(endpoint), status="active")
+    press("Redeliver the last day")
+    press("Redeliver")
+    expect(page.get_by_text("510 deliveries queued again", exact=True)).to_be_visible()
+    assert len({request.id for request in receiver.wait(510)}) == 510
+
+
+def test_a_capped_replay_goes_on_from_the_exact_instant(shop, receiver, page, visit, press):
+    endpoint = shop.endpoint(receiver.url)
+    first = shop.replay(endpoint)
+    # The cap is 10,000 events, so the list is made to say that it was reached.
+    capped = {**first, "truncated": True, "next_since": first["since"][:19] + ".987Z"}
+    page.route("**/replays?*", lambda route: route.fulfill(json={"data": [capped]}))
+    visit(shop, f"/endpoints/{endpoint['id']}", "tab=replays")
+    press("Replay the rest")
+    press("Start replay")
+    rest = shop.listed(2, at(endpoint, "replays"))[0]
+    assert (rest["since"], rest["until"]) == (capped["next_since"], first["until"])
 
 
 def test_deliveries_are_filtered_and_paged(shop, receiver, page, visit):

@@ -49,8 +49,11 @@ function showLink({ id, url, expires_at }) {
     h("p", "", "Copy it now: it is not shown again. The id revokes it later."),
     h("div", "revealed", copyable("link", url)),
     facts([
-      ["Id", [copyable("id", id), button("Revoke", revoke, { kind: "small danger" })]],
-      ["Expires", clock(expires_at)],
+      ["Id", copyable("id", id)],
+      [
+        "Expires",
+        h("div", "actions", clock(expires_at), button("Revoke", revoke, { kind: "small danger" })),
+      ],
     ]),
   );
 }

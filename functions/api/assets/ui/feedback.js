@@ -1,7 +1,7 @@
 // What the page says when something happened, failed or is missing.
 
 import { ApiError } from "../api/client.js";
-import { h, slot } from "./dom.js";
+import { fill, h, slot } from "./dom.js";
 import { icon } from "./icons.js";
 
 /** @typedef {import("./dom.js").Content} Content */
@@ -15,8 +15,15 @@ const TONE_ICONS = { good: "check", warn: "alert", bad: "alert", info: "info", q
  * @param {Tone} [tone]
  */
 export function toast(message, tone = "good") {
-  const element = h("div", `toast ${tone}`, icon(TONE_ICONS[tone]), message);
-  slot("toasts").append(element);
+  const element = h(
+    "div",
+    { class: `toast ${tone}`, popover: "manual" },
+    icon(TONE_ICONS[tone]),
+    message,
+  );
+  fill(slot("toasts"), element);
+  // As a popover, it is above an open dialog too.
+  element.showPopover();
   setTimeout(() => element.remove(), tone === "bad" ? 10_000 : 4_000);
 }
 
