@@ -82,7 +82,8 @@ struct Filling<T> {
     backward: bool,
     rows: Vec<(String, T)>,
     bytes: usize,
-    /// The last position looked at, whether its row was wanted or not.
+    /// The first and the last position looked at, whether their rows were wanted or not.
+    entered: Option<String>,
     reached: Option<String>,
 }
 
@@ -101,7 +102,8 @@ impl Paging {
             (None, None) => None,
         };
         let backward = self.ending_before.is_some();
-        Ok(Filling { list, limit, from, backward, rows: Vec::new(), bytes: 0, reached: None })
+        let rows = Vec::new();
+        Ok(Filling { list, limit, from, backward, rows, bytes: 0, entered: None, reached: None })
     }
 
     /// A page of a stored range, newest first. `show` turns a run of its values into rows, one for
@@ -176,6 +178,7 @@ impl<T: Serialize> Filling<T> {
             self.bytes += serde_json::to_vec(&row).map_or(0, |json| json.len());
             self.rows.push((position.clone(), row));
         }
+        self.entered.get_or_insert_with(|| position.clone());
         self.reached = Some(position);
         true
     }
@@ -183,8 +186,7 @@ impl<T: Serialize> Filling<T> {
     fn finish(mut self, more: bool) -> Page<T> {
         let cursor = |position: &String| cursor::encode(self.list, position);
         let onward = self.reached.as_ref().filter(|_| more).map(cursor);
-        let back =
-            self.rows.first().filter(|_| self.from.is_some()).map(|(position, _)| cursor(position));
+        let back = self.entered.as_ref().filter(|_| self.from.is_some()).map(cursor);
         let (next_cursor, prev_cursor) = if self.backward {
             self.rows.reverse();
             (back, onward)
