@@ -84,7 +84,7 @@ impl Attempts {
                 Start::Later(due) => {
                     self.requeue(job, job.work.clone(), due).await.map(|()| None)?
                 }
-                Start::Nothing => self.follow_up(job, &delivery).await.map(|()| None)?,
+                Start::Nothing => self.follow_up(job, delivery).await.map(|()| None)?,
                 Start::Abandoned(lease) => self.settle_abandoned(&target, delivery, &lease).await?,
             };
         }
@@ -110,8 +110,9 @@ impl Attempts {
     }
 
     async fn postpone(&self, job: &AttemptJob, leased: Leased, due: Time) -> Result<(), Fault> {
-        let postpone = |delivery: &mut Delivery| delivery.postpone(leased.id, due);
-        self.core.update_delivery(&job.org, leased.delivery, postpone).await?;
+        let Leased { id, target, delivery, .. } = leased;
+        let postpone = |delivery: &mut Delivery| delivery.postpone(id, due, &target.policy);
+        self.core.update_delivery(&job.org, delivery, postpone).await?;
         self.requeue(job, job.work.clone(), due).await
     }
 
@@ -127,16 +128,28 @@ impl Attempts {
             Attempt::log(finished, &delivery, target.at(self.core.now()));
         if let Some(delivery) = self.settle(job, &target, delivery, &attempt, response_body).await?
         {
-            self.follow_up(job, &delivery).await?;
+            self.follow_up(job, delivery).await?;
         }
         let stalled = attempt.outcome == Outcome::NoAnswer(NoAnswer::Timeout);
         Ok(if stalled { Handled::Stalled } else { Handled::Done })
     }
 
     /// Queues what comes after this job's attempt, whether it was made just now or before.
-    async fn follow_up(&self, job: &AttemptJob, delivery: &Delivery) -> Result<(), Fault> {
+    async fn follow_up(
+        &self,
+        job: &AttemptJob,
+        mut delivery: Stored<Delivery>,
+    ) -> Result<(), Fault> {
         // Read anew, because the endpoint may have begun to fail while this attempt ran.
         let Some(target) = self.core.target(&job.org, job.endpoint).await? else { return Ok(()) };
+        if delivery.next_attempt_at().is_some() {
+            // A pause meanwhile may have ended its retries, too soon to find it among them.
+            let catch_up = |delivery: &mut Delivery| delivery.catch_up(target.at(self.core.now()));
+            match self.core.update_delivery(&job.org, delivery, catch_up).await? {
+                Some((current, ())) => delivery = current,
+                None => return Ok(()),
+            }
+        }
         if let Some((retry, due)) = delivery.retry_following(&job.work) {
             self.requeue(job, retry, due).await?;
         }
@@ -144,7 +157,7 @@ impl Attempts {
             self.core.prompt_health(&job.org, job.endpoint).await?;
         }
         match job.work {
-            Work::Scheduled { .. } => self.core.report_if_failed(&job.org, delivery).await,
+            Work::Scheduled { .. } => self.core.report_if_failed(&job.org, &delivery).await,
             Work::Extra(_) => Ok(()),
         }
     }

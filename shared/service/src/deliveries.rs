@@ -123,6 +123,21 @@ impl Core {
         }
     }
 
+    /// Stores a change that may fail a waiting delivery, and reports it if it does. After a crash in
+    /// between, the delivery's own job reports it when it comes due.
+    pub(crate) async fn end_delivery(
+        &self,
+        org: &OrgRef,
+        delivery: Stored<Delivery>,
+        change: impl Fn(&mut Delivery),
+    ) -> Result<(), Fault> {
+        let was_waiting = delivery.next_attempt_at().is_some();
+        match self.update_delivery(org, delivery, change).await? {
+            Some((delivery, ())) if was_waiting => self.report_if_failed(org, &delivery).await,
+            _ => Ok(()),
+        }
+    }
+
     /// After a pause that ends retries, writes down one page of the deliveries that it ended and
     /// queues a task for the rest. They read as failed without this; it puts them among the dead letters.
     pub async fn end_retries(&self, target: &Target, after: Option<&str>) -> Result<(), Fault> {
@@ -134,7 +149,7 @@ impl Core {
         let catch_up = |delivery: &mut Delivery| delivery.catch_up(target.at(self.now()));
         let mut updates = Vec::new();
         for delivery in self.store.get_many(org, &keys).await?.into_iter().flatten() {
-            updates.push(self.update_delivery(org, delivery, catch_up));
+            updates.push(self.end_delivery(org, delivery, catch_up));
         }
         try_join_all(updates).await?;
         let after = page.get(ENDED_PER_STEP - 1).map(|last| last.position().to_owned());

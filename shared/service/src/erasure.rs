@@ -25,13 +25,14 @@ impl Core {
             .iter()
             .map(|to| DeliveryKey { endpoint: to.endpoint, event: id })
             .collect();
+        let unattempted = event.may_await_first_attempts(self.now()).then_some(&event);
         let mut updates = Vec::new();
         for (key, stored) in keys.iter().zip(self.store.get_many(org, &keys).await?) {
             if let Some(target) = settings.target(key.endpoint)
-                && let Some(delivery) = stored.or_else(|| target.new_delivery(&event))
+                && let Some(delivery) = stored.or_else(|| target.new_delivery(unattempted?))
             {
                 let erase = |delivery: &mut Delivery| delivery.erase_payload(target.at(self.now()));
-                updates.push(self.update_delivery(org, delivery, erase));
+                updates.push(self.end_delivery(org, delivery, erase));
             }
         }
         try_join_all(updates).await?;

@@ -8,6 +8,7 @@ use super::{Context, Delivery, FailureReason, LastResponse, State, Ticket, Ticke
 use crate::attempt::{Attempt, Trigger};
 use crate::endpoint::Endpoint;
 use crate::exchange::EXCERPT_BYTES;
+use crate::policy::Policy;
 use crate::{AttemptId, Time};
 
 /// What a lease allows beyond the timeout, for the writes before and after the request.
@@ -120,10 +121,11 @@ impl Delivery {
     }
 
     /// Gives the lease back with nothing sent. The attempt is to be made at `due` instead.
-    pub fn postpone(&mut self, attempt: AttemptId, due: Time) {
+    pub fn postpone(&mut self, attempt: AttemptId, due: Time, policy: &Policy) {
         let Some(lease) = self.release(attempt) else { return };
         if matches!(lease.work, Work::Scheduled { .. }) && self.awaits(&lease.work) {
             self.state = State::Waiting { due };
+            self.put_off = policy.pause_ends_retries;
         }
     }
 

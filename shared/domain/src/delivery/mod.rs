@@ -46,6 +46,9 @@ pub struct Delivery {
     tickets: Tickets,
     #[serde(default, skip_serializing_if = "is_default")]
     retry_epoch: u32,
+    /// Its first attempt was put off, under a policy whose pauses would have to find it and end it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    put_off: bool,
     /// The event was published while the endpoint was paused.
     #[serde(default, skip_serializing_if = "is_default")]
     pub missed: bool,
@@ -117,6 +120,7 @@ impl Delivery {
             lease: None,
             tickets: Tickets::default(),
             retry_epoch: recipient.retry_epoch,
+            put_off: false,
             missed: recipient.paused,
             payload_erased: false,
             pruned: false,
@@ -168,7 +172,7 @@ impl Delivery {
     /// Undelivered after something went wrong. Such deliveries can be listed without reading the rest.
     pub fn is_troubled(&self) -> bool {
         match self.status() {
-            DeliveryStatus::Pending => self.budget > 0,
+            DeliveryStatus::Pending => self.budget > 0 || self.put_off,
             DeliveryStatus::Retrying | DeliveryStatus::Failed => true,
             DeliveryStatus::Delivered => false,
         }
