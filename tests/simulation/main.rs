@@ -1,4 +1,4 @@
-//! The simulation's share of every test run. `cargo run --release -p hookferry-tests` runs far more.
+//! The simulation's share of every test run. The `simulate` program runs far more seeds.
 
 mod rate_limit;
 

@@ -99,6 +99,7 @@ pub struct Ask {
     pub tenant: Option<usize>,
     pub endpoint: Option<EndpointId>,
     pub event: Option<EventId>,
+    pub accepted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,6 +139,10 @@ impl Ledger {
     /// Those that have not been deleted.
     pub fn live_endpoints(&self) -> impl Iterator<Item = &Endpoint> {
         self.endpoints.iter().filter(|endpoint| endpoint.current().is_some())
+    }
+
+    pub fn endpoint(&self, id: EndpointId) -> &Endpoint {
+        self.endpoints.iter().find(|endpoint| endpoint.id == id).expect("every endpoint is noted")
     }
 
     pub fn publication_in(&self, body: &str) -> Option<&Publication> {

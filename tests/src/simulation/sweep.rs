@@ -18,7 +18,10 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { seed, promise, detail } = self;
         writeln!(f, "seed {seed} broke \"{promise}\": {detail}")?;
-        write!(f, "  to reproduce it: cargo run -p hookferry-tests -- --explain {seed}")
+        write!(
+            f,
+            "  to reproduce it: cargo run -p hookferry-tests --bin simulate -- --explain {seed}"
+        )
     }
 }
 

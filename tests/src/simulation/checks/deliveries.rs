@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::requests::CACHE_TIME;
 use super::{Audit, Checked, Sent, ensure};
-use crate::simulation::ledger::{Endpoint, Publication};
+use crate::simulation::ledger::{AskKind, Endpoint, Publication};
 use crate::simulation::trace::{collection, decode};
 use crate::world::Client;
 
@@ -75,6 +75,7 @@ impl Audit<'_> {
             dead_letters.extend(list(&tenant.client, "/v1/dead-letters?limit=100").await);
         }
         for owed in self.owed(&records) {
+            self.check_redeliveries(&owed)?;
             let tenant = self.tenant(owed.endpoint);
             let path = format!("/v1/webhooks/{}/deliveries/{}", owed.endpoint.id, owed.event);
             let shown = tenant.client.get(&path).await.json;
@@ -113,8 +114,7 @@ impl Audit<'_> {
         let is_true = match reason.expect("a failed delivery has a reason") {
             FailureReason::PayloadErased => owed.publication.erasure.is_some(),
             FailureReason::EndpointInactive => {
-                let since = owed.publication.asked - CACHE_TIME;
-                self.pause_states(owed.endpoint, since, self.world.now()).any(|paused| paused)
+                self.was_paused_since(owed.endpoint, owed.publication.asked)
             }
             FailureReason::RetriesExhausted => {
                 let budget = owed.record.map_or(0, |record| record.budget);
@@ -124,6 +124,22 @@ impl Audit<'_> {
         };
         ensure!("a delivery fails only for the reason it gives", is_true, "{owed}");
         Ok(())
+    }
+
+    fn check_redeliveries(&self, owed: &Owed) -> Checked {
+        let delivery = (Some(owed.endpoint.id), Some(owed.event));
+        for ask in self.ledger.asks.iter().filter(|it| (it.endpoint, it.event) == delivery) {
+            let sent = owed.requests.iter().any(|sent| sent.received.at >= ask.at);
+            let needless = ask.kind != AskKind::ForcedRedelivery && owed.has_arrived();
+            let barred = owed.is_waived() || self.was_paused_since(owed.endpoint, ask.at);
+            let holds = sent || needless || barred || !ask.accepted;
+            ensure!("an accepted redelivery is sent", holds, "asked at {}: {owed}", ask.at);
+        }
+        Ok(())
+    }
+
+    fn was_paused_since(&self, endpoint: &Endpoint, since: Time) -> bool {
+        self.pause_states(endpoint, since - CACHE_TIME, self.world.now()).any(|paused| paused)
     }
 
     async fn check_tags(&self) -> Checked {

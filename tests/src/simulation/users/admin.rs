@@ -25,9 +25,9 @@ impl Users<'_> {
             0 => self.start_afresh(tenant).await,
             1 => self.delete_endpoint(endpoint).await,
             2..4 => self.add_endpoint(tenant).await,
-            4..6 => self.erase_payload(tenant).await,
-            6..8 => self.rotate_secret(endpoint).await,
-            8..11 => self.edit_endpoint(endpoint).await,
+            4..7 => self.erase_payload(tenant).await,
+            7..9 => self.rotate_secret(endpoint).await,
+            9..11 => self.edit_endpoint(endpoint).await,
             11..14 => self.set_status(endpoint, "paused").await,
             14..18 => self.set_status(endpoint, "active").await,
             _ => {

@@ -67,6 +67,7 @@ impl Users<'_> {
         let Conversation { response, tries, .. } =
             self.converse(&client, (route, &body.to_string()), &expected, most_tries).await?;
         let refused = usize::from(response.status / 100 == 4);
+        let ask = Ask { accepted: response.status == 202, ..ask };
         self.ledger.borrow_mut().asks.extend(std::iter::repeat_n(ask, tries - refused));
         Ok(response.json)
     }
@@ -76,7 +77,7 @@ impl Users<'_> {
     }
 
     fn about(&self, kind: AskKind, tenant: Option<usize>, endpoint: Option<EndpointId>) -> Ask {
-        Ask { kind, at: self.world.now(), tenant, endpoint, event: None }
+        Ask { kind, at: self.world.now(), tenant, endpoint, event: None, accepted: false }
     }
 
     /// Starts a replay or a recovery, and says whether it was accepted.
@@ -116,8 +117,10 @@ impl Users<'_> {
     }
 
     async fn redeliver(&self, tenant: usize, endpoint: EndpointId) -> Checked {
-        let Some(index) = self.some_publication(tenant) else { return Ok(()) };
-        let (event, _) = self.ledger.borrow().publications[index].accepted.expect("it is accepted");
+        let origin = self.ledger.borrow().endpoint(endpoint).origin.clone();
+        let seen = self.world.receivers.all().into_iter().filter(|it| it.url.starts_with(&origin));
+        let Some(request) = self.dice.pick(seen) else { return Ok(()) };
+        let event = request.id().parse().expect("an event's id");
         let force = self.dice.happens(0.3);
         let kind = if force { AskKind::ForcedRedelivery } else { AskKind::Redelivery };
         let ask = Ask { event: Some(event), ..self.about(kind, Some(tenant), Some(endpoint)) };
