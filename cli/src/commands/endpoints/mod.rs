@@ -124,7 +124,7 @@ impl Run for Endpoints {
             }
             Action::Resume { endpoint } => {
                 let done = format!(
-                    "Resumed. To send what it missed: hookferry replay {endpoint} --since 24h"
+                    "Resumed. To send what it missed: hookferry replay {endpoint} --since TIME"
                 );
                 set_status(endpoint, "active", done).await
             }
