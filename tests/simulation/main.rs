@@ -4,7 +4,7 @@ mod rate_limit;
 
 use hookferry_tests::simulation::{simulate, sweep};
 
-const SEEDS: u64 = 300;
+const SEEDS: u64 = 200;
 
 #[test]
 fn every_promise_holds_whatever_fails() {

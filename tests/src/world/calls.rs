@@ -27,7 +27,7 @@ impl Function {
     }
 
     /// How long the template lets it work on one job or request.
-    pub(super) fn time_limit(self) -> Duration {
+    pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             Self::Ingest | Self::Api => 29,
             Self::Retry => 18,

@@ -7,6 +7,7 @@ mod repeats;
 mod requests;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::delivery::Work;
@@ -19,6 +20,9 @@ use super::trace::Trace;
 use crate::World;
 use crate::fakes::Received;
 use crate::world::Run;
+
+/// Enough for a request to return and its attempt to be logged, at the worst latency.
+const TIME_TO_LOG: Duration = Duration::from_secs(2);
 
 pub struct Broken {
     pub promise: &'static str,
@@ -47,7 +51,7 @@ struct Sent {
     /// `None` for a direct test.
     work: Option<Work>,
     logged: Option<(Time, Attempt)>,
-    /// Its run failed, died or stalled.
+    /// Its run failed, died or stalled, or ran out of time after sharing a read that stalled.
     troubled: bool,
 }
 
@@ -71,7 +75,8 @@ impl<'a> Audit<'a> {
                 _ => None,
             },
             logged: trace.logged.get(&run.number).cloned(),
-            troubled: troubled.contains(&run.number),
+            troubled: troubled.contains(&run.number)
+                || received.ends_at + TIME_TO_LOG >= run.started_at + run.function.time_limit(),
             run: run.clone(),
             received,
         };
