@@ -1,7 +1,7 @@
 //! Every accepted event ends delivered, or failed and recoverable.
 
 use hookferry_domain::delivery::{Delivery, FailureReason, Work};
-use hookferry_domain::time::DAY;
+use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_domain::{EventId, Time};
 use serde_json::Value;
 
@@ -130,7 +130,12 @@ impl Audit<'_> {
         let delivery = (Some(owed.endpoint.id), Some(owed.event));
         for ask in self.ledger.asks.iter().filter(|it| (it.endpoint, it.event) == delivery) {
             let sent = owed.requests.iter().any(|sent| sent.received.at >= ask.at);
-            let needless = ask.kind != AskKind::ForcedRedelivery && owed.has_arrived();
+            // Force adds nothing for a delivery that did not yet read as delivered.
+            let was_delivered = owed.requests.iter().any(|it| {
+                it.received.succeeded() && !it.troubled && it.received.ends_at + MINUTE < ask.at
+            });
+            let forced = ask.kind == AskKind::ForcedRedelivery && was_delivered;
+            let needless = !forced && owed.has_arrived();
             let barred = owed.is_waived() || self.was_paused_since(owed.endpoint, ask.at);
             let holds = sent || needless || barred || !ask.accepted;
             ensure!("an accepted redelivery is sent", holds, "asked at {}: {owed}", ask.at);
