@@ -1,0 +1,50 @@
+//! The product's rules, tested through its API on a virtual clock.
+
+#[macro_use]
+mod rig;
+
+mod api {
+    mod changes;
+    mod idempotency;
+    mod paging;
+}
+
+mod delivery {
+    mod outcome;
+    mod policies;
+    mod publishing;
+    mod request;
+    mod rotation;
+    mod states;
+}
+
+mod health {
+    mod emails;
+    mod message_order;
+    mod paused;
+    mod pausing;
+    mod streaks;
+}
+
+mod lifetime {
+    mod deletion;
+    mod payload_erasure;
+    mod retention;
+}
+
+mod recovery {
+    mod dead_letters;
+    mod large_replay;
+    mod outage;
+    mod redelivery;
+    mod replay;
+    mod replay_quota;
+    mod test_sends;
+}
+
+mod routing {
+    mod catalogue;
+    mod operations;
+    mod pacing;
+    mod selection;
+}

@@ -1,0 +1,53 @@
+//! An endpoint's rate limit.
+
+use crate::rig::*;
+
+/// The most requests that started in one clock second.
+fn busiest_second(hook: &Hook) -> usize {
+    let requests = hook.received();
+    requests.chunk_by(|a, b| a.at.seconds() == b.at.seconds()).map(<[_]>::len).max().unwrap()
+}
+
+under_the_default_preset!(
+    async fn a_thousand_events_at_fifty_a_second_take_twenty_seconds_and_no_attempts(rig: &Rig) {
+        let hook = rig.hook_with(json!({"rate_limit_per_second": 50})).await;
+        let start = rig.now();
+
+        let events = rig.emit_many(1_000).await;
+        rig.drain().await;
+
+        assert_eq!(hook.accepted_ids(), events);
+        assert_eq!(busiest_second(&hook), 50);
+        assert!(hook.last_request().at.since(start) <= 21 * SECOND);
+        assert!(hook.list("/deliveries").await.iter().all(|one| one["attempts_total"] == 1));
+        assert_has(&hook.read().await, json!({"status": "active", "consecutive_failures": 0}));
+    }
+);
+
+under_each_preset!(
+    async fn retries_replays_and_tests_share_the_limit(rig: &Rig) {
+        rig.set_policy(json!({"retry_delays_seconds": [1, 1], "pause_after_failures": null})).await;
+        let hook = rig.hook_with(json!({"rate_limit_per_second": 3})).await;
+        hook.answer([500]);
+        rig.emit_many(10).await;
+
+        hook.post("/test", json!({})).await.expect(200);
+        rig.publish_many(5).await;
+        hook.replay(json!({"until": (rig.now() - MILLISECOND).to_string()})).await;
+        rig.drain().await;
+
+        assert_eq!(hook.received().len(), 15 * 3 + 10 + 1);
+        assert_eq!(busiest_second(&hook), 3);
+    }
+
+    async fn a_backlog_holds_up_no_other_endpoint(rig: &Rig) {
+        rig.hook_with(json!({"rate_limit_per_second": 1})).await;
+        rig.hook([Answer::hang()]).await;
+        let healthy = rig.hook([200]).await;
+
+        let events = rig.publish_many(50).await;
+        rig.advance(MILLISECOND).await;
+
+        assert_eq!(healthy.accepted_ids(), events);
+    }
+);
