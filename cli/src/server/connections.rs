@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -66,11 +66,14 @@ async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiv
         progressed.store(true, Ordering::Relaxed);
         app.clone().oneshot(request)
     });
-    let mut connection = http1::Builder::new()
+    let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
+        // Otherwise a client that hangs up would stop its request between two writes, like a crash.
+        .half_close(true)
         .max_buf_size(BUFFER_BYTES)
         .serve_connection(TokioIo::new(&mut stream), service);
+    let mut connection = Box::pin(connection);
     let stuck = async {
         sleep(STUCK_AFTER).await;
         while progressed.swap(false, Ordering::Relaxed) {
@@ -81,7 +84,7 @@ async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiv
         ended = &mut connection => ended.is_ok(),
         () = stuck => false,
         _ = closing.changed() => {
-            Pin::new(&mut connection).graceful_shutdown();
+            connection.as_mut().graceful_shutdown();
             let _ = (&mut connection).await;
             false
         }

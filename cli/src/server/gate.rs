@@ -12,11 +12,14 @@ use futures::StreamExt;
 use hookferry_embedded::Database;
 use hookferry_web::{ApiError, MAX_BODY_BYTES};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
-/// For the bodies of all requests under way.
-const BUDGET_BYTES: usize = 24 << 20;
+/// For the bodies of all requests under way. Storing a body takes a few copies of it.
+const BUDGET_BYTES: usize = 8 << 20;
+/// A burst waits this long for the budget, its bodies unread, before it counts as overload.
+const PATIENCE: Duration = Duration::from_secs(2);
 /// Every request counts as this much at least, which also bounds their number.
-const REQUEST_BYTES: usize = 32 << 10;
+const REQUEST_BYTES: usize = 16 << 10;
 /// A hundred events are a hundred writes under way, however short they are.
 const BATCH_BYTES: usize = 256 << 10;
 /// For sending the body and being answered, as behind API Gateway.
@@ -51,15 +54,14 @@ impl Gate {
         }
         let declared = request.body().size_hint().exact();
         let bytes = declared.unwrap_or(0).clamp(least_bytes as u64, MAX_BODY_BYTES as u64);
-        let Ok(permit) = gate.budget.clone().try_acquire_many_owned(bytes as u32) else {
-            return refusal();
-        };
+        let turn = gate.budget.clone().acquire_many_owned(bytes as u32);
+        let Ok(Ok(permit)) = timeout(PATIENCE, turn).await else { return refusal() };
         let share = Arc::new(Share(Mutex::new(Some(permit))));
         let request = match declared {
             Some(_) => request,
             None => request.map(|body| share.clone().meter(body)),
         };
-        match tokio::time::timeout(REQUEST_TIMEOUT, next.run(request)).await {
+        match timeout(REQUEST_TIMEOUT, next.run(request)).await {
             Ok(response) if share.is_held() => response,
             _ => refusal(),
         }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use hookferry_domain::Time;
 use hookferry_ports::{Handled, QueueName};
@@ -17,6 +18,10 @@ const SLOTS: usize = 1024;
 /// A job takes one slot, and one more for each so many bytes of payload.
 const PAYLOAD_BYTES_PER_SLOT: usize = 16 * 1024;
 const FIRST_LIMIT: usize = 16;
+/// Requests that start together time out together, and recording hundreds of timeouts at once holds
+/// up everyone. So once this many slots are in use, jobs that may hang start one [`PACE`] apart.
+const PACED_FROM: usize = 64;
+const PACE: Duration = Duration::from_millis(2);
 
 /// How many of a lane's jobs may run at once.
 fn limits(queue: QueueName) -> RangeInclusive<usize> {
@@ -33,6 +38,20 @@ fn slots(place: Place) -> usize {
     1 + place.payload_bytes / PAYLOAD_BYTES_PER_SLOT
 }
 
+/// What all lanes share.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    slots: usize,
+    /// When a job that may hang last started.
+    paced_at: Time,
+}
+
+impl Load {
+    fn is_pacing(self, now: Time) -> bool {
+        self.slots >= PACED_FROM && (self.paced_at..self.paced_at + PACE).contains(&now)
+    }
+}
+
 pub(super) struct Lane {
     /// No message that is waiting comes before this.
     pub head: Option<Place>,
@@ -40,6 +59,7 @@ pub(super) struct Lane {
     limit: usize,
     slots: usize,
     served_at: Time,
+    last_handled: Option<Handled>,
 }
 
 impl Lane {
@@ -53,11 +73,18 @@ impl Lane {
         self.head.filter(|_| self.room() > 0).map(|head| head.due.max(self.served_at))
     }
 
+    /// Its receiver last timed out, or has yet to answer its first request.
+    fn may_hang(&self) -> bool {
+        self.last_handled.map_or(!self.running.is_empty(), |last| last == Handled::Stalled)
+    }
+
     /// Each doubling of what a lane holds keeps it from another tenth of the slots. A large payload
     /// counts as two until it has started: at its full weight, small ones could keep it out for ever.
-    fn fits(&self, place: Place, slots_used: usize) -> bool {
+    fn fits(&self, place: Place, load: Load, now: Time) -> bool {
         let doublings = (self.slots + slots(place).min(2)).ilog2() as usize;
-        self.room() > 0 && slots_used + doublings * SLOTS / 10 < SLOTS
+        self.room() > 0
+            && load.slots + doublings * SLOTS / 10 < SLOTS
+            && !(self.may_hang() && load.is_pacing(now))
     }
 
     fn adapt(&mut self, queue: QueueName, handled: Handled) {
@@ -74,64 +101,74 @@ impl Lane {
 pub(super) struct Lanes {
     lanes: HashMap<LaneId, Lane>,
     turns: BTreeSet<(Time, LaneId)>,
-    slots_used: usize,
+    load: Load,
 }
 
 impl Lanes {
     /// Notes that a message is waiting.
     pub fn offer(&mut self, id: &LaneId, place: Place) {
-        self.change(id, |lane| lane.head = Some(lane.head.map_or(place, |head| head.min(place))));
+        self.change(id, |lane| {
+            lane.head = Some(lane.head.map_or(place, |head| head.min(place)));
+            // Only a clock that was set back makes a new message older than the last service.
+            lane.served_at = lane.served_at.min(place.due);
+        });
     }
 
     /// The lanes that can start a job now, the longest waiting first.
     pub fn ready(&self, now: Time) -> Vec<LaneId> {
         let due = self.turns.iter().take_while(|(turn, _)| *turn <= now).map(|(_, id)| id);
-        let free = SLOTS.saturating_sub(self.slots_used);
-        due.filter(|id| self.startable(id).is_some()).take(free).cloned().collect()
+        let free = SLOTS.saturating_sub(self.load.slots);
+        due.filter(|id| self.startable(id, now).is_some()).take(free).cloned().collect()
     }
 
-    /// The lane, if there are slots for its head.
-    pub fn startable(&self, id: &LaneId) -> Option<&Lane> {
+    /// The lane, if its head may start.
+    pub fn startable(&self, id: &LaneId, now: Time) -> Option<&Lane> {
         self.lanes
             .get(id)
-            .filter(|lane| lane.head.is_some_and(|head| lane.fits(head, self.slots_used)))
+            .filter(|lane| lane.head.is_some_and(|head| lane.fits(head, self.load, now)))
     }
 
-    /// When time alone will next make a lane ready.
+    /// When time alone may next make a lane ready.
     pub fn next_turn(&self, now: Time) -> Option<Time> {
         let lowest_id = LaneId { queue: QueueName::ALL[0], group: "".into() };
         let later = Time::from_millis(now.millis() + 1);
-        self.turns.range((later, lowest_id)..).next().map(|(turn, _)| *turn)
+        let next_due = self.turns.range((later, lowest_id)..).next().map(|(turn, _)| *turn);
+        let next_paced = self.load.is_pacing(now).then(|| self.load.paced_at + PACE);
+        next_due.into_iter().chain(next_paced).min()
     }
 
     /// Takes the lane's waiting messages, one more than its room unless there are no more, and
     /// says how many of them are now running.
     pub fn start(&mut self, id: &LaneId, waiting: impl Iterator<Item = Place>, now: Time) -> usize {
-        let mut slots_used = self.slots_used;
+        let mut load = self.load;
         let mut started = 0;
         self.change(id, |lane| {
             lane.head = None;
             for place in waiting {
-                if place.due > now || !lane.fits(place, slots_used) {
+                if place.due > now || !lane.fits(place, load, now) {
                     lane.head = Some(place);
                     break;
+                }
+                if lane.may_hang() {
+                    load.paced_at = now;
                 }
                 lane.served_at = now;
                 lane.running.insert(place.id);
                 lane.slots += slots(place);
-                slots_used += slots(place);
+                load.slots += slots(place);
                 started += 1;
             }
         });
-        self.slots_used = slots_used;
+        self.load = load;
         started
     }
 
     pub fn finish(&mut self, id: &LaneId, place: Place, handled: Option<Handled>, now: Time) {
-        self.slots_used -= slots(place);
+        self.load.slots -= slots(place);
         self.change(id, |lane| {
             lane.running.remove(&place.id);
             lane.slots -= slots(place);
+            lane.last_handled = handled.or(lane.last_handled);
             // Without a backlog the limit holds nothing back, and there is nothing to learn of it.
             if let Some(handled) = handled
                 && lane.head.is_some_and(|head| head.due <= now)
@@ -149,6 +186,7 @@ impl Lanes {
             limit: FIRST_LIMIT.min(*limits(id.queue).end()),
             slots: 0,
             served_at: Time::EPOCH,
+            last_handled: None,
         });
         let old_turn = lane.turn();
         change(lane);

@@ -97,7 +97,7 @@ impl Dispatcher {
         }
         for id in self.lanes.ready(now) {
             // The lanes before this one may have taken its slots.
-            let Some(lane) = self.lanes.startable(&id) else { continue };
+            let Some(lane) = self.lanes.startable(&id, now) else { continue };
             let Some(head) = lane.head else { continue };
             match self.database.peek(&id, head, lane.room() + 1, &lane.running) {
                 Ok(waiting) => {

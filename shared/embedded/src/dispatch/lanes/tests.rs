@@ -10,19 +10,32 @@ struct Backlogged {
 
 impl Backlogged {
     fn add(&mut self, group: usize, payload_bytes: usize) -> LaneId {
-        let id = LaneId { queue: QueueName::Attempts, group: group.to_string().into() };
-        self.lanes.offer(&id, Place { due: Time::EPOCH, id: 0, payload_bytes });
+        let id = self.offer(group, payload_bytes);
         self.start_all();
         id
     }
 
+    fn offer(&mut self, group: usize, payload_bytes: usize) -> LaneId {
+        let id = LaneId { queue: QueueName::Attempts, group: group.to_string().into() };
+        self.lanes.offer(&id, Place { due: Time::EPOCH, id: 0, payload_bytes });
+        id
+    }
+
+    /// Lets time pass until nothing more starts.
     fn start_all(&mut self) {
-        self.now = Time::from_millis(self.now.millis() + 1);
+        while self.step() > 0 {}
+    }
+
+    /// Moves on by one pace, and says how many jobs started.
+    fn step(&mut self) -> i64 {
+        self.now = self.now + PACE;
+        let first_id = self.next_id;
         for id in self.lanes.ready(self.now) {
             let head = self.lanes.lanes[&id].head.unwrap();
             let waiting = (self.next_id..).map(|id| Place { id, ..head });
             self.next_id += self.lanes.start(&id, waiting, self.now) as i64;
         }
+        self.next_id - first_id
     }
 
     /// Ends all that these lanes run, and starts what then may.
@@ -62,7 +75,7 @@ fn lanes_that_hang_one_after_another_leave_room_for_the_next() {
             all.add(group, payload_bytes);
         }
         let healthy = all.add(999, 1_000);
-        assert!(all.width(&healthy) >= 1 && all.lanes.slots_used < SLOTS);
+        assert!(all.width(&healthy) >= 1 && all.lanes.load.slots < SLOTS);
     }
 }
 
@@ -78,16 +91,38 @@ fn once_fifty_lanes_have_timed_out_a_healthy_one_widens() {
 }
 
 #[test]
+fn on_a_busy_server_jobs_that_may_hang_start_one_at_a_time() {
+    let mut all = Backlogged::default();
+    let ids: Vec<_> = (0..50).map(|group| all.offer(group, 1_000)).collect();
+    all.step();
+    assert!(ids.iter().all(|id| all.width(id) >= 1), "a first request never waits");
+    assert_eq!(all.lanes.next_turn(all.now), Some(all.now + PACE));
+    assert_eq!([all.step(), all.step()], [1, 1]);
+}
+
+#[test]
 fn with_more_lanes_than_slots_each_gets_its_turn() {
     let mut all = Backlogged::default();
-    let ids: Vec<_> = (0..2_500).map(|group| all.add(group, 1_000)).collect();
+    let ids: Vec<_> = (0..2_500).map(|group| all.offer(group, 1_000)).collect();
+    all.start_all();
     let mut served = HashSet::new();
-    for _ in 0..20 {
+    for _ in 0..3 {
         served.extend(ids.iter().filter(|id| all.width(id) > 0).cloned());
-        assert_eq!(all.lanes.slots_used, SLOTS);
+        assert_eq!(all.lanes.load.slots, SLOTS);
         all.end(&ids, Handled::Stalled);
     }
     assert_eq!(served.len(), ids.len());
+}
+
+#[test]
+fn a_clock_that_is_set_back_does_not_hold_up_new_messages() {
+    let mut all = Backlogged { now: Time::from_millis(60_000), ..Backlogged::default() };
+    let id = all.add(0, 1_000);
+    let (now, running) = (Time::EPOCH, *all.lanes.lanes[&id].running.iter().next().unwrap());
+    let place = |id| Place { due: now, id, payload_bytes: 0 };
+    all.lanes.finish(&id, place(running), Some(Handled::Done), now);
+    all.lanes.offer(&id, place(99));
+    assert_eq!(all.lanes.ready(now), [id]);
 }
 
 #[test]
