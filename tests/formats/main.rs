@@ -1,5 +1,7 @@
 //! What any release stored opens whole in this one.
 
+mod sqlite;
+
 use hookferry_ports::{Condition, Fault, Job, Table, Write};
 use hookferry_tests::World;
 use hookferry_tests::snapshot::Snapshot;
