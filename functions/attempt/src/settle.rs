@@ -49,7 +49,7 @@ impl Attempts {
                 .record(target, delivery, &lease.work, &attempt, body.map(|body| body.value))
                 .await;
         }
-        let release = |delivery: &mut Delivery| drop(delivery.release(lease.attempt));
+        let release = |delivery: &mut Delivery| _ = delivery.release(lease.attempt);
         Ok(self.core.update_delivery(org, delivery, release).await?.map(|(delivery, ())| delivery))
     }
 
