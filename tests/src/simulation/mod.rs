@@ -25,6 +25,9 @@ use crate::fakes::{SeededRandom, VirtualClock};
 use crate::world::Options;
 use crate::{World, lock};
 
+/// Longer than any schedule that the users choose.
+const DAYS_OF_RETRIES: u32 = 22;
+
 /// How often each thing worth testing came about.
 pub type Tally = BTreeMap<&'static str, usize>;
 
@@ -67,7 +70,7 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
 
     let troubled = weather.set_in(&world, seed, narrate);
     users.go_about_their_business().await?;
-    world.drain().await;
+    drain_while_rows_expire(&world).await;
     Weather::clear(&world);
     let audit = || Audit::new(&world, &users.ledger.borrow(), &lock(&trace), &lock(&troubled));
     let mut tally = audit().check_after_trouble(weather.is_calm()).await?;
@@ -86,6 +89,16 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
 
     tally.insert("runs that failed, died or stalled", lock(&troubled).len());
     Ok(Summary { tally, digest: digest(&world) })
+}
+
+async fn drain_while_rows_expire(world: &World) {
+    for _ in 0..DAYS_OF_RETRIES {
+        if world.queues.next_due().is_some() {
+            world.advance(DAY).await;
+            world.table.expire(world.now());
+        }
+    }
+    world.drain().await;
 }
 
 fn digest(world: &World) -> u64 {

@@ -9,7 +9,7 @@ use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::health::{Change, Channel, Health};
 use hookferry_domain::organization::Organization;
 use hookferry_domain::{EndpointId, OrgRef, Time};
-use hookferry_ports::{Clock, Email, Item, Job, Task, Write};
+use hookferry_ports::{Clock, Email, Item, Job, Key, Task, Write};
 use serde::de::DeserializeOwned;
 
 use crate::world::{Call, Effect, Run};
@@ -23,6 +23,8 @@ pub struct Trace {
     pub logged: BTreeMap<u64, (Time, Attempt)>,
     /// Each endpoint's record, every time it was written.
     pub endpoints: BTreeMap<EndpointId, Vec<(Time, Endpoint)>>,
+    /// Each delivery's row as it was last written, even if it has expired since.
+    pub deliveries: BTreeMap<Key, Item>,
     /// The numbers of the degradation emails that were ever owed.
     pub warnings: BTreeMap<EndpointId, BTreeSet<u64>>,
     pub emails: Vec<(Time, Email)>,
@@ -81,6 +83,7 @@ impl Trace {
             "successes" | "failures" => {
                 self.logged.entry(run.number).or_insert_with(|| (now, decode(row)));
             }
+            "deliveries" => drop(self.deliveries.insert(row.key.clone(), row.clone())),
             "endpoints" => {
                 let endpoint: Endpoint = decode(row);
                 self.endpoints.entry(endpoint.id).or_default().push((now, endpoint));

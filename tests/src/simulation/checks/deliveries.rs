@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::requests::CACHE_TIME;
 use super::{Audit, Checked, Sent, ensure};
 use crate::simulation::ledger::{AskKind, Endpoint, Publication};
-use crate::simulation::trace::{collection, decode};
+use crate::simulation::trace::decode;
 use crate::world::Client;
 
 const NOT_LOST: &str = "every accepted event ends delivered or failed";
@@ -20,7 +20,7 @@ struct Owed<'a> {
     event: EventId,
     endpoint: &'a Endpoint,
     requests: Vec<&'a Sent>,
-    /// As it is stored, unless its row has expired.
+    /// As it was last written, if it ever was.
     record: Option<&'a Delivery>,
 }
 
@@ -43,9 +43,10 @@ impl std::fmt::Display for Owed<'_> {
 }
 
 impl Audit<'_> {
+    /// Those of the endpoints that still exist.
     pub(super) fn delivery_records(&self) -> Vec<Delivery> {
-        let rows = self.world.table.rows();
-        rows.iter().filter(|row| collection(row) == "deliveries").map(decode).collect()
+        let all = self.trace.deliveries.values().map(decode::<Delivery>);
+        all.filter(|it| self.ledger.endpoint(it.endpoint).current().is_some()).collect()
     }
 
     fn owed<'a>(&'a self, records: &'a [Delivery]) -> Vec<Owed<'a>> {

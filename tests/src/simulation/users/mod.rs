@@ -96,7 +96,11 @@ impl<'a> Users<'a> {
     async fn act(&self, tenant: usize, role: Role) -> Checked {
         tokio::time::sleep(self.dice.duration(SECOND)).await;
         match role {
-            Role::Admin => self.administer(tenant).await,
+            Role::Admin => {
+                self.administer(tenant).await?;
+                // At once, while a cache could still be hiding the change.
+                if self.dice.happens(0.3) { self.produce(tenant).await } else { Ok(()) }
+            }
             Role::Producer => self.produce(tenant).await,
             Role::Support => self.give_support(tenant).await,
         }
