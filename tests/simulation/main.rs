@@ -1,5 +1,6 @@
 //! The simulation's share of every test run. The `simulate` program runs far more seeds.
 
+mod found;
 mod rate_limit;
 
 use hookferry_tests::simulation::{simulate, sweep};

@@ -32,9 +32,13 @@ impl Delivery {
     }
 
     /// The row outlasts its event's. Without it, the event's list of recipients would make an
-    /// expired or pruned delivery look new.
+    /// expired or pruned delivery look new. It also outlasts the job that last changed it, which
+    /// needs it to queue what follows if it has to come again.
     pub fn row_expiry(&self) -> Expiry {
-        self.expiry().max(Expiry::At(self.event_retention.row_kept_until(self.event)))
+        let last_change = self.settled_at().max(self.attempts.last().map(|last| last.time()));
+        let job_gone_at = last_change.map_or(Time::EPOCH, |at| at + QUEUE_LIFETIME);
+        let event_gone_at = self.event_retention.row_kept_until(self.event);
+        self.expiry().max(Expiry::At(event_gone_at.max(job_gone_at)))
     }
 
     /// Until when the delivery needs its event, if the event's own retention may not be enough.
