@@ -2,8 +2,8 @@
 
 pub mod cost;
 pub mod fakes;
-pub mod snapshot;
 pub mod simulation;
+pub mod snapshot;
 pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
