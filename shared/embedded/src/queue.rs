@@ -1,6 +1,6 @@
 //! The `Queue` and `Timer` ports, and the dispatcher's side of their messages.
 
-use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -165,30 +165,27 @@ impl Database {
         self.readers.scan(read).await
     }
 
-    /// Up to `most` of a lane's messages, in order from `from` on, but for those with these ids.
-    pub(crate) fn peek(
+    /// Shows a lane's messages in order from `from` on, until `visit` breaks or there are no more.
+    pub(crate) fn read_lane(
         &self,
         lane: &LaneId,
         from: Place,
-        most: usize,
-        except: &HashSet<i64>,
-    ) -> Result<Vec<Stored>, Fault> {
+        mut visit: impl FnMut(Stored) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Fault> {
         let sql = "SELECT due, id, payload_bytes, faults, job FROM messages
                    WHERE queue = ? AND lane = ? AND (due, id) >= (?, ?) ORDER BY due, id";
         self.readers.look_up(|connection| {
-            connection
-                .prepare_cached(sql)?
-                .query_map(
-                    (lane.queue.as_str(), &*lane.group, from.due.millis(), from.id),
-                    |row| {
-                        let (due, id, payload_bytes, faults, job) = row.try_into()?;
-                        let place = Place { due: Time::from_millis(due), id, payload_bytes };
-                        Ok(Stored { place, faults, job })
-                    },
-                )?
-                .filter(|row| !row.as_ref().is_ok_and(|stored| except.contains(&stored.place.id)))
-                .take(most)
-                .collect()
+            let mut statement = connection.prepare_cached(sql)?;
+            let mut rows =
+                statement.query((lane.queue.as_str(), &*lane.group, from.due.millis(), from.id))?;
+            while let Some(row) = rows.next()? {
+                let (due, id, payload_bytes, faults, job) = row.try_into()?;
+                let place = Place { due: Time::from_millis(due), id, payload_bytes };
+                if visit(Stored { place, faults, job }).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            Ok(ControlFlow::Continue(()))
         })
     }
 

@@ -38,6 +38,14 @@ fn slots(place: Place) -> usize {
     1 + place.payload_bytes / PAYLOAD_BYTES_PER_SLOT
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Start,
+    IsRunning,
+    /// And so must all that follow it.
+    Wait,
+}
+
 /// What all lanes share.
 #[derive(Clone, Copy, Default)]
 struct Load {
@@ -52,10 +60,10 @@ impl Load {
     }
 }
 
-pub(super) struct Lane {
+struct Lane {
     /// No message that is waiting comes before this.
-    pub head: Option<Place>,
-    pub running: HashSet<i64>,
+    head: Option<Place>,
+    running: HashSet<i64>,
     limit: usize,
     slots: usize,
     served_at: Time,
@@ -63,14 +71,13 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    /// How many more jobs its own limit allows.
-    pub fn room(&self) -> usize {
-        self.limit.saturating_sub(self.running.len())
+    fn has_room(&self) -> bool {
+        self.running.len() < self.limit
     }
 
     /// Serving a lane sends it to the back, however old its messages are.
     fn turn(&self) -> Option<Time> {
-        self.head.filter(|_| self.room() > 0).map(|head| head.due.max(self.served_at))
+        self.head.filter(|_| self.has_room()).map(|head| head.due.max(self.served_at))
     }
 
     /// Its receiver last timed out, or has yet to answer its first request.
@@ -82,7 +89,7 @@ impl Lane {
     /// counts as two until it has started: at its full weight, small ones could keep it out for ever.
     fn fits(&self, place: Place, load: Load, now: Time) -> bool {
         let doublings = (self.slots + slots(place).min(2)).ilog2() as usize;
-        self.room() > 0
+        self.has_room()
             && load.slots + doublings * SLOTS / 10 < SLOTS
             && !(self.may_hang() && load.is_pacing(now))
     }
@@ -109,7 +116,7 @@ impl Lanes {
     pub fn offer(&mut self, id: &LaneId, place: Place) {
         self.change(id, |lane| {
             lane.head = Some(lane.head.map_or(place, |head| head.min(place)));
-            // Only a clock that was set back makes a new message older than the last service.
+            // Or a clock that is set back would hold up the lane until it had caught up again.
             lane.served_at = lane.served_at.min(place.due);
         });
     }
@@ -121,11 +128,10 @@ impl Lanes {
         due.filter(|id| self.startable(id, now).is_some()).take(free).cloned().collect()
     }
 
-    /// The lane, if its head may start.
-    pub fn startable(&self, id: &LaneId, now: Time) -> Option<&Lane> {
-        self.lanes
-            .get(id)
-            .filter(|lane| lane.head.is_some_and(|head| lane.fits(head, self.load, now)))
+    /// The lane's head, if it may start.
+    pub fn startable(&self, id: &LaneId, now: Time) -> Option<Place> {
+        let lane = self.lanes.get(id)?;
+        lane.head.filter(|head| lane.fits(*head, self.load, now))
     }
 
     /// When time alone may next make a lane ready.
@@ -137,30 +143,33 @@ impl Lanes {
         next_due.into_iter().chain(next_paced).min()
     }
 
-    /// Takes the lane's waiting messages, one more than its room unless there are no more, and
-    /// says how many of them are now running.
-    pub fn start(&mut self, id: &LaneId, waiting: impl Iterator<Item = Place>, now: Time) -> usize {
+    /// Decides on the lane's next message. They are shown in order from its head on.
+    pub fn consider(&mut self, id: &LaneId, place: Place, now: Time) -> Verdict {
         let mut load = self.load;
-        let mut started = 0;
-        self.change(id, |lane| {
-            lane.head = None;
-            for place in waiting {
-                if place.due > now || !lane.fits(place, load, now) {
-                    lane.head = Some(place);
-                    break;
-                }
-                if lane.may_hang() {
-                    load.paced_at = now;
-                }
-                lane.served_at = now;
-                lane.running.insert(place.id);
-                lane.slots += slots(place);
-                load.slots += slots(place);
-                started += 1;
+        let verdict = self.change(id, |lane| {
+            lane.head = Some(place);
+            if lane.running.contains(&place.id) {
+                return Verdict::IsRunning;
             }
+            if place.due > now || !lane.fits(place, load, now) {
+                return Verdict::Wait;
+            }
+            if lane.may_hang() {
+                load.paced_at = now;
+            }
+            lane.served_at = now;
+            lane.running.insert(place.id);
+            lane.slots += slots(place);
+            load.slots += slots(place);
+            Verdict::Start
         });
         self.load = load;
-        started
+        verdict
+    }
+
+    /// Notes that the lane has no further message.
+    pub fn exhaust(&mut self, id: &LaneId) {
+        self.change(id, |lane| lane.head = None);
     }
 
     pub fn finish(&mut self, id: &LaneId, place: Place, handled: Option<Handled>, now: Time) {
@@ -179,7 +188,7 @@ impl Lanes {
     }
 
     /// Keeps `turns` in step with the change.
-    fn change(&mut self, id: &LaneId, change: impl FnOnce(&mut Lane)) {
+    fn change<T>(&mut self, id: &LaneId, change: impl FnOnce(&mut Lane) -> T) -> T {
         let lane = self.lanes.entry(id.clone()).or_insert_with(|| Lane {
             head: None,
             running: HashSet::new(),
@@ -189,7 +198,7 @@ impl Lanes {
             last_handled: None,
         });
         let old_turn = lane.turn();
-        change(lane);
+        let result = change(lane);
         if lane.turn() != old_turn {
             if let Some(turn) = old_turn {
                 self.turns.remove(&(turn, id.clone()));
@@ -199,6 +208,7 @@ impl Lanes {
         if lane.head.is_none() && lane.running.is_empty() {
             self.lanes.remove(id);
         }
+        result
     }
 }
 

@@ -3,6 +3,7 @@
 mod lanes;
 mod run;
 
+use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use hookferry_domain::Time;
 use hookferry_ports::{Fault, Handler, Metrics, QueueName};
 use tokio::task::JoinSet;
 
-use self::lanes::Lanes;
+use self::lanes::{Lanes, Verdict};
 use self::run::{Finished, Worker};
 use crate::Database;
 
@@ -97,16 +98,20 @@ impl Dispatcher {
         }
         for id in self.lanes.ready(now) {
             // The lanes before this one may have taken its slots.
-            let Some(lane) = self.lanes.startable(&id, now) else { continue };
-            let Some(head) = lane.head else { continue };
-            match self.database.peek(&id, head, lane.room() + 1, &lane.running) {
-                Ok(waiting) => {
-                    let places = waiting.iter().map(|message| message.place);
-                    let started = self.lanes.start(&id, places, now);
-                    for message in waiting.into_iter().take(started) {
-                        self.jobs.spawn(self.worker.clone().run(id.clone(), message));
+            let Some(head) = self.lanes.startable(&id, now) else { continue };
+            let read = self.database.read_lane(&id, head, |message| {
+                match self.lanes.consider(&id, message.place, now) {
+                    Verdict::Start => {
+                        drop(self.jobs.spawn(self.worker.clone().run(id.clone(), message)))
                     }
+                    Verdict::IsRunning => {}
+                    Verdict::Wait => return ControlFlow::Break(()),
                 }
+                ControlFlow::Continue(())
+            });
+            match read {
+                Ok(ControlFlow::Continue(())) => self.lanes.exhaust(&id),
+                Ok(ControlFlow::Break(())) => {}
                 Err(fault) => tracing::error!(%fault, group = &*id.group, "cannot read a queue"),
             }
         }

@@ -32,8 +32,11 @@ impl Backlogged {
         let first_id = self.next_id;
         for id in self.lanes.ready(self.now) {
             let head = self.lanes.lanes[&id].head.unwrap();
-            let waiting = (self.next_id..).map(|id| Place { id, ..head });
-            self.next_id += self.lanes.start(&id, waiting, self.now) as i64;
+            while self.lanes.consider(&id, Place { id: self.next_id, ..head }, self.now)
+                == Verdict::Start
+            {
+                self.next_id += 1;
+            }
         }
         self.next_id - first_id
     }
@@ -131,7 +134,8 @@ fn a_lane_without_messages_is_forgotten() {
     let id = LaneId { queue: QueueName::Health, group: "g".into() };
     let place = Place { due: Time::EPOCH, id: 1, payload_bytes: 0 };
     all.lanes.offer(&id, place);
-    assert_eq!(all.lanes.start(&id, [place].into_iter(), all.now), 1);
+    assert_eq!(all.lanes.consider(&id, place, all.now), Verdict::Start);
+    all.lanes.exhaust(&id);
     all.lanes.finish(&id, place, Some(Handled::Done), all.now);
     assert!(all.lanes.lanes.is_empty() && all.lanes.turns.is_empty());
 }
