@@ -34,6 +34,15 @@ fn limits(queue: QueueName) -> RangeInclusive<usize> {
     }
 }
 
+/// How many of a queue's jobs may run at once, in all its lanes.
+fn queue_limit(queue: QueueName) -> usize {
+    match queue {
+        QueueName::Attempts | QueueName::Retries => SLOTS,
+        // Each holds pages of records, and an outage prompts one for every endpoint.
+        QueueName::Health | QueueName::Replays => 16,
+    }
+}
+
 fn slots(place: Place) -> usize {
     1 + place.payload_bytes / PAYLOAD_BYTES_PER_SLOT
 }
@@ -50,6 +59,8 @@ pub(super) enum Verdict {
 #[derive(Clone, Copy, Default)]
 struct Load {
     slots: usize,
+    /// By queue.
+    jobs: [usize; QueueName::ALL.len()],
     /// When a job that may hang last started.
     paced_at: Time,
 }
@@ -61,6 +72,7 @@ impl Load {
 }
 
 struct Lane {
+    queue: QueueName,
     /// No message that is waiting comes before this.
     head: Option<Place>,
     running: HashSet<i64>,
@@ -90,12 +102,13 @@ impl Lane {
     fn fits(&self, place: Place, load: Load, now: Time) -> bool {
         let doublings = (self.slots + slots(place).min(2)).ilog2() as usize;
         self.has_room()
+            && load.jobs[self.queue as usize] < queue_limit(self.queue)
             && load.slots + doublings * SLOTS / 10 < SLOTS
             && !(self.may_hang() && load.is_pacing(now))
     }
 
-    fn adapt(&mut self, queue: QueueName, handled: Handled) {
-        let (least, most) = limits(queue).into_inner();
+    fn adapt(&mut self, handled: Handled) {
+        let (least, most) = limits(self.queue).into_inner();
         self.limit = match handled {
             Handled::Done => (self.limit + 1).min(most),
             Handled::Stalled => (self.limit - 1).max(least),
@@ -161,6 +174,7 @@ impl Lanes {
             lane.running.insert(place.id);
             lane.slots += slots(place);
             load.slots += slots(place);
+            load.jobs[id.queue as usize] += 1;
             Verdict::Start
         });
         self.load = load;
@@ -174,6 +188,7 @@ impl Lanes {
 
     pub fn finish(&mut self, id: &LaneId, place: Place, handled: Option<Handled>, now: Time) {
         self.load.slots -= slots(place);
+        self.load.jobs[id.queue as usize] -= 1;
         self.change(id, |lane| {
             lane.running.remove(&place.id);
             lane.slots -= slots(place);
@@ -182,7 +197,7 @@ impl Lanes {
             if let Some(handled) = handled
                 && lane.head.is_some_and(|head| head.due <= now)
             {
-                lane.adapt(id.queue, handled);
+                lane.adapt(handled);
             }
         });
     }
@@ -190,6 +205,7 @@ impl Lanes {
     /// Keeps `turns` in step with the change.
     fn change<T>(&mut self, id: &LaneId, change: impl FnOnce(&mut Lane) -> T) -> T {
         let lane = self.lanes.entry(id.clone()).or_insert_with(|| Lane {
+            queue: id.queue,
             head: None,
             running: HashSet::new(),
             limit: FIRST_LIMIT.min(*limits(id.queue).end()),

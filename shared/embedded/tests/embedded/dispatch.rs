@@ -85,12 +85,16 @@ async fn large_payloads_run_fewer_at_a_time() {
 }
 
 #[tokio::test]
-async fn an_endpoints_health_is_looked_at_by_one_job_at_a_time() {
-    let rig = Rig::new();
-    let job = attempt(1, 0);
-    let prompt = Message::now(Job::Health(HealthJob { org: job.org, endpoint: job.endpoint }));
-    rig.database.send(vec![prompt; 3]).await.unwrap();
-    assert_eq!(rig.dispatch().all_started().await.len(), 1);
+async fn health_is_looked_at_by_one_job_for_an_endpoint_and_sixteen_in_all() {
+    for (endpoints, looks) in [(1, 1), (100, 16)] {
+        let rig = Rig::new();
+        let prompts = (1..=endpoints).flat_map(|endpoint| {
+            let job = attempt(endpoint, 0);
+            vec![Message::now(Job::Health(HealthJob { org: job.org, endpoint: job.endpoint })); 3]
+        });
+        rig.database.send(prompts.collect()).await.unwrap();
+        assert_eq!(rig.dispatch().all_started().await.len(), looks);
+    }
 }
 
 #[tokio::test]
