@@ -6,12 +6,13 @@ use hookferry_domain::attempt::Attempt;
 use hookferry_domain::health::{Entry, MAX_UNSETTLED, MAX_UNSETTLED_SUCCESSES};
 use hookferry_domain::{AttemptId, Place};
 use hookferry_ports::{Fault, HealthJob};
-use hookferry_store::{Log, Order, Span, Store, Stored, lists};
+use hookferry_store::{Log, Order, Scan, Span, Store, lists};
 
 // Both are well above what a fold leaves unsettled, so that every look moves the checkpoint on.
 const FAILURES_PER_LOOK: usize = 8 * MAX_UNSETTLED;
 const SUCCESS_READS_PER_LOOK: usize = 16 * MAX_UNSETTLED_SUCCESSES;
 
+const FAILURES_PER_READ: usize = 500;
 const SUCCESSES_PER_READ: usize = 16;
 
 pub struct AttemptLog<'a> {
@@ -33,47 +34,54 @@ impl<'a> AttemptLog<'a> {
     }
 
     pub async fn after(&self, checkpoint: AttemptId) -> Result<Excerpt, Fault> {
-        let failures = self.read(Log::Failures, checkpoint, FAILURES_PER_LOOK).await?;
+        let failures = self.failures_after(checkpoint).await?;
         let mut successes = self.successes_after(checkpoint).await?;
         let mut entries = Vec::new();
         let mut reads = 0;
-        for failure in &failures {
-            if let Some(success) = successes.front().filter(|success| **success < failure.id) {
+        let has_more = failures.len() >= FAILURES_PER_LOOK;
+        for failure in failures {
+            let place = failure.place();
+            if let Some(success) = successes.front().filter(|success| **success < place) {
                 entries.push(Entry::Success(*success));
-                successes.retain(|success| *success > failure.id);
+                successes.retain(|success| *success > place);
                 if successes.is_empty() {
                     reads += 1;
                     if reads > SUCCESS_READS_PER_LOOK {
                         return Ok(Excerpt { entries, has_more: true });
                     }
-                    successes = self.successes_after(failure.id).await?;
+                    successes = self.successes_after(place).await?;
                 }
             }
-            entries.push(Entry::from(&failure.value));
+            entries.push(failure);
         }
-        let has_more = failures.len() == FAILURES_PER_LOOK;
         if !has_more {
             entries.extend(successes.front().copied().map(Entry::Success));
         }
         Ok(Excerpt { entries, has_more })
     }
 
+    /// A part at a time, because an attempt takes many times the memory of its entry.
+    async fn failures_after(&self, place: AttemptId) -> Result<Vec<Entry>, Fault> {
+        let (mut scan, mut failures) = (self.scan(Log::Failures, place), Vec::new());
+        loop {
+            let part = scan.take(FAILURES_PER_READ).await?;
+            failures.extend(part.iter().map(|failure| Entry::from(&failure.value)));
+            if part.len() < FAILURES_PER_READ || failures.len() >= FAILURES_PER_LOOK {
+                return Ok(failures);
+            }
+        }
+    }
+
     async fn successes_after(&self, place: AttemptId) -> Result<VecDeque<AttemptId>, Fault> {
         if self.last_success <= Some(place) {
             return Ok(VecDeque::new());
         }
-        let successes = self.read(Log::Successes, place, SUCCESSES_PER_READ).await?;
+        let successes = self.scan(Log::Successes, place).take(SUCCESSES_PER_READ).await?;
         Ok(successes.iter().map(|attempt| attempt.id).collect())
     }
 
-    async fn read(
-        &self,
-        log: Log,
-        after: AttemptId,
-        count: usize,
-    ) -> Result<Vec<Stored<Attempt>>, Fault> {
+    fn scan(&self, log: Log, after: AttemptId) -> Scan<'a, Attempt> {
         let attempts = lists::attempts(&self.job.org, self.job.endpoint, log, Span::default());
-        let after = Place(after.0).to_string();
-        self.store.scan(attempts, Order::OldestFirst, Some(&after)).take(count).await
+        self.store.scan(attempts, Order::OldestFirst, Some(&Place(after.0).to_string()))
     }
 }
