@@ -45,7 +45,7 @@ async fn scrape(
         };
         page.family(name, "gauge", help, backlogs.iter().map(sample));
     }
-    let (bytes, free_bytes) = database.bytes_and_free_bytes()?;
+    let (bytes, free_bytes) = database.bytes_and_free_bytes().await?;
     for (name, help, value) in [
         (
             "storage_writable",

@@ -78,10 +78,11 @@ impl Database {
     }
 
     /// The size of the file, and how much of that is free for new rows.
-    pub fn bytes_and_free_bytes(&self) -> Result<(u64, u64), Fault> {
-        let sql = "SELECT page_count * page_size, freelist_count * page_size
+    pub async fn bytes_and_free_bytes(&self) -> Result<(u64, u64), Fault> {
+        let sql = "SELECT page_count * page_size,
+                          freelist_count * page_size + (SELECT coalesce(sum(size), 0) FROM free_slots)
                    FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        self.readers.look_up(|connection| connection.query_row(sql, [], |row| row.try_into()))
+        self.readers.scan(|connection| connection.query_row(sql, [], |row| row.try_into())).await
     }
 
     /// One of the server's own settings. They are in the file so that a backup has them.

@@ -8,6 +8,7 @@ mod mail;
 mod queue;
 mod readers;
 mod schema;
+mod slots;
 mod sweep;
 mod table;
 mod writer;

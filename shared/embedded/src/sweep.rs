@@ -1,4 +1,4 @@
-//! Deletes expired rows. Their pages go on SQLite's free list, and new rows take them from there.
+//! Deletes expired rows. New rows take their pages and slots.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use hookferry_domain::Time;
 use hookferry_ports::Fault;
 use rusqlite::Connection;
 
-use crate::Database;
+use crate::{Database, table};
 
 const INTERVAL: Duration = Duration::from_secs(300);
 /// Small, because the changes that share a commit with these deletions wait for them.
@@ -40,9 +40,14 @@ impl Database {
         let horizon = Time::from_millis(self.readers.scan(oldest_attempt).await?).seconds();
 
         let delete_some = move |connection: &Connection| {
-            let sql = "DELETE FROM items
-                       WHERE rowid IN (SELECT rowid FROM items WHERE expires_at <= ? LIMIT ?)";
-            connection.prepare_cached(sql)?.execute((horizon, ROWS_PER_CHANGE))
+            let expired: Vec<(i64, Option<i64>)> = connection
+                .prepare_cached("SELECT rowid, slot FROM items WHERE expires_at <= ? LIMIT ?")?
+                .query_map((horizon, ROWS_PER_CHANGE), |row| row.try_into())?
+                .collect::<Result<_, _>>()?;
+            for (rowid, slot) in &expired {
+                table::delete_row(connection, *rowid, *slot)?;
+            }
+            Ok(expired.len())
         };
         let mut total = 0;
         loop {

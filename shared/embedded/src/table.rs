@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
+use hookferry_store::holds_payload;
 use rusqlite::{Connection, OptionalExtension, Row};
 
-use crate::Database;
+use crate::{Database, slots};
 
 /// A page ends after the row that takes it past this size, as on DynamoDB.
 const PAGE_BYTES: usize = 1 << 20;
@@ -46,7 +47,7 @@ impl Table for Database {
 
     async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault> {
         // A counter is a row with its count in the place of the revision.
-        let sql = "INSERT INTO items VALUES (?1, ?2, ?4 + ?3, ?5, x'')
+        let sql = "INSERT INTO items VALUES (?1, ?2, ?4 + ?3, ?5, 0, NULL, x'')
                    ON CONFLICT DO UPDATE SET revision = max(revision, ?4) + ?3, expires_at = ?5
                    RETURNING revision";
         let values = (key.partition.clone(), key.sort.clone(), amount, floor, expires_at);
@@ -65,7 +66,7 @@ fn item(key: Key, row: &Row) -> rusqlite::Result<Item> {
 fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {
     connection
         .prepare_cached(
-            "SELECT revision, expires_at, value FROM items WHERE partition = ? AND sort = ?",
+            "SELECT revision, expires_at, value FROM whole_items WHERE partition = ? AND sort = ?",
         )?
         .query_row((&key.partition, &key.sort), |row| item(key.clone(), row))
         .optional()
@@ -74,7 +75,7 @@ fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {
 /// The size of a row's value, found without reading the value.
 pub(crate) fn value_bytes(connection: &Connection, key: &Key) -> rusqlite::Result<Option<usize>> {
     connection
-        .prepare_cached("SELECT length(value) FROM items WHERE partition = ? AND sort = ?")?
+        .prepare_cached("SELECT length FROM items WHERE partition = ? AND sort = ?")?
         .query_row((&key.partition, &key.sort), |row| row.get(0))
         .optional()
 }
@@ -87,7 +88,7 @@ fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
         (after.unwrap_or(&query.lowest), &query.highest, "ASC")
     };
     let mut statement = connection.prepare_cached(&format!(
-        "SELECT revision, expires_at, value, sort FROM items
+        "SELECT revision, expires_at, value, sort FROM whole_items
          WHERE partition = ? AND sort BETWEEN ? AND ? AND sort IS NOT ? ORDER BY sort {order}"
     ))?;
     let mut rows = statement.query((&query.partition, lowest, highest, after))?;
@@ -114,17 +115,42 @@ fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Res
     }
     for write in writes {
         match write {
-            // REPLACE appends the new row. An UPDATE that grew it would make SQLite shift its
-            // neighbours between pages, leaving copies of them that `secure_delete` misses.
-            Write::Put(Item { key, revision, expires_at, value }, _) => connection
-                .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?)")?
-                .execute((&key.partition, &key.sort, revision.0, expires_at, value))?,
-            Write::Delete(key, _) => connection
-                .prepare_cached("DELETE FROM items WHERE partition = ? AND sort = ?")?
-                .execute((&key.partition, &key.sort))?,
-        };
+            Write::Put(item, _) => put(connection, item)?,
+            Write::Delete(key, _) => delete(connection, key)?,
+        }
     }
     Ok(true)
+}
+
+fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
+    let Item { key, revision, expires_at, value } = item;
+    let (slot, inline) = if holds_payload(key) {
+        delete(connection, key)?;
+        (Some(slots::fill(connection, value)?), None)
+    } else {
+        (None, Some(value))
+    };
+    connection
+        .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)")?
+        .execute((&key.partition, &key.sort, revision.0, expires_at, value.len(), slot, inline))
+        .map(drop)
+}
+
+fn delete(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
+    let found: Option<(i64, Option<i64>)> = connection
+        .prepare_cached("SELECT rowid, slot FROM items WHERE partition = ? AND sort = ?")?
+        .query_row((&key.partition, &key.sort), |row| row.try_into())
+        .optional()?;
+    found.map_or(Ok(()), |(rowid, slot)| delete_row(connection, rowid, slot))
+}
+
+pub(crate) fn delete_row(
+    connection: &Connection,
+    rowid: i64,
+    slot: Option<i64>,
+) -> rusqlite::Result<()> {
+    connection.prepare_cached("DELETE FROM items WHERE rowid = ?")?.execute([rowid])?;
+    slot.map_or(Ok(()), |slot| slots::free(connection, slot))
 }
 
 fn holds(connection: &Connection, key: &Key, condition: Condition) -> rusqlite::Result<bool> {

@@ -84,6 +84,14 @@ impl Collection {
     }
 }
 
+/// Whether the row is an event or a response body, of which an erasure must leave no trace.
+pub fn holds_payload(key: &Key) -> bool {
+    let name = key.partition.split('/').nth(1);
+    [Collection::Events, Collection::ResponseBodies]
+        .iter()
+        .any(|rows| name == Some(rows.layout().0))
+}
+
 /// An endpoint's rows that nothing else points to, so that they can be wiped.
 pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 2] {
     [Collection::Successes(endpoint), Collection::Replays(endpoint)].map(|rows| rows.listing(org))

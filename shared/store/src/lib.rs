@@ -21,7 +21,7 @@ use std::sync::Arc;
 pub use attempts::{AttemptKey, Log, ResponseBody};
 pub use deliveries::{DeadLetter, DeliveryKey};
 use hookferry_ports::{Clock, Fault, Key, Random, Table};
-pub use keys::{Operator, Span};
+pub use keys::{Operator, Span, holds_payload};
 pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};

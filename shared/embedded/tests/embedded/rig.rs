@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use hookferry_domain::delivery::Work;
+use hookferry_domain::event::Event;
 use hookferry_domain::{OrgId, OrgRef, Time, Ulid};
 use hookferry_embedded::{Backlog, Database, Dispatcher, Handlers};
 use hookferry_ports::{
     AttemptJob, Clock, Condition, Fault, Handled, Handler, Item, Job, Key, Message, Metrics, Queue,
     Revision, Table, Write,
 };
+use hookferry_store::Record;
 use tempfile::TempDir;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
@@ -164,4 +166,9 @@ pub fn attempt(endpoint: u128, event: u128) -> AttemptJob {
 
 pub fn key(sort: impl ToString) -> Key {
     Key { partition: "rows".into(), sort: sort.to_string() }
+}
+
+pub fn event_key(event: usize) -> Key {
+    let job = attempt(0, event as u128);
+    Event::key(&job.org, &job.event)
 }

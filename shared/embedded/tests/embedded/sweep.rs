@@ -2,7 +2,7 @@ use futures::future::join_all;
 use hookferry_domain::time::{DAY, HOUR, SECOND};
 use hookferry_ports::{AttemptJob, Clock, Handled, Job, Message, Queue, Table, Timer};
 
-use crate::rig::{Rig, START, attempt, key};
+use crate::rig::{Rig, START, attempt, event_key, key};
 
 async fn has(rig: &Rig, sort: &str) -> bool {
     rig.database.get(&key(sort)).await.unwrap().is_some()
@@ -26,17 +26,23 @@ async fn only_expired_rows_and_counters_are_deleted() {
 
 #[tokio::test]
 async fn new_rows_take_the_space_of_swept_ones() {
-    let rig = Rig::new();
-    let mut sizes = Vec::new();
-    for day in 0..4 {
-        let expires = Some(rig.clock.now() + DAY);
-        let put = |row| rig.put(key(format!("{day}-{row:04}")), vec![b'x'; 1_300], expires);
-        join_all((0..1_000).map(put)).await;
-        sizes.push(rig.database.bytes_and_free_bytes().unwrap().0);
-        rig.clock.advance(DAY);
-        assert_eq!(rig.database.sweep().await, Ok(1_000));
+    let plain_key = |row: usize| key(format!("{row:04}"));
+    for key_of in [plain_key, event_key] {
+        let rig = Rig::new();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut sizes = Vec::new();
+        for day in 0..4 {
+            let expires = Some(rig.clock.now() + DAY);
+            let put = |row: usize| {
+                rig.put(key_of(day * 1_000 + row), vec![b'x'; random.usize(800..1_800)], expires)
+            };
+            join_all((0..1_000).map(put)).await;
+            sizes.push(rig.database.bytes_and_free_bytes().await.unwrap().0);
+            rig.clock.advance(DAY);
+            assert_eq!(rig.database.sweep().await, Ok(1_000));
+        }
+        assert!(sizes[0] > 1_300_000 && sizes[3] < sizes[0] * 11 / 10, "{sizes:?}");
     }
-    assert!(sizes[0] > 1_300_000 && sizes[3] < sizes[0] * 21 / 20, "{sizes:?}");
 }
 
 #[tokio::test]
