@@ -8,11 +8,11 @@ use hookferry_ports::{Clock, Table};
 
 use crate::rig::{Rig, event_key};
 
-const EVENTS: usize = 3_000;
+const EVENTS: usize = 10_000;
 
 /// The event's number over and over, so that even a fragment tells whose it is.
 fn payload(event: usize) -> Vec<u8> {
-    format!("<{event:06}>").repeat(10 + event * 7_919 % 150).into_bytes()
+    format!("<{event:06}>").repeat(10 + event * 7_919 % 30).into_bytes()
 }
 
 fn events_with_a_trace(file: &[u8]) -> BTreeSet<usize> {
