@@ -21,7 +21,7 @@ impl Shape {
 }
 
 pub async fn on_fresh_server(setup: &Setup, shape: Shape, figures: &mut Figures) -> Result {
-    measure(setup, &setup.start()?, "measured", shape, figures).await
+    measure(setup, &setup.start()?, "measured", shape, figures).await.map(drop)
 }
 
 /// The million are made as in life, by failing once. Peak memory covers that too.
@@ -37,18 +37,23 @@ pub async fn beside_waiting_retries(setup: &Setup, runs: u8, figures: &mut Figur
     figures.add("failed attempts a second, beforehand", 1e6 / sent[0].elapsed().as_secs_f64());
     server.settle().await?;
     for run in 0..runs {
-        measure(setup, &server, &format!("measured-{run}"), Shape::SINGLE, figures).await?;
+        // Taking turns with an empty server keeps the machine's drift out of the comparison.
+        let (name, shape) = (format!("measured-{run}"), Shape::SINGLE);
+        let empty = measure(setup, &setup.start()?, &name, shape, &mut Figures::default()).await?;
+        let rate = measure(setup, &server, &name, shape, figures).await?;
+        figures.add("as a share of an empty server's rate", rate / empty);
     }
     Ok(())
 }
 
+/// Returns the deliveries a second.
 async fn measure(
     setup: &Setup,
     server: &Server,
     organization: &str,
     shape: Shape,
     figures: &mut Figures,
-) -> Result {
+) -> Result<f64> {
     let receiver = Receiver::start(shape.https.then_some(&setup.identity))?;
     let organization = server.add_organization(organization, json!({})).await?;
     for endpoint in 0..shape.endpoints {
@@ -60,9 +65,10 @@ async fn measure(
     let arrivals = receiver.take(shape.events * shape.endpoints).await?;
 
     let (deliveries, last) = (arrivals.len() as f64, arrivals.last().ok_or("nothing arrived")?);
-    figures.add("deliveries a second", deliveries / (last.at - sent[0]).as_secs_f64());
+    let rate = deliveries / (last.at - sent[0]).as_secs_f64();
+    figures.add("deliveries a second", rate);
     let cpu_seconds = server.cpu_seconds()? - cpu_before;
     figures.add("CPU seconds per 1,000 deliveries", cpu_seconds * 1_000.0 / deliveries);
     figures.add("peak memory, MB", server.peak_megabytes()?);
-    Ok(())
+    Ok(rate)
 }
