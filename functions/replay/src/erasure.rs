@@ -16,28 +16,30 @@ use crate::Next;
 
 const PAGE: usize = 100;
 
-/// Longer than any worker runs, so that all that began before the deletion have ended.
-const SECOND_PASS_AFTER: Duration = Duration::from_secs(300);
+/// Longer than any worker runs. One that has not heard of the deletion would take a missing
+/// delivery for an unsent one and a missing idempotency key for a new one, and would write more rows.
+const WORKERS_END_WITHIN: Duration = Duration::from_secs(300);
 
-/// Does nothing for a task that has none to make.
-pub async fn queue_second_pass(core: &Core, mut task: Task) -> Result<(), Fault> {
-    match &mut task {
-        Task::EraseEndpoint { second_pass, .. } | Task::EraseOrganization { second_pass, .. }
-            if !*second_pass =>
-        {
-            *second_pass = true;
-            core.enqueue(Job::Task(task), SECOND_PASS_AFTER).await
-        }
-        _ => Ok(()),
-    }
+/// Deletes the endpoint, in case the request that queued this died first, and queues its erasure.
+pub async fn begin_endpoint(
+    core: &Core,
+    org: &OrgRef,
+    endpoint: EndpointId,
+) -> Result<Next, Fault> {
+    core.set_endpoint(org, endpoint, |_| Ok::<_, Fault>(None)).await?;
+    let task = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: true };
+    core.enqueue(Job::Task(task), WORKERS_END_WITHIN).await.map(|()| Next::Done)
+}
+
+/// As [`begin_endpoint`], for an organization.
+pub async fn begin_organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
+    core.delete_organization(org).await?;
+    let task = Task::EraseOrganization { org: org.clone(), workers_ended: true };
+    core.enqueue(Job::Task(task), WORKERS_END_WITHIN).await.map(|()| Next::Done)
 }
 
 pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<Next, Fault> {
     let store = &core.store;
-    if core.target(org, endpoint).await?.is_some() {
-        core.set_endpoint(org, endpoint, |_| Ok::<_, Fault>(None)).await?;
-    }
-
     let deliveries = store.first(lists::deliveries(org, endpoint, Span::default()), PAGE).await?;
     let removed =
         try_join_all(deliveries.iter().map(|delivery| core.remove_delivery(org, delivery))).await?;
@@ -61,10 +63,6 @@ pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result
 
 pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
     let store = &core.store;
-    if core.current_settings(org).await?.is_some() {
-        core.delete_organization(org).await?;
-    }
-
     let keys = store.first(lists::api_keys(Some(org)).and(lists::portal_links(org)), PAGE).await?;
     for key in &keys {
         core.revoke_key(key).await?;
@@ -73,7 +71,7 @@ pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
     let endpoints = store.first(lists::endpoints(org), PAGE).await?;
     for endpoint in &endpoints {
         let task =
-            Task::EraseEndpoint { org: org.clone(), endpoint: endpoint.id, second_pass: false };
+            Task::EraseEndpoint { org: org.clone(), endpoint: endpoint.id, workers_ended: true };
         core.enqueue_all([Job::Task(task)]).await?;
         store.remove(org, endpoint).await?;
     }

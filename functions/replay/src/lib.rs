@@ -31,10 +31,18 @@ impl Handler for Tasks {
         let next = match &task {
             Task::Replay { org, replay } => replay::step(core, org, replay).await?,
             Task::Recovery(recovery) => recovery::step(core, recovery).await?,
-            Task::EraseEndpoint { org, endpoint, .. } => {
+            Task::EraseEndpoint { org, endpoint, workers_ended: false } => {
+                erasure::begin_endpoint(core, org, *endpoint).await?
+            }
+            Task::EraseEndpoint { org, endpoint, workers_ended: true } => {
                 erasure::endpoint(core, org, *endpoint).await?
             }
-            Task::EraseOrganization { org, .. } => erasure::organization(core, org).await?,
+            Task::EraseOrganization { org, workers_ended: false } => {
+                erasure::begin_organization(core, org).await?
+            }
+            Task::EraseOrganization { org, workers_ended: true } => {
+                erasure::organization(core, org).await?
+            }
             Task::ErasePayload { org, event } => {
                 core.erase_payload(org, *event).await.map(|()| Next::Done)?
             }
@@ -47,9 +55,8 @@ impl Handler for Tasks {
                 Next::Done
             }
         };
-        match (next, task) {
-            (Next::StepAfter(delay), task) => core.enqueue(Job::Task(task), delay).await?,
-            (Next::Done, task) => erasure::queue_second_pass(core, task).await?,
+        if let Next::StepAfter(delay) = next {
+            core.enqueue(Job::Task(task), delay).await?;
         }
         Ok(Handled::Done)
     }

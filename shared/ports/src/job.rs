@@ -59,15 +59,15 @@ pub enum Task {
         endpoint: EndpointId,
         after: Option<String>,
     },
-    /// The second pass is for what workers were still writing during the first.
+    /// An erasure first completes the deletion, and comes back for the rows with `workers_ended`.
     EraseEndpoint {
         org: OrgRef,
         endpoint: EndpointId,
-        second_pass: bool,
+        workers_ended: bool,
     },
     EraseOrganization {
         org: OrgRef,
-        second_pass: bool,
+        workers_ended: bool,
     },
     ErasePayload {
         org: OrgRef,

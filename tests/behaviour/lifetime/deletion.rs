@@ -104,8 +104,6 @@ under_each_preset!(
         let producer = rig.api.with_idempotency_key("k");
         let old = producer.post("/v1/events", some_event()).await.expect(202);
         rig.settle().await;
-        // The erasure is put off, so that the old rows are all still there.
-        rig.intercept_once(Fate::DieBefore, |run, _| run.function == Function::Replay);
 
         rig.delete(&rig.path()).await.expect(202);
         rig.with_key(&key).get("/v1/webhooks").await.expect(401);

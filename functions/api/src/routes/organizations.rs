@@ -135,7 +135,7 @@ pub async fn delete_organization(
     _: NoQuery,
 ) -> AnswerWithStatus<OrganizationView> {
     let settings = find(&api.core, &id).await?;
-    let erase = Task::EraseOrganization { org: settings.org().clone(), second_pass: false };
+    let erase = Task::EraseOrganization { org: settings.org().clone(), workers_ended: false };
     api.core.enqueue_all([Job::Task(erase)]).await?;
     api.core.delete_organization(settings.org()).await?;
     Ok((StatusCode::ACCEPTED, Json((&settings.organization.value).into())))

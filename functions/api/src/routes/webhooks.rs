@@ -221,7 +221,7 @@ pub async fn delete_webhook(
     _: NoQuery,
 ) -> NoContent {
     let org = &writer.target(id)?.org;
-    let erase = Task::EraseEndpoint { org: org.clone(), endpoint: id, second_pass: false };
+    let erase = Task::EraseEndpoint { org: org.clone(), endpoint: id, workers_ended: false };
     api.core.enqueue_all([Job::Task(erase)]).await?;
     api.core.set_endpoint(org, id, |_| Ok::<_, ApiError>(None)).await?;
     Ok(axum::response::NoContent)
