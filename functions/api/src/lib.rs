@@ -2,6 +2,7 @@
 
 pub mod cursor;
 mod dashboard;
+mod deletions;
 mod openapi;
 mod paging;
 mod routes;
@@ -54,6 +55,7 @@ pub fn router(core: Arc<Core>, settings: Settings) -> Router {
     };
     let (routes, description) = routes::all().split_for_parts();
     routes
+        .route_layer(from_fn_with_state(Web::from_ref(&api), deletions::outlast_caches_if_gone))
         .route_layer(from_fn_with_state(Web::from_ref(&api), idempotency::remember_answers))
         .with_state(api)
         .merge(openapi::router(description))

@@ -80,6 +80,25 @@ under_the_default_preset!(
         expect_everywhere(&producer, 401).await;
     }
 
+    async fn a_deletion_whose_repeat_gets_404_applies_at_once(rig: &Rig) {
+        let key = rig.api.post("/v1/api-keys", "").await.expect(201);
+        rig.put("/v1/organizations/new", "").await.expect(200);
+        for (path, producer, refusal) in [
+            (format!("/v1/api-keys/{}", text(&key["id"])), rig.with_key(&text(&key["key"])), 401),
+            ("/v1/organizations/new".to_owned(), rig.with_organization("new"), 404),
+        ] {
+            expect_everywhere(&producer, 202).await;
+            rig.intercept_once(Fate::FailAfter, |run, call| {
+                run.function == Function::Api && matches!(call, Call::Write(_))
+            });
+            rig.delete(&path).await.expect(503);
+
+            rig.delete(&path).await.expect(404);
+
+            expect_everywhere(&producer, refusal).await;
+        }
+    }
+
     async fn an_organization_exists_and_ceases_to_at_once(rig: &Rig) {
         let producer = rig.with_organization("new");
         expect_everywhere(&producer, 404).await;
