@@ -80,8 +80,12 @@ pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
     Ok(if wiped && keys.len() < PAGE && endpoints.len() < PAGE { Next::Done } else { Next::STEP })
 }
 
-/// Deletes a page of each range, and says whether all are now empty.
+/// Empties the ranges in order, stopping at one that has more than a page. Says whether all are empty.
 async fn wipe_pages<const N: usize>(core: &Core, ranges: [Listing<()>; N]) -> Result<bool, Fault> {
-    let emptied = try_join_all(ranges.map(|range| core.store.wipe(range, PAGE))).await?;
-    Ok(!emptied.contains(&false))
+    for range in ranges {
+        if !core.store.wipe(range, PAGE).await? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -97,7 +97,8 @@ pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 2] {
     [Collection::Successes(endpoint), Collection::Replays(endpoint)].map(|rows| rows.listing(org))
 }
 
-/// An organization's rows, other than its endpoints' and its keys.
+/// An organization's rows, other than its endpoints' and its keys, in the order to erase them. Tags
+/// follow events, since erasing a delivery writes its event again, and with it the tags.
 pub fn organization_rows(org: &OrgRef) -> [Listing<()>; 5] {
     use Collection::{Events, Idempotency, ReplayQuotas, ResponseBodies, Tags};
     [Events, Tags, Idempotency, ResponseBodies, ReplayQuotas].map(|rows| rows.listing(org))

@@ -98,6 +98,23 @@ under_each_preset!(
         assert_eq!(keys(rig), before);
     }
 
+    async fn a_deleted_organizations_tags_go_however_slowly_its_events_do(rig: &Rig) {
+        let before = keys(rig);
+        let doomed = rig.neighbour("doomed").await;
+        doomed.turn_retries_off(json!({"failed_retention_days": null})).await;
+        doomed.hook([500]).await;
+        doomed.publish(merged(some_event(), json!({"tags": ["a"]}))).await;
+        rig.drain().await;
+        rig.intercept_once(Fate::Lag(10 * SECOND, MILLISECOND), |_, call| {
+            matches!(call, Call::DeleteMany(keys) if keys[0].partition.contains("/events/"))
+        });
+
+        rig.delete(&doomed.path()).await.expect(202);
+        rig.drain().await;
+
+        assert_eq!(keys(rig), before);
+    }
+
     async fn a_deleted_organizations_keys_are_revoked_and_its_id_inherits_nothing(rig: &Rig) {
         let hook = rig.hook([500]).await;
         let key = text(&rig.api.post("/v1/api-keys", "").await.expect(201)["key"]);
