@@ -81,7 +81,8 @@ under_the_default_preset!(
     }
 
     async fn a_deletion_whose_repeat_gets_404_applies_at_once(rig: &Rig) {
-        let key = rig.api.post("/v1/api-keys", "").await.expect(201);
+        let scopes = json!({"scopes": ["events:publish"]});
+        let key = rig.api.post("/v1/api-keys", scopes).await.expect(201);
         rig.put("/v1/organizations/new", "").await.expect(200);
         for (path, producer, refusal) in [
             (format!("/v1/api-keys/{}", text(&key["id"])), rig.with_key(&text(&key["key"])), 401),
