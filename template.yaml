@@ -144,6 +144,7 @@ Globals:
         HOOKFERRY_RETRIES_QUEUE_URL: !Ref RetriesQueue
         HOOKFERRY_HEALTH_QUEUE_URL: !Ref HealthQueue
         HOOKFERRY_REPLAYS_QUEUE_URL: !Ref ReplaysQueue
+        HOOKFERRY_NOTICES_QUEUE_URL: !Ref NoticesQueue
         HOOKFERRY_METRICS_NAMESPACE: !Sub Hookferry/${AWS::StackName}
 
 Resources:
@@ -254,6 +255,26 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: !Sub ${AWS::StackName}-replays-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  NoticesQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-notices
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt NoticesDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  NoticesDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-notices-dlq
       MessageRetentionPeriod: 1209600
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       SqsManagedSseEnabled: !If [HasKey, false, true]
@@ -537,6 +558,13 @@ Resources:
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: 20 }
+        Notices: # With concurrency of their own, so that slow mail delays no pause.
+          Type: SQS
+          Properties:
+            Queue: !GetAtt NoticesQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 2 }
 
   HealthRole:
     Type: AWS::IAM::Role
@@ -556,13 +584,14 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
-                Resource: !GetAtt HealthQueue.Arn
+                Resource: [!GetAtt HealthQueue.Arn, !GetAtt NoticesQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
+                  - !GetAtt NoticesQueue.Arn
               # SES also checks the sender's domain, its default configuration set and, in the
               # sandbox, each recipient's identity. The condition is what narrows this grant.
               - Effect: Allow

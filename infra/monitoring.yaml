@@ -72,6 +72,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateNumberOfMessagesVisible
               Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-health-dlq" }]
+        - Id: notices
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-notices-dlq" }]
         - Id: replays
           ReturnData: false
           MetricStat:
@@ -132,6 +141,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateAgeOfOldestMessage
               Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-health" }]
+        - Id: notices
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-notices" }]
         - Id: replays
           ReturnData: false
           MetricStat:
@@ -427,6 +445,7 @@ Resources:
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-attempts"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-retries"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-health"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-notices"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-replays"]
             ]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -435,6 +454,7 @@ Resources:
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-attempts"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-retries"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-health"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-notices"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-replays"]
             ]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -443,6 +463,7 @@ Resources:
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-attempts-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-retries-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-health-dlq"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-notices-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-replays-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-schedules-dlq"]
             ]}},

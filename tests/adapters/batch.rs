@@ -25,7 +25,7 @@ impl Handler for Fates {
                 Ok(Handled::Stalled)
             }
             Job::Wait { .. } => Err(Fault::unavailable("Scheduler", "throttled")),
-            Job::Health(_) => panic!("on purpose"),
+            Job::Health(_) | Job::Notify(_) => panic!("on purpose"),
             Job::Task(_) => std::future::pending().await,
         }
     }

@@ -30,6 +30,10 @@ pub fn health(number: u128) -> Job {
     Job::Health(HealthJob { org: org(), endpoint: EndpointId(Ulid(number)) })
 }
 
+pub fn notify(number: u128) -> Job {
+    Job::Notify(HealthJob { org: org(), endpoint: EndpointId(Ulid(number)) })
+}
+
 pub fn task(number: u128) -> Job {
     Job::Task(Task::ErasePayload { org: org(), event: EventId(Ulid(number)) })
 }

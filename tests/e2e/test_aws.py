@@ -13,7 +13,7 @@ from harness import ROOT, Reply, eventually
 from harness.emulator import STACK
 from harness.sam import loopback_environment
 
-QUEUES = ["retries", "attempts", "health", "replays"]
+QUEUES = ["retries", "attempts", "health", "replays", "notices"]
 
 
 @pytest.fixture

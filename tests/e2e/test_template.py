@@ -102,7 +102,11 @@ def test_the_docs_list_every_parameter():
 @pytest.mark.parametrize("worker", WORKERS)
 def test_a_worker_and_its_queue_are_set_up_to_lose_nothing(worker):
     function = FUNCTIONS[worker]["Properties"]
-    source = function["Events"]["Jobs"]["Properties"]
+    for source in function["Events"].values():
+        check_source(function, source["Properties"])
+
+
+def check_source(function, source):
     queue = target(source["Queue"])
     assert function["RecursiveLoop"] == "Allow"
     assert source["FunctionResponseTypes"] == ["ReportBatchItemFailures"]

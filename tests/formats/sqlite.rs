@@ -13,7 +13,7 @@ use hookferry_domain::exchange::{Reply, Request};
 use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_embedded::{DATABASE_FILE, Database, Dispatcher, Handlers, Outbox};
 use hookferry_health::Health;
-use hookferry_ports::{Clock, Metric, Sender, SystemRandom};
+use hookferry_ports::{Clock, Fault, Metric, Sender, SystemRandom};
 use hookferry_replay::Tasks;
 use hookferry_retry::Retries;
 use hookferry_service::{Adapters, Core, Deployment};
@@ -43,9 +43,9 @@ struct Receivers(Mutex<Vec<Value>>);
 
 #[async_trait]
 impl Sender for Receivers {
-    async fn send(&self, request: Request) -> Reply {
+    async fn send(&self, request: Request) -> Result<Reply, Fault> {
         self.0.lock().unwrap().push(serde_json::from_str(&request.body).unwrap());
-        Reply::Answered { status: 200, content_type: None, retry_after: None, body: Vec::new() }
+        Ok(Reply::Answered { status: 200, content_type: None, retry_after: None, body: Vec::new() })
     }
 }
 

@@ -120,7 +120,7 @@ impl Attempts {
         let Leased { id, target, delivery, body } = leased;
         let sent_at = self.core.now();
         let signed = request::sign(&target.endpoint, &target.policy, job.event, body, sent_at);
-        let reply = self.sender.send(signed.request).await;
+        let reply = self.sender.send(signed.request).await?;
 
         let logged_headers = signed.logged_headers;
         let finished = Finished { id, work: &job.work, logged_headers, sent_at, reply: &reply };

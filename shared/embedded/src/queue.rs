@@ -105,7 +105,7 @@ impl Timer for Database {
 fn attempt_of(job: &Job) -> Option<&AttemptJob> {
     match job {
         Job::Attempt(attempt) | Job::Wait { job: attempt, .. } => Some(attempt),
-        Job::Health(_) | Job::Task(_) => None,
+        Job::Health(_) | Job::Notify(_) | Job::Task(_) => None,
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Job {
         timers: u32,
     },
     Health(HealthJob),
+    /// Sends the notices that an endpoint's health owes. Mail can hang, so it has its own queue.
+    Notify(HealthJob),
     Task(Task),
 }
 
@@ -81,10 +83,12 @@ pub enum QueueName {
     Retries,
     Health,
     Replays,
+    Notices,
 }
 
 impl QueueName {
-    pub const ALL: [Self; 4] = [Self::Attempts, Self::Retries, Self::Health, Self::Replays];
+    pub const ALL: [Self; 5] =
+        [Self::Attempts, Self::Retries, Self::Health, Self::Replays, Self::Notices];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -92,6 +96,7 @@ impl QueueName {
             Self::Retries => "retries",
             Self::Health => "health",
             Self::Replays => "replays",
+            Self::Notices => "notices",
         }
     }
 }
@@ -108,7 +113,24 @@ impl Job {
             Self::Attempt(_) => QueueName::Attempts,
             Self::Wait { .. } => QueueName::Retries,
             Self::Health(_) => QueueName::Health,
+            Self::Notify(_) => QueueName::Notices,
             Self::Task(_) => QueueName::Replays,
+        }
+    }
+
+    /// Whose job it is. `None` for the operator's own.
+    pub fn organization(&self) -> Option<&OrgRef> {
+        match self {
+            Self::Attempt(job) | Self::Wait { job, .. } => Some(&job.org),
+            Self::Health(job) | Self::Notify(job) => Some(&job.org),
+            Self::Task(Task::Recovery(_)) => None,
+            Self::Task(
+                Task::Replay { org, .. }
+                | Task::EndRetries { org, .. }
+                | Task::EraseEndpoint { org, .. }
+                | Task::EraseOrganization { org, .. }
+                | Task::ErasePayload { org, .. },
+            ) => Some(org),
         }
     }
 
@@ -116,7 +138,7 @@ impl Job {
     pub fn group(&self) -> String {
         match self {
             Self::Attempt(job) | Self::Wait { job, .. } => job.endpoint.to_string(),
-            Self::Health(job) => job.endpoint.to_string(),
+            Self::Health(job) | Self::Notify(job) => job.endpoint.to_string(),
             Self::Task(Task::Recovery(recovery)) => recovery.id.to_string(),
             Self::Task(
                 Task::Replay { org, .. }

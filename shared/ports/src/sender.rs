@@ -1,8 +1,12 @@
 use async_trait::async_trait;
 use hookferry_domain::exchange::{Reply, Request};
 
+use crate::Fault;
+
 #[async_trait]
 pub trait Sender: Send + Sync {
     /// Makes one POST, if the address guard allows it, and returns within the request's timeout.
-    async fn send(&self, request: Request) -> Reply;
+    ///
+    /// A fault is a shortage of ours, such as of file descriptors. Nothing reached the receiver.
+    async fn send(&self, request: Request) -> Result<Reply, Fault>;
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, NoAnswer, Reply, Request};
 use hookferry_domain::guard::AddressGuard;
-use hookferry_ports::Sender;
+use hookferry_ports::{Fault, Sender};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Certificate, Client, Response, Url};
 pub use resolver::{Lookup, SystemLookup};
@@ -94,17 +94,17 @@ fn read_roots(pem: &[u8]) -> Result<Vec<Certificate>, SetupError> {
 
 #[async_trait]
 impl Sender for HttpSender {
-    async fn send(&self, request: Request) -> Reply {
+    async fn send(&self, request: Request) -> Result<Reply, Fault> {
         let timeout = request.timeout;
         let deadline = Instant::now() + timeout;
-        match timeout_at(deadline, self.post(request)).await {
+        Ok(match timeout_at(deadline, self.post(request)).await {
             Ok(Ok(response)) => read_reply(response, deadline).await,
             Ok(Err(reply)) => reply,
             Err(_) => Reply::Unanswered {
                 reason: NoAnswer::Timeout,
                 detail: format!("no answer within {} s", timeout.as_secs()),
             },
-        }
+        })
     }
 }
 

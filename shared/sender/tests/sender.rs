@@ -54,7 +54,7 @@ async fn listen() -> (u16, Arc<AtomicUsize>) {
 async fn post(sender: &HttpSender, url: String) -> Outcome {
     let request =
         Request { url, headers: Vec::new(), body: String::new(), timeout: Duration::from_secs(30) };
-    sender.send(request).await.outcome()
+    sender.send(request).await.unwrap().outcome()
 }
 
 #[tokio::test]

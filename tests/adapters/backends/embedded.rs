@@ -55,7 +55,9 @@ struct Consumer {
 #[async_trait]
 impl Handler for Consumer {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
-        self.arrived.send(Arrival { queue: self.queue, job, at: SystemClock.now() }).ok();
+        // One handler works both the health queue and the notices queue.
+        let queue = if matches!(job, Job::Notify(_)) { QueueName::Notices } else { self.queue };
+        self.arrived.send(Arrival { queue, job, at: SystemClock.now() }).ok();
         Ok(Handled::Done)
     }
 }

@@ -17,10 +17,10 @@ hold! {
 }
 
 async fn each_job_arrives_on_its_own_queue(queues: &Queues) {
-    let sent = [jobs::attempt(1), jobs::wait(1), jobs::health(1), jobs::task(1)];
+    let sent = [jobs::attempt(1), jobs::wait(1), jobs::health(1), jobs::task(1), jobs::notify(1)];
     queues.queue.send(sent.clone().map(Message::now).into()).await.unwrap();
     let mut arrived: Vec<_> =
-        queues.receive(4).await.into_iter().map(|it| (it.queue, it.job)).collect();
+        queues.receive(5).await.into_iter().map(|it| (it.queue, it.job)).collect();
     arrived.sort_by_key(|(queue, _)| *queue);
     assert_eq!(arrived, Vec::from_iter(QueueName::ALL.into_iter().zip(sent)));
 }

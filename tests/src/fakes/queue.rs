@@ -28,7 +28,7 @@ pub struct Queued {
     pub is_timer: bool,
 }
 
-/// All four queues, and the timers that feed one of them.
+/// All the queues, and the timers that feed one of them.
 pub struct MemoryQueues {
     clock: Arc<dyn Clock>,
     disorder: Arc<Disorder>,

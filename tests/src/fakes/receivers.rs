@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, NoAnswer, Reply, Request};
-use hookferry_ports::{Clock, Sender};
+use hookferry_ports::Clock;
 
 use crate::lock;
 
@@ -126,9 +125,8 @@ impl Receivers {
     }
 }
 
-#[async_trait]
-impl Sender for Receivers {
-    async fn send(&self, request: Request) -> Reply {
+impl Receivers {
+    pub async fn answer(&self, request: Request) -> Reply {
         let scripted = lock(&self.responders).get_mut(&request.url).map(|answer| answer(&request));
         let Request { url, headers, body, timeout } = request;
         let Answer { reply, delay } = match scripted.unwrap_or(Answer::status(200)) {

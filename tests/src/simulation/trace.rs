@@ -8,8 +8,8 @@ use hookferry_domain::attempt::Attempt;
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::health::{Change, Channel, Health};
 use hookferry_domain::organization::Organization;
-use hookferry_domain::{EndpointId, OrgRef, Time};
-use hookferry_ports::{Clock, Email, Item, Job, Key, Task, Write};
+use hookferry_domain::{EndpointId, Time};
+use hookferry_ports::{Clock, Email, Item, Job, Key, Write};
 use serde::de::DeserializeOwned;
 
 use crate::world::{Call, Effect, Run};
@@ -102,7 +102,7 @@ impl Trace {
 
     fn note_owner(&mut self, run: &Run, row: &Item) {
         let uid = row.key.partition.split('/').next().unwrap_or_default();
-        if let Some(own) = run.job.as_ref().and_then(owner)
+        if let Some(own) = run.job.as_ref().and_then(Job::organization)
             && let Some(other) = self.organizations.get(uid)
             // A job finds out that its organization is gone by loading the one that has its id now.
             && !(other.org.id == own.id && collection(row) == "endpoints")
@@ -111,21 +111,6 @@ impl Trace {
         {
             self.trespasses.push(format!("{:?} touched {:?}", run.job, row.key));
         }
-    }
-}
-
-fn owner(job: &Job) -> Option<&OrgRef> {
-    match job {
-        Job::Attempt(job) | Job::Wait { job, .. } => Some(&job.org),
-        Job::Health(job) => Some(&job.org),
-        Job::Task(
-            Task::Replay { org, .. }
-            | Task::EndRetries { org, .. }
-            | Task::EraseEndpoint { org, .. }
-            | Task::EraseOrganization { org, .. }
-            | Task::ErasePayload { org, .. },
-        ) => Some(org),
-        Job::Task(Task::Recovery(_)) => None,
     }
 }
 

@@ -21,7 +21,7 @@ impl Function {
         match queue {
             QueueName::Attempts => Self::Attempt,
             QueueName::Retries => Self::Retry,
-            QueueName::Health => Self::Health,
+            QueueName::Health | QueueName::Notices => Self::Health,
             QueueName::Replays => Self::Replay,
         }
     }
@@ -63,8 +63,7 @@ pub enum Call<'a> {
     Request(&'a Request),
 }
 
-/// What becomes of a call. A request to a receiver has no way to fail on our side, so it proceeds
-/// where another call would fail.
+/// What becomes of a call. A request fails only before it is sent, as for lack of a socket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     Proceed,

@@ -113,7 +113,7 @@ impl Functions {
         let handler: &dyn Handler = match job.queue() {
             QueueName::Attempts => self.attempt.next(),
             QueueName::Retries => &self.retry,
-            QueueName::Health => self.health.next(),
+            QueueName::Health | QueueName::Notices => self.health.next(),
             QueueName::Replays => self.replay.next(),
         };
         let (function, received_at) = (Function::consuming(job.queue()), wire.fakes.clock.now());

@@ -216,11 +216,11 @@ impl Mailer for Wire {
 
 #[async_trait]
 impl Sender for Wire {
-    async fn send(&self, request: Request) -> Reply {
+    async fn send(&self, request: Request) -> Result<Reply, Fault> {
         let passage = self.begin(Call::Request(&request)).await;
         passage.show(Call::Request(&request), &[], true);
-        let reply = self.fakes.receivers.send(request).await;
+        let reply = self.fakes.receivers.answer(request).await;
         passage.leave().await;
-        reply
+        Ok(reply)
     }
 }

@@ -78,7 +78,8 @@ async fn send_directly(api: &Api, target: &Target, event: &Event) -> Result<Test
     let start: AttemptId = core.new_id();
     let body = event.body().unwrap_or_default();
     let signed = request::sign(&target.endpoint, &target.policy, event.id, body, start.time());
-    let reply = api.sender.send(Request { timeout: request::TEST_TIMEOUT, ..signed.request }).await;
+    let reply =
+        api.sender.send(Request { timeout: request::TEST_TIMEOUT, ..signed.request }).await?;
     let (outcome, duration_ms) = (reply.outcome(), core.now().millis_since(start.time()));
 
     if outcome.is_success() {

@@ -52,7 +52,7 @@ fn ids_of(job: &Job) -> Span {
         Job::Attempt(job) | Job::Wait { job, .. } => {
             (&job.org, Some(job.endpoint), Some(job.event))
         }
-        Job::Health(job) => (&job.org, Some(job.endpoint), None),
+        Job::Health(job) | Job::Notify(job) => (&job.org, Some(job.endpoint), None),
         Job::Task(Task::Replay { org, replay }) => (org, Some(replay.endpoint), None),
         Job::Task(
             Task::EndRetries { org, endpoint, .. } | Task::EraseEndpoint { org, endpoint, .. },

@@ -29,7 +29,7 @@ fn limits(queue: QueueName) -> RangeInclusive<usize> {
         QueueName::Attempts => 4..=192,
         QueueName::Retries => 32..=32,
         // Two looks at one endpoint would only race.
-        QueueName::Health => 1..=1,
+        QueueName::Health | QueueName::Notices => 1..=1,
         QueueName::Replays => 2..=2,
     }
 }
@@ -39,7 +39,7 @@ fn queue_limit(queue: QueueName) -> usize {
     match queue {
         QueueName::Attempts | QueueName::Retries => SLOTS,
         // Each holds pages of records, and an outage prompts one for every endpoint.
-        QueueName::Health | QueueName::Replays => 16,
+        QueueName::Health | QueueName::Replays | QueueName::Notices => 16,
     }
 }
 

@@ -31,7 +31,7 @@ impl Handlers {
         match queue {
             QueueName::Attempts => &*self.attempts,
             QueueName::Retries => &*self.retries,
-            QueueName::Health => &*self.health,
+            QueueName::Health | QueueName::Notices => &*self.health,
             QueueName::Replays => &*self.replays,
         }
     }
