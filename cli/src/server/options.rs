@@ -37,7 +37,7 @@ pub struct Serve {
     /// Sites that may show the dashboard in a frame
     #[arg(long, env = "HOOKFERRY_PORTAL_ORIGINS", value_name = "URL,…")]
     pub(super) portal_origins: Option<PortalOrigins>,
-    /// Further certificate authorities to trust in receivers
+    /// Further certificate authorities to trust in receivers and the mail server
     #[arg(long, env = "HOOKFERRY_EXTRA_CA_FILE", value_name = "PEM")]
     extra_ca_file: Option<PathBuf>,
     /// Such as smtps://user:password@host [default: write .eml files to DIR/outbox]
@@ -62,19 +62,24 @@ impl Serve {
         if self.dev { guard.with_loopback() } else { guard }
     }
 
-    pub(super) fn sender(&self) -> Result<Arc<dyn Sender>, Error> {
+    fn extra_ca(&self) -> Result<Option<Vec<u8>>, Error> {
         let read = |path: &PathBuf| {
             std::fs::read(path).map_err(|cause| Error::CaFile { path: path.clone(), cause })
         };
-        let extra_ca = self.extra_ca_file.as_ref().map(read).transpose()?;
-        Ok(Arc::new(HttpSender::new(self.guard(), extra_ca.as_deref())?))
+        self.extra_ca_file.as_ref().map(read).transpose()
+    }
+
+    pub(super) fn sender(&self, max_idle_connections: usize) -> Result<Arc<dyn Sender>, Error> {
+        let sender =
+            HttpSender::new(self.guard(), self.extra_ca()?.as_deref(), max_idle_connections)?;
+        Ok(Arc::new(sender.with_roots_read()))
     }
 
     pub(super) fn mailer(&self) -> Result<Arc<dyn Mailer>, Error> {
         let fallback = || OUTBOX_SENDER.parse().expect("the constant is a mailbox");
         let from = self.mail_from.clone().unwrap_or_else(fallback);
         Ok(match &self.smtp_url {
-            Some(url) => Arc::new(Smtp::new(url, from)?),
+            Some(url) => Arc::new(Smtp::new(url, from, self.extra_ca()?.as_deref())?),
             None => Arc::new(Outbox::new(self.data.data_dir.join("outbox"), from)),
         })
     }

@@ -27,6 +27,8 @@ use super::{Error, Serve, connections, metrics};
 /// Enough for every connection, in and out, that the server's own limits allow.
 const OPEN_FILES: u64 = 65_536;
 
+const IDLE_CONNECTIONS: usize = 256;
+
 /// A server that is wired up and has its port, but does nothing yet.
 struct Server {
     listener: TcpListener,
@@ -51,7 +53,8 @@ impl Serve {
     async fn start(self) -> Result<Server, Error> {
         // A mistake in a flag is reported before anything is created.
         let given_key = self.operator_key.as_deref().map(operator_key::check).transpose()?;
-        let (address, sender, mailer) = (self.address()?, self.sender()?, self.mailer()?);
+        let (address, sender, mailer) =
+            (self.address()?, self.sender(IDLE_CONNECTIONS)?, self.mailer()?);
 
         let clock = Arc::new(SystemClock);
         let database = Database::open(&self.data.data_dir, clock.clone())?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hookferry_api::Settings;
 use hookferry_aws::{extra_ca, lambda, setting};
 use hookferry_domain::guard::AddressGuard;
-use hookferry_sender::HttpSender;
+use hookferry_sender::{HttpSender, LAMBDA_IDLE_CONNECTIONS};
 
 fn main() -> ExitCode {
     lambda::serve_http(|stack| {
@@ -14,7 +14,11 @@ fn main() -> ExitCode {
         let guard: AddressGuard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
         let settings = Settings {
             operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,
-            sender: Arc::new(HttpSender::new(guard.clone(), extra_ca().as_deref())?),
+            sender: Arc::new(HttpSender::new(
+                guard.clone(),
+                extra_ca().as_deref(),
+                LAMBDA_IDLE_CONNECTIONS,
+            )?),
             guard,
             public_url: setting("HOOKFERRY_PUBLIC_URL")?,
             portal_origins: setting("HOOKFERRY_PORTAL_ORIGINS")?,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use hookferry_attempt::Attempts;
 use hookferry_aws::{extra_ca, lambda, setting};
-use hookferry_sender::HttpSender;
+use hookferry_sender::{HttpSender, LAMBDA_IDLE_CONNECTIONS};
 
 fn main() -> ExitCode {
     lambda::serve_jobs(|stack| {
-        let sender = HttpSender::new(setting("HOOKFERRY_ALLOW_NETWORKS")?, extra_ca().as_deref())?;
-        Ok(Attempts::new(stack.core()?, Arc::new(sender)))
+        let guard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
+        let sender = HttpSender::new(guard, extra_ca().as_deref(), LAMBDA_IDLE_CONNECTIONS)?;
+        Ok(Attempts::new(stack.core()?, Arc::new(sender.with_roots_read())))
     })
 }

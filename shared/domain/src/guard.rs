@@ -4,7 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
 pub use ipnet::IpNet;
-use url::{Host, Url};
+use percent_encoding::percent_decode_str;
+use url::Host;
+pub use url::Url;
 
 /// The ranges of IANA's special-purpose registries that are not globally reachable, and multicast.
 /// IPv6 outside `2000::/3` is refused as a whole.
@@ -105,6 +107,12 @@ impl AddressGuard {
             None => Err(Refusal::NotPublic),
         }
     }
+}
+
+/// The user and the password in a URL, as the bytes that their percent-encoding stands for.
+pub fn userinfo(url: &Url) -> (Vec<u8>, Option<Vec<u8>>) {
+    let decode = |text| percent_decode_str(text).collect();
+    (decode(url.username()), url.password().map(decode))
 }
 
 fn is_localhost(name: &str) -> bool {

@@ -1,48 +1,21 @@
 //! The `Mailer` port: an SMTP server, or a folder of `.eml` files.
 
+mod relay;
+mod smtp;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use hookferry_domain::ulid_at;
 use hookferry_ports::{Clock, Email, MailError, Mailer, Random, SystemClock, SystemRandom};
+use lettre::Message;
 pub use lettre::message::Mailbox;
 use lettre::message::MultiPart;
-use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use tempfile::NamedTempFile;
 
-const SMTP_TIMEOUT: Duration = Duration::from_secs(20);
-
-pub struct Smtp {
-    transport: AsyncSmtpTransport<Tokio1Executor>,
-    from: Mailbox,
-}
-
-/// It does not quote the URL, which may hold a password.
-#[derive(Debug, thiserror::Error)]
-#[error("is not a URL such as smtps://user:password@host or smtp://host?tls=required ({0})")]
-pub struct SmtpUrlError(#[from] lettre::transport::smtp::Error);
-
-impl Smtp {
-    /// Connects only when it sends.
-    pub fn new(url: &str, from: Mailbox) -> Result<Self, SmtpUrlError> {
-        Ok(Self { transport: AsyncSmtpTransport::<Tokio1Executor>::from_url(url)?.build(), from })
-    }
-}
-
-#[async_trait]
-impl Mailer for Smtp {
-    async fn send(&self, email: &Email) -> Result<(), MailError> {
-        let sending = self.transport.send(compose(&self.from, email)?);
-        match tokio::time::timeout(SMTP_TIMEOUT, sending).await {
-            Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) if error.is_permanent() || error.is_client() => Err(refused(error)),
-            Ok(Err(error)) => Err(unavailable(error)),
-            Err(timeout) => Err(unavailable(timeout)),
-        }
-    }
-}
+pub use self::relay::SmtpUrlError;
+pub use self::smtp::Smtp;
 
 /// Files are named so that they sort by time.
 pub struct Outbox {

@@ -1,33 +1,148 @@
-//! Says why no status came back.
+//! Says why no status came back, in words that an endpoint's owner can act on.
 
 use std::error::Error;
-use std::io;
+use std::io::{self, ErrorKind};
+use std::iter::successors;
+use std::time::Duration;
 
+use hookferry_domain::Time;
 use hookferry_domain::exchange::{NoAnswer, Reply};
+use hookferry_ports::Fault;
+use rustls::pki_types::UnixTime;
+use rustls::{AlertDescription, CertificateError};
 
+use crate::SERVICE;
+use crate::connection::Connection;
 use crate::resolver::ResolveError;
 
-pub(crate) fn describe(error: &reqwest::Error) -> Reply {
-    let mut cause: &(dyn Error + 'static) = error;
-    let reason = loop {
-        match cause.downcast_ref() {
-            Some(ResolveError::Failed(_)) => break NoAnswer::Dns,
-            Some(ResolveError::Refused(_)) => break NoAnswer::AddressRefused,
-            None if cause.is::<rustls::Error>() => break NoAnswer::Tls,
-            None => {}
-        }
-        match cause_of(cause) {
-            Some(deeper) => cause = deeper,
-            None => break NoAnswer::Connection,
-        }
+/// A shortage of our own is a `Fault`, so that no receiver is blamed for it.
+pub(crate) fn explain(error: &reqwest::Error, connection: &Connection) -> Result<Reply, Fault> {
+    // "No local port" is also what a machine without IPv6 says of any IPv6 address.
+    let lacks_port = |cause: &io::Error| {
+        cause.kind() == ErrorKind::AddrNotAvailable && !connection.may_use_ipv6()
     };
-    Reply::Unanswered { reason, detail: cause.to_string() }
+    if let Some(shortage) = find(error, |cause| is_shortage(cause) || lacks_port(cause)) {
+        return Err(Fault::unavailable(SERVICE, shortage));
+    }
+    let (reason, detail) = if let Some(cause) = find::<ResolveError>(error, |_| true) {
+        (cause.reason(), cause.to_string())
+    } else if let Some(cause) = find(error, |_| true) {
+        (NoAnswer::Tls, tls_problem(cause))
+    } else {
+        (NoAnswer::Connection, connection_problem(error))
+    };
+    Ok(Reply::Unanswered { reason, detail })
+}
+
+pub(crate) fn timed_out(timeout: Duration, connection: &Connection) -> Reply {
+    let seconds = timeout.as_secs();
+    let detail = if connection.is_dialling() {
+        format!("no connection within {seconds} s: check the host's DNS, firewall and port")
+    } else {
+        format!("no answer within {seconds} s")
+    };
+    Reply::Unanswered { reason: NoAnswer::Timeout, detail }
+}
+
+/// Whether this process or machine has run out of file descriptors, memory or buffers.
+pub(crate) fn is_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::ENOBUFS))
+}
+
+/// Whether the receiver closed an open connection before the head of an answer had arrived.
+pub(crate) fn is_hang_up(error: &reqwest::Error) -> bool {
+    !error.is_connect() && was_closed(error)
+}
+
+fn was_closed(error: &reqwest::Error) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    let cut = |cause: &io::Error| {
+        matches!(cause.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
+    };
+    let ended = |cause: &hyper::Error| {
+        cause.is_incomplete_message() || cause.is_canceled() || cause.is_closed()
+    };
+    find(error, cut).is_some() || find(error, ended).is_some()
+}
+
+fn connection_problem(error: &reqwest::Error) -> String {
+    use ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
+    let deepest = causes(error).last().unwrap_or(error);
+    match deepest.downcast_ref().map(io::Error::kind) {
+        Some(ConnectionRefused) => {
+            "the connection was refused: check that the receiver is running on that port".into()
+        }
+        Some(AddrNotAvailable | HostUnreachable | NetworkUnreachable) => {
+            "there is no route to the host: check its addresses in DNS, and its firewall".into()
+        }
+        _ if is_hang_up(error) => "the receiver closed the connection without answering".into(),
+        _ if was_closed(error) => {
+            "the receiver closed the connection while it was being set up: check that the port \
+             serves TLS 1.2 or 1.3 for this host name"
+                .into()
+        }
+        _ if find(error, hyper::Error::is_parse).is_some() => {
+            format!("the receiver's answer is not valid HTTP/1.1 ({deepest})")
+        }
+        _ => format!("the connection failed ({deepest})"),
+    }
+}
+
+fn tls_problem(error: &rustls::Error) -> String {
+    use AlertDescription as Alert;
+    use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage, PeerIncompatible};
+    match error {
+        InvalidCertificate(flaw) => {
+            format!("the receiver's certificate {}", certificate_flaw(flaw))
+        }
+        AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity) => {
+            "the receiver refused the TLS handshake, most likely for no shared cipher: it must \
+             offer TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or ChaCha20"
+                .into()
+        }
+        AlertReceived(Alert::ProtocolVersion) | PeerIncompatible(_) => {
+            "there is no shared TLS version or cipher: the receiver must offer TLS 1.2 or 1.3"
+                .into()
+        }
+        AlertReceived(Alert::CertificateRequired) => {
+            "the receiver demands a client certificate, and none is sent".into()
+        }
+        AlertReceived(Alert::UnrecognisedName) => {
+            "the receiver has no certificate for the URL's host name".into()
+        }
+        InvalidMessage(_) => "the receiver did not answer in TLS: check the URL's port".into(),
+        other => format!("the TLS handshake failed ({other})"),
+    }
+}
+
+fn certificate_flaw(flaw: &CertificateError) -> String {
+    use CertificateError::*;
+    let time = |at: &UnixTime| Time::EPOCH + Duration::from_secs(at.as_secs());
+    match flaw {
+        ExpiredContext { not_after, .. } => format!("expired at {}: renew it", time(not_after)),
+        NotValidYetContext { not_before, .. } => format!("is not valid until {}", time(not_before)),
+        NotValidForName | NotValidForNameContext { .. } => {
+            "has the wrong name: it does not cover the URL's host".into()
+        }
+        UnknownIssuer | BadSignature => {
+            "has an unknown issuer: serve one from a public authority, with its whole chain".into()
+        }
+        Other(other) if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) => {
+            "is self-signed, so it has an unknown issuer: serve one from a public authority".into()
+        }
+        other => format!("cannot be verified ({other})"),
+    }
+}
+
+/// The outermost cause of type `E` that is `wanted`.
+fn find<E: Error + 'static>(error: &reqwest::Error, wanted: impl Fn(&E) -> bool) -> Option<&E> {
+    causes(error).filter_map(|cause| cause.downcast_ref()).find(|cause| wanted(cause))
 }
 
 /// An `io::Error`'s `source` skips the error that it wraps, which is where rustls's errors are.
-fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-        Some(wrapped) => Some(wrapped),
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    successors(Some(error), |&error| match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped as &dyn Error),
         None => error.source(),
-    }
+    })
 }

@@ -2,12 +2,18 @@
 //! dialled.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
+use errno::{Errno, errno, set_errno};
+use hookferry_domain::exchange::NoAnswer;
 use hookferry_domain::guard::{AddressGuard, Refusal};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+use crate::connection::Dial;
+use crate::failure::is_shortage;
 
 #[async_trait]
 pub trait Lookup: Send + Sync {
@@ -19,16 +25,37 @@ pub struct SystemLookup;
 #[async_trait]
 impl Lookup for SystemLookup {
     async fn addresses(&self, host: &str) -> io::Result<Vec<IpAddr>> {
-        Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
+        let host = host.to_owned();
+        tokio::task::spawn_blocking(move || look_up(&host)).await?
     }
+}
+
+/// Without a file descriptor to read its settings with, glibc answers "no such name". Only `errno`
+/// then tells a shortage of ours from a name that does not exist.
+fn look_up(host: &str) -> io::Result<Vec<IpAddr>> {
+    set_errno(Errno(0));
+    let found = (host, 0).to_socket_addrs().map_err(|error| {
+        let underlying = io::Error::from_raw_os_error(errno().0);
+        if is_shortage(&underlying) { underlying } else { error }
+    })?;
+    Ok(found.map(|address| address.ip()).collect())
 }
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ResolveError {
-    #[error("the host name did not resolve: {0}")]
-    Failed(io::Error),
+    #[error("the host name did not resolve: check its spelling and its DNS records ({0})")]
+    Failed(#[source] io::Error),
     #[error("the host name has no address that may be called: the URL {0}")]
     Refused(Refusal),
+}
+
+impl ResolveError {
+    pub fn reason(&self) -> NoAnswer {
+        match self {
+            Self::Failed(_) => NoAnswer::Dns,
+            Self::Refused(_) => NoAnswer::AddressRefused,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -36,6 +63,7 @@ pub(crate) struct GuardedResolver {
     pub guard: Arc<AddressGuard>,
     pub lookup: Arc<dyn Lookup>,
     pub https: bool,
+    pub dial: Arc<Dial>,
 }
 
 impl GuardedResolver {
@@ -46,6 +74,7 @@ impl GuardedResolver {
             let verdict = self.guard.check_address(*address, self.https);
             verdict.map_err(|refusal| error = ResolveError::Refused(refusal)).is_ok()
         });
+        self.dial.ipv6.store(addresses.iter().any(IpAddr::is_ipv6), Relaxed);
         if addresses.is_empty() { Err(error) } else { Ok(addresses) }
     }
 }

@@ -64,7 +64,7 @@ impl Handler for Consumer {
 
 pub async fn smtp() -> Arc<dyn Mail> {
     let server = SmtpServer::start().await;
-    Arc::new((Smtp::new(&server.url, sender()).unwrap(), server))
+    Arc::new((Smtp::new(&server.url, sender(), None).unwrap(), server))
 }
 
 #[async_trait]

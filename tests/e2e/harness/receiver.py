@@ -89,15 +89,16 @@ class Listener(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, certificate: trustme.LeafCert | None = None) -> None:
+    def __init__(self, tls: trustme.LeafCert | ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        if certificate:
-            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        if isinstance(tls, trustme.LeafCert):
+            certificate, tls = tls, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             certificate.configure_cert(tls)
+        if tls:
             self.socket = tls.wrap_socket(
                 self.socket, server_side=True, do_handshake_on_connect=False
             )
-        self.origin = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.receivers: dict[str, Receiver] = {}
 
     def receiver(self) -> Receiver:

@@ -4,15 +4,16 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use async_trait::async_trait;
-use hookferry_domain::exchange::{NoAnswer, Outcome, Request};
+use hookferry_domain::exchange::{NoAnswer, Outcome};
 use hookferry_domain::guard::AddressGuard;
-use hookferry_ports::Sender;
+use hookferry_ports::{Fault, Sender};
 use hookferry_sender::{HttpSender, Lookup};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
+
+use crate::request;
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const REFUSED: Outcome = Outcome::NoAnswer(NoAnswer::AddressRefused);
@@ -29,7 +30,7 @@ impl Lookup for Script {
 
 fn sender(allowed: &str, answers: Vec<Option<Vec<IpAddr>>>) -> HttpSender {
     let lookup = Arc::new(Script(Mutex::new(answers)));
-    HttpSender::new(allowed.parse().unwrap(), None).unwrap().with_lookup(lookup)
+    HttpSender::new(allowed.parse().unwrap(), None, 8).unwrap().with_lookup(lookup)
 }
 
 /// Answers 204 in plain HTTP and closes. Returns its port, and its count of connections.
@@ -52,9 +53,7 @@ async fn listen() -> (u16, Arc<AtomicUsize>) {
 }
 
 async fn post(sender: &HttpSender, url: String) -> Outcome {
-    let request =
-        Request { url, headers: Vec::new(), body: String::new(), timeout: Duration::from_secs(30) };
-    sender.send(request).await.unwrap().outcome()
+    sender.send(request(url)).await.unwrap().outcome()
 }
 
 #[tokio::test]
@@ -98,6 +97,24 @@ async fn a_resolver_that_fails_once_fails_one_request() {
 }
 
 #[tokio::test]
+async fn a_shortage_while_resolving_is_a_fault_of_ours() {
+    struct Short(i32);
+
+    #[async_trait]
+    impl Lookup for Short {
+        async fn addresses(&self, _: &str) -> io::Result<Vec<IpAddr>> {
+            Err(io::Error::from_raw_os_error(self.0))
+        }
+    }
+
+    for code in [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::ENOBUFS, libc::EADDRNOTAVAIL] {
+        let sender = sender("127.0.0.1", vec![]).with_lookup(Arc::new(Short(code)));
+        let outcome = sender.send(request("http://receiver.test/".into())).await;
+        assert!(matches!(outcome, Err(Fault::Unavailable { .. })), "{code}: {outcome:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_server_that_does_not_speak_tls_is_a_tls_failure() {
     let (port, _) = listen().await;
     let outcome = post(&sender("127.0.0.1", vec![]), format!("https://127.0.0.1:{port}/")).await;
@@ -109,6 +126,9 @@ fn an_extra_ca_that_is_no_certificate_is_refused_at_the_start() {
     for pem in
         ["", "not a certificate", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"]
     {
-        assert!(HttpSender::new(AddressGuard::default(), Some(pem.as_bytes())).is_err(), "{pem}");
+        assert!(
+            HttpSender::new(AddressGuard::default(), Some(pem.as_bytes()), 8).is_err(),
+            "{pem}"
+        );
     }
 }
