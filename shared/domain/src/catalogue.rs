@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::EventType;
 use crate::invalid::{check_size, optional_text};
-use crate::json::RawJson;
+use crate::json::{RawJson, read_nearest};
 use crate::{Invalid, Time};
 
 const MAX_DOCUMENT_KIB: usize = 64;
@@ -78,6 +78,6 @@ impl jsonschema::Retrieve for NoFetching {
 }
 
 fn parse(param: &str, json: &RawJson) -> Result<serde_json::Value, Invalid> {
-    serde_json::from_str(json.text())
+    read_nearest(json.text())
         .map_err(|error| Invalid::new(param, format!("cannot be checked: {error}")))
 }

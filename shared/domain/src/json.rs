@@ -1,5 +1,8 @@
 //! Helpers for JSON that must stay as it was written.
 
+use std::fmt;
+
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -39,6 +42,25 @@ impl RawJson {
         }
         deepest
     }
+
+    /// An object's members in their order, repeated names included. `None` for any other value.
+    pub(crate) fn members(&self) -> Option<Vec<(String, Self)>> {
+        struct Members;
+
+        impl<'de> Visitor<'de> for Members {
+            type Value = Vec<(String, RawJson)>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect()
+            }
+        }
+
+        self.0.deserialize_map(Members).ok()
+    }
 }
 
 impl PartialEq for RawJson {
@@ -48,8 +70,8 @@ impl PartialEq for RawJson {
 }
 
 /// Shows only the size, because this is how payloads are held.
-impl std::fmt::Debug for RawJson {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for RawJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "RawJson({} bytes)", self.text().len())
     }
 }
@@ -61,6 +83,41 @@ impl utoipa::PartialSchema for RawJson {
 }
 
 impl utoipa::ToSchema for RawJson {}
+
+/// Reads well-formed JSON, even where Rust cannot hold a value as written. Half a surrogate pair
+/// (text cut inside an emoji) reads as U+FFFD, and a number such as `1e999` as the nearest float.
+pub(crate) fn read_nearest<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    serde_json::from_str(json).or_else(|_| serde_json::from_str(&nearest(json)))
+}
+
+fn nearest(mut json: &str) -> String {
+    let (mut mended, mut in_string) = (String::with_capacity(json.len()), false);
+    while let Some(first) = json.chars().next() {
+        let (length, stand_in) = match first {
+            '\\' => match (escaped_unit(json), json.get(6..).and_then(escaped_unit)) {
+                (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, None),
+                (Some(0xD800..=0xDFFF), _) => (6, Some("\u{fffd}")),
+                _ => (2, None),
+            },
+            '0'..='9' if !in_string => {
+                let length = json.find(|c| !"0123456789.eE+-".contains(c)).unwrap_or(json.len());
+                let too_large = json[..length].parse().is_ok_and(f64::is_infinite);
+                (length, too_large.then_some("1.7976931348623157e308"))
+            }
+            other => (other.len_utf8(), None),
+        };
+        in_string ^= first == '"';
+        let (token, rest) = json.split_at(length);
+        mended.push_str(stand_in.unwrap_or(token));
+        json = rest;
+    }
+    mended
+}
+
+/// The UTF-16 unit of the `\uXXXX` that `json` starts with.
+fn escaped_unit(json: &str) -> Option<u16> {
+    u16::from_str_radix(json.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
 
 /// With `#[serde(default)]`, tells a field that is `null` (`Some(None)`) from one that is absent.
 pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

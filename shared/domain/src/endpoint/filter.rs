@@ -1,17 +1,22 @@
 //! `match`: conditions on an event's content, all of which must hold.
 
+mod schema;
+
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::Document;
 use crate::invalid::check_size;
-use crate::json::RawJson;
+use crate::json::{RawJson, read_nearest};
+use crate::time::to_utc;
 use crate::{Invalid, check_count};
 
 const MAX_CONDITIONS: usize = 20;
 const MAX_KIB: usize = 16;
+const OPERATORS: &str = "in, prefix, exists, contains, gt, gte, lt, lte";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "RawJson", into = "RawJson")]
@@ -25,6 +30,8 @@ enum Test {
     OneOf(Vec<Scalar>),
     Prefix(String),
     Exists(bool),
+    /// The value is an array with this element.
+    Contains(Scalar),
     /// The value compares to the bound in one of these ways.
     Compare(Scalar, &'static [Ordering]),
 }
@@ -43,6 +50,15 @@ enum Scalar {
 
 impl Filter {
     pub fn parse(source: &RawJson) -> Result<Self, Invalid> {
+        let filter = Self::read(source)?;
+        for (pointer, condition) in distinct_members("match", source)? {
+            distinct_members(&format!("match.{pointer}"), &condition)?;
+        }
+        Ok(filter)
+    }
+
+    /// Reads a stored filter too, which may repeat a name. The last of such members counts.
+    fn read(source: &RawJson) -> Result<Self, Invalid> {
         check_size("match", source.text().len(), MAX_KIB)?;
         let members = object(source).ok_or_else(|| {
             Invalid::new("match", r#"must be an object such as {"/data/region":"eu"}"#)
@@ -59,15 +75,52 @@ impl Filter {
 
     pub fn matches(&self, envelope: &Document) -> bool {
         self.conditions.iter().all(|(pointer, tests)| {
-            let found = envelope.find(pointer);
-            let value = found.and_then(Scalar::read);
-            tests.iter().all(|test| test.holds(found.is_some(), value.as_ref()))
+            let json = envelope.find(pointer);
+            let scalar = json.and_then(Scalar::read);
+            let found = Found { json, scalar, is_time: pointer == "/timestamp" };
+            tests.iter().all(|test| test.holds(&found))
         })
     }
 }
 
+/// What an event has at a pointer.
+struct Found<'a> {
+    json: Option<&'a str>,
+    scalar: Option<Scalar>,
+    is_time: bool,
+}
+
+impl Found<'_> {
+    /// A time compares with a time as an instant, and with other text, such as `"2026"`, as text.
+    fn compare(&self, operand: &Scalar) -> Option<Ordering> {
+        let value = self.scalar.as_ref()?;
+        if self.is_time
+            && let (Some(value), Some(operand)) = (value.instant(), operand.instant())
+        {
+            return Some(value.cmp(&operand));
+        }
+        value.compare(operand)
+    }
+
+    fn elements(&self) -> impl Iterator<Item = Scalar> {
+        let array = self.json.and_then(|json| serde_json::from_str::<Vec<&RawValue>>(json).ok());
+        array.into_iter().flatten().filter_map(|element| Scalar::read(element.get()))
+    }
+}
+
 fn object(json: &RawJson) -> Option<BTreeMap<String, RawJson>> {
-    serde_json::from_str(json.text()).ok()
+    Some(json.members()?.into_iter().collect())
+}
+
+/// Refuses a repeated name, since one of its conditions would be dropped in silence.
+fn distinct_members(param: &str, json: &RawJson) -> Result<Vec<(String, RawJson)>, Invalid> {
+    let (members, mut seen) = (json.members().unwrap_or_default(), BTreeSet::new());
+    if let Some((name, _)) = members.iter().find(|(name, _)| !seen.insert(name)) {
+        let problem =
+            r#"is given twice; one object can hold several operators, as in {"gt":1,"lt":9}"#;
+        return Err(Invalid::new(format!("{param}.{name}"), problem));
+    }
+    Ok(members)
 }
 
 fn check_pointer(param: &str, pointer: &str) -> Result<(), Invalid> {
@@ -89,10 +142,7 @@ fn parse_condition(param: &str, condition: &RawJson) -> Result<Vec<Test>, Invali
     }
     let operators =
         object(condition).filter(|operators| !operators.is_empty()).ok_or_else(|| {
-            Invalid::new(
-                param,
-                "must be a scalar, or an object of in, prefix, exists, gt, gte, lt, lte",
-            )
+            Invalid::new(param, format!("must be a scalar, or an object of {OPERATORS}"))
         })?;
     let test = |(operator, operand): (String, RawJson)| {
         Test::parse(&operator, operand.text())
@@ -102,7 +152,7 @@ fn parse_condition(param: &str, condition: &RawJson) -> Result<Vec<Test>, Invali
 }
 
 impl Test {
-    fn parse(operator: &str, operand: &str) -> Result<Self, &'static str> {
+    fn parse(operator: &str, operand: &str) -> Result<Self, String> {
         use Ordering::{Equal, Greater, Less};
         let compare = |orderings| match Scalar::read(operand) {
             Some(bound @ (Scalar::Number { .. } | Scalar::Text(_))) => {
@@ -110,7 +160,7 @@ impl Test {
             }
             _ => Err("must be a number or a string"),
         };
-        match operator {
+        let test = match operator {
             "in" => serde_json::from_str::<Vec<RawJson>>(operand)
                 .ok()
                 .filter(|options| !options.is_empty())
@@ -121,21 +171,28 @@ impl Test {
             "exists" => {
                 serde_json::from_str(operand).map(Self::Exists).or(Err("must be true or false"))
             }
+            "contains" => Scalar::read(operand).map(Self::Contains).ok_or("must be a scalar"),
             "gt" => compare(&[Greater]),
             "gte" => compare(&[Greater, Equal]),
             "lt" => compare(&[Less]),
             "lte" => compare(&[Less, Equal]),
-            _ => Err("is not one of in, prefix, exists, gt, gte, lt, lte"),
-        }
+            _ => return Err(format!("is not one of {OPERATORS}")),
+        };
+        Ok(test?)
     }
 
-    fn holds(&self, exists: bool, value: Option<&Scalar>) -> bool {
-        let ordering = |other: &Scalar| value.and_then(|value| value.compare(other));
+    fn holds(&self, found: &Found) -> bool {
+        const EQUAL: Option<Ordering> = Some(Ordering::Equal);
         match self {
-            Self::Exists(wanted) => exists == *wanted,
-            Self::OneOf(options) => options.iter().any(|o| ordering(o) == Some(Ordering::Equal)),
-            Self::Prefix(prefix) => matches!(value, Some(Scalar::Text(t)) if t.starts_with(prefix)),
-            Self::Compare(bound, wanted) => ordering(bound).is_some_and(|o| wanted.contains(&o)),
+            Self::Exists(wanted) => found.json.is_some() == *wanted,
+            Self::OneOf(options) => options.iter().any(|option| found.compare(option) == EQUAL),
+            Self::Contains(wanted) => found.elements().any(|each| each.compare(wanted) == EQUAL),
+            Self::Prefix(prefix) => {
+                matches!(&found.scalar, Some(Scalar::Text(text)) if text.starts_with(prefix))
+            }
+            Self::Compare(bound, wanted) => {
+                found.compare(bound).is_some_and(|o| wanted.contains(&o))
+            }
         }
     }
 }
@@ -146,9 +203,18 @@ impl Scalar {
         Some(match json.bytes().next()? {
             b'n' => Self::Null,
             b't' | b'f' => Self::Bool(json == "true"),
-            b'"' => Self::Text(serde_json::from_str(json).ok()?),
+            b'"' => Self::Text(read_nearest(json).ok()?),
             _ => Self::Number { exact: json.parse().ok(), near: json.parse().ok()? },
         })
+    }
+
+    /// An RFC 3339 time as its UTC second and its fraction's digits, which sort as instants do.
+    fn instant(&self) -> Option<(String, String)> {
+        let Self::Text(text) = self else { return None };
+        let utc = to_utc(text).ok()?;
+        let utc = utc.trim_end_matches('Z');
+        let (second, fraction) = utc.split_once('.').unwrap_or((utc, ""));
+        Some((second.to_owned(), fraction.trim_end_matches('0').to_owned()))
     }
 
     /// `None` between kinds: `"1"` is neither equal to `1`, nor more, nor less.
@@ -168,7 +234,7 @@ impl TryFrom<RawJson> for Filter {
     type Error = Invalid;
 
     fn try_from(source: RawJson) -> Result<Self, Invalid> {
-        Self::parse(&source)
+        Self::read(&source)
     }
 }
 

@@ -3,12 +3,11 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::MASK;
-use crate::guard::AddressGuard;
+use crate::guard::{AddressGuard, userinfo};
 use crate::{Invalid, check_length};
 
 const MAX_CHARS: usize = 2_048;
@@ -31,17 +30,16 @@ impl EndpointUrl {
     }
 
     fn checked(text: &str, guard: &AddressGuard) -> Result<Self, Invalid> {
-        let text = text.trim();
+        let text = text.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
         check_length("url", text, 1..=MAX_CHARS)?;
-        // The parser would drop or reinterpret these, and call another URL than the one shown.
-        if text.contains(|c: char| c.is_control() || c.is_whitespace() || c == '\\') {
-            return Err(Invalid::new(
-                "url",
-                "must not hold spaces, backslashes or control characters",
-            ));
+        if let Some(problem) = typing_mistake(text) {
+            return Err(Invalid::new("url", problem));
         }
         let url = Self::try_from(text.to_owned())
             .map_err(|error| Invalid::new("url", format!("is not a valid URL: {error}")))?;
+        if url.parsed.port() == Some(0) {
+            return Err(Invalid::new("url", "has the port 0; a port is from 1 to 65535"));
+        }
         guard.check_url(&url.parsed).map_err(|refusal| Invalid::new("url", refusal))?;
         Ok(url)
     }
@@ -58,7 +56,7 @@ impl EndpointUrl {
         Self::parse(if keeps_password { new.as_str() } else { text }, guard)
     }
 
-    /// Whether both call the same place in the same way, however they are spelled.
+    /// Whether both call the same address in the same way, however they are spelled.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.parsed == other.parsed
     }
@@ -83,15 +81,56 @@ impl EndpointUrl {
 
     /// The userinfo as the value of an `Authorization` header.
     pub fn basic_authorization(&self) -> Option<String> {
-        let (user, password) = (self.parsed.username(), self.parsed.password());
+        let (user, password) = userinfo(&self.parsed);
         (!user.is_empty() || password.is_some()).then(|| {
-            let userinfo = format!("{user}:{}", password.unwrap_or_default());
-            let credentials: Vec<u8> = percent_decode_str(&userinfo).collect();
+            let credentials = [user, password.unwrap_or_default()].join(&b':');
             format!("Basic {}", BASE64_STANDARD.encode(credentials))
         })
     }
 }
 
+/// Characters of no width, which come along when a URL is copied from a page or a chat.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// A mistake that the parser would word badly, or read as another URL than the one meant.
+/// No answer quotes the text, which may hold a password.
+fn typing_mistake(text: &str) -> Option<&'static str> {
+    // The two joiners are part of the spelling of Persian and of emoji.
+    let hidden = |c| is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}');
+    if text.contains(|c: char| c.is_control() || c.is_whitespace() || c == '\\' || hidden(c)) {
+        return Some("must not hold spaces, backslashes, or control or invisible characters");
+    }
+    let is_scheme = |word: &str| ["http", "https"].iter().any(|s| word.eq_ignore_ascii_case(s));
+    let Some((_, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
+        return Some("must use HTTPS: start it with https://");
+    };
+    let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    if is_scheme(authority.trim_end_matches(':')) {
+        return Some("has its scheme twice: it must start with a single https://");
+    }
+    has_cut_password(text, authority, tail).then_some(
+        "seems to have a password with /, ? or # in it: percent-encode the password (%2F, %3F, \
+         %23), or else write the @ after the host as %40",
+    )
+}
+
+/// A `/`, `?` or `#` in a password ends the `authority` early. The user's name then reads as the
+/// host, and the password would be shown and sent there. A path or a query may hold an `@` too, so
+/// the URL is refused only if it makes little sense as it stands.
+fn has_cut_password(text: &str, authority: &str, tail: &str) -> bool {
+    let Some((before_at, after_at)) = tail.rsplit_once('@') else { return false };
+    if !authority.contains(':') {
+        return false;
+    }
+    let Ok(url) = Url::parse(text) else { return true };
+    let is_one_word = url.domain().is_some_and(|name| !name.contains('.') && name != "localhost");
+    let host_follows = after_at.split(['/', '?', '#']).next().is_some_and(|s| s.contains('.'));
+    authority.ends_with(':') || (host_follows && (is_one_word || before_at.contains('#')))
+}
+
+/// Reads a stored URL, which is not held to the rules for saving one.
 impl TryFrom<String> for EndpointUrl {
     type Error = url::ParseError;
 

@@ -25,8 +25,11 @@ impl Policy {
 /// negative or past.
 pub fn retry_after(header: &str, now: Time) -> Option<Time> {
     let header = header.trim();
-    let asked = if !header.is_empty() && header.bytes().all(|byte| byte.is_ascii_digit()) {
-        now + header.parse().map_or(DAY, Duration::from_secs)
+    let (whole, fraction) = header.split_once('.').unwrap_or((header, "0"));
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let asked = if is_digits(whole) && is_digits(fraction) {
+        // Rounded up, because a retry is never early.
+        now + Duration::from_millis((header.parse::<f64>().ok()? * 1_000.0).ceil() as u64)
     } else {
         let date = httpdate::parse_http_date(header).ok()?;
         Time::EPOCH + date.duration_since(SystemTime::UNIX_EPOCH).ok()?

@@ -1,3 +1,5 @@
+use hookferry_domain::Time;
+use hookferry_domain::catalogue::CatalogueEntry;
 use hookferry_domain::endpoint::Subscriptions;
 use hookferry_domain::event::EventType;
 use hookferry_domain::exchange::Reply;
@@ -11,6 +13,34 @@ fn nesting_counts_brackets_outside_strings() {
     for (json, depth) in [("1", 0), ("[]", 1), (r#"{"a":[{}],"b":[]}"#, 3), (r#"["[[\"{{\\"]"#, 1)]
     {
         assert_eq!(raw(json).depth(), depth, "{json}");
+    }
+}
+
+#[test]
+fn a_schema_judges_any_data_that_could_be_published_without_one() {
+    let schema = r#"{"properties": {
+        "s": {"type":"string", "maxLength":2}, "n": {"type":"number", "minimum":0},
+        "same": {"enum": ["🙂", "\\ud83d", "\"1e999"]} }}"#;
+    let entry = CatalogueEntry {
+        event_type: EventType::parse("type", "a").unwrap(),
+        description: None,
+        schema: Some(raw(schema)),
+        example: None,
+        created_at: Time::EPOCH,
+        updated_at: Time::EPOCH,
+    };
+    let schema = entry.compile().unwrap().unwrap();
+    for (data, wrong) in [
+        (r#"{"s":"a\ud83d"}"#, None),
+        (r#"{"s":"\uDE42\uD83D","\ud83d":1}"#, None),
+        (r#"{"s":"\ud83d\ud83d\ude42","same":"\ud83d\ude42"}"#, None),
+        (r#"{"n":1e999,"same":"\\ud83d"}"#, None),
+        (r#"{"same":"\"1e999","n":1E+999}"#, None),
+        (r#"{"s":"ab\ud83d"}"#, Some("data/s")),
+        (r#"{"n":-1e999}"#, Some("data/n")),
+    ] {
+        let param = schema.check("data", &raw(data)).err().map(|invalid| invalid.param);
+        assert_eq!(param.as_deref(), wrong, "{data}");
     }
 }
 

@@ -27,6 +27,13 @@ fn seconds_and_all_three_forms_of_date_are_honoured() {
 }
 
 #[test]
+fn seconds_may_have_a_fraction_and_are_never_rounded_down() {
+    for (header, millis) in [("120.0", 120_000), ("1.5", 1_500), ("0.0001", 1)] {
+        assert_eq!(retry_after(header, now()), Some(now() + Duration::from_millis(millis)));
+    }
+}
+
+#[test]
 fn a_long_wait_is_capped_at_a_day() {
     for header in ["9999999999", "99999999999999999999999999", "Fri, 31 Dec 9999 23:59:59 GMT"] {
         assert_eq!(wait(header), Some(86_400), "{header}");
@@ -35,7 +42,19 @@ fn a_long_wait_is_capped_at_a_day() {
 
 #[test]
 fn an_unreadable_negative_or_past_value_is_ignored() {
-    for header in ["", "-1", "+5", "1e30", "1.5", "soon", "Wed, 31 Dec 2025 23:59:59 GMT"] {
+    for header in [
+        "",
+        "-1",
+        "+5",
+        "1e30",
+        "-1.5",
+        "1.",
+        "1.2.3",
+        "1.0e9",
+        "inf",
+        "soon",
+        "Wed, 31 Dec 2025 23:59:59 GMT",
+    ] {
         assert_eq!(wait(header), None, "{header}");
     }
 }

@@ -53,6 +53,74 @@ fn characters_that_the_parser_would_reinterpret_are_refused() {
     }
 }
 
+#[test]
+fn a_password_that_would_be_read_as_a_port_or_a_path_is_refused() {
+    for userinfo in [
+        "user:#hush",
+        "user:12/hush",
+        "user:12?hush",
+        "user:so/hush",
+        "user:p@ss/hush",
+        "jo.user:/hush",
+        "jo.user:12#hush",
+    ] {
+        let problem = parse(&format!("https://{userinfo}@example.com/")).unwrap_err().problem;
+        assert!(problem.contains("percent-encode the password"), "{userinfo}: {problem}");
+        assert!(!problem.contains("hush"));
+    }
+}
+
+#[test]
+fn an_at_sign_after_a_real_host_is_accepted() {
+    for text in [
+        "https://example.com:8443/@me",
+        "https://example.com:8443/hook?from=jo@example.org",
+        "https://u:p@example.com/jo@example.org",
+        "https://receiver:8443/@me",
+        "https://[2606:4700::1]/jo@example.org",
+        "https://example.com/?next=https://example.org",
+    ] {
+        assert!(parse(text).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn invisible_characters_are_trimmed_from_the_ends_and_refused_inside() {
+    for invisible in ['\u{200b}', '\u{200e}', '\u{2060}', '\u{feff}'] {
+        let pasted = parse(&format!("{invisible} https://example.com/x {invisible}")).unwrap();
+        assert_eq!(pasted.target(), "https://example.com/x");
+        let inside = parse(&format!("https://example.com/{invisible}x")).unwrap_err();
+        assert!(inside.problem.contains("invisible"));
+    }
+}
+
+#[test]
+fn a_slip_of_the_hand_is_named_in_plain_words() {
+    for (text, words) in [
+        ("https://https://example.com/x", "scheme twice"),
+        ("https://HTTP//example.com/x", "scheme twice"),
+        ("example.com/x", "start it with https://"),
+        ("example.com:8443/x?next=https://example.org", "start it with https://"),
+        ("https://example.com:0/", "port 0"),
+    ] {
+        let problem = parse(text).unwrap_err().problem;
+        assert!(problem.contains(words), "{text}: {problem}");
+    }
+}
+
+#[test]
+fn a_stored_url_that_could_not_be_saved_today_loads_and_survives_an_edit() {
+    for text in [
+        "https://user:12/hush@example.com/",
+        "https://https://example.com/x",
+        "https://example.com:0/",
+        "https://example.com/x\u{200b}",
+    ] {
+        let url: EndpointUrl = serde_json::from_value(text.into()).unwrap();
+        assert_eq!(url.replaced(text, &AddressGuard::default()), Ok(url));
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 

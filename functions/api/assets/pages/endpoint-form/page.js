@@ -156,7 +156,7 @@ function matchField(endpoint) {
       { name: "match", class: "mono", rows: 3, spellcheck: "false", placeholder },
       endpoint?.match,
     ),
-    "JSON Pointers into the request's body, each with a value to equal or an object of in, prefix, exists, gt, gte, lt and lte. All must hold.",
+    "JSON Pointers into the request's body, each with a value to equal or an object of in, prefix, exists, contains, gt, gte, lt and lte. All must hold.",
   );
 }
 
