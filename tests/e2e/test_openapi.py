@@ -1,11 +1,12 @@
-"""Schemathesis holds the server to its own OpenAPI description, with generated requests."""
+"""The OpenAPI description: the server keeps to it, and clients can be generated from it."""
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
-from harness import TOOLS, Server, new_org, retries
+from harness import TOOLS, Server, new_org, operator, retries
 
 CHECKS = [
     "not_a_server_error",
@@ -48,3 +49,16 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(tmp_path, receiver):
         assert run.returncode == 0, run.stdout + run.stderr
         assert {row["url"] for row in org.rows("/v1/webhooks")} == {receiver.url}
         assert len(receiver.requests) > 1, "no generated request got as far as sending"
+
+
+def test_types_from_openapi_typescript_can_express_a_match(tmp_path, embedded):
+    package = Path(__file__).with_name("typed_client")
+    (tmp_path / "api.json").write_text(operator(embedded).http.get("/openapi.json").text)
+    shutil.copy(package / "usage.ts", tmp_path)
+    for program, *arguments in [
+        ["openapi-typescript", "api.json", "--output", "api.d.ts"],
+        ["tsc", "--strict", "--noEmit", "--lib", "es2022", "usage.ts"],
+    ]:
+        command = [package / "node_modules/.bin" / program, *arguments]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout + run.stderr

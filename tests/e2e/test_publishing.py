@@ -74,15 +74,26 @@ def test_a_batch_answers_each_item_in_order(org, make_org, receiver):
         "validation_error",
         "last",
     ]
+    assert answer.json()["data"][3]["error"]["name"] == "NotFound"
     assert {request.json()["type"] for request in receiver.wait(2)} == {"first", "last"}
     assert {row["type"] for row in org.rows("/v1/events")} == {"first", "last"}
     assert [row["type"] for row in other.rows("/v1/events")] == ["elsewhere"]
 
 
-def test_a_batch_of_which_nothing_was_accepted_is_422(empty_org):
-    items = [{"type": "not valid", "data": 1}, {"type": "a"}]
-    error = refused(empty_org.http.post("/v1/events/batch", json={"events": items}), 422)
-    assert len(error["details"]) == 2
+def test_a_batch_of_which_nothing_was_accepted_is_422_and_names_each_error(empty_org):
+    items = [
+        {"type": "not valid", "data": 1},
+        {**EVENT, "organization_id": "nobody"},
+        {"type": "large", "data": "x" * 256 * 1024},
+    ]
+    answer = empty_org.http.post("/v1/events/batch", json={"events": items})
+    error = answer.json()["error"]
+    assert (answer.status_code, error["name"]) == (422, "ValidationError")
+    assert [(detail["param"], detail["name"]) for detail in error["details"]] == [
+        ("events[0].type", "ValidationError"),
+        ("events[1]", "NotFound"),
+        ("events[2].data", "PayloadTooLarge"),
+    ]
 
 
 def test_an_organizations_key_cannot_publish_to_another_through_a_batch(org, empty_org):
@@ -170,7 +181,8 @@ def test_a_publish_that_breaks_the_schema_is_refused_with_the_path(org, event_ty
     org.publish(event_type, {"lines": [{"quantity": 1}]})
     bad = {"type": event_type, "data": {"lines": [{"quantity": 1}, {"quantity": "two"}]}}
     refused(org.http.post("/v1/events", json=bad), 422, "/lines/1/quantity")
-    refused(org.http.post("/v1/events/batch", json={"events": [bad]}), 422)
+    [detail] = org.http.post("/v1/events/batch", json={"events": [bad]}).json()["error"]["details"]
+    assert detail["param"] == "events[0].data/lines/1/quantity"
     assert len(org.get("/v1/events")["data"]) == 1
 
     org.delete(entry(event_type))

@@ -31,6 +31,8 @@ pub struct ApiError {
 #[derive(Debug, Deserialize)]
 pub struct Detail {
     pub param: String,
+    #[serde(default)]
+    pub name: String,
     pub message: String,
 }
 

@@ -5,12 +5,14 @@ use std::sync::{Arc, LazyLock};
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
+use hookferry_domain::endpoint::Filter;
 use hookferry_web::ErrorAnswer;
 use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, NewEvent};
-use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::schema::{Components, Object, OneOfBuilder};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, Schema, Type};
+use utoipa::{OpenApi as _, PartialSchema};
 
 use crate::routes::{SortBy, SortOrder, Unhealthy};
 use crate::views::AttemptStatus;
@@ -34,7 +36,7 @@ fn publish_event() {}
 
 /// Publish up to 100 events
 ///
-/// 422 if none was accepted, with each one's problem in `details`.
+/// 422 if none was accepted, with each one's problem and its `name` in `details`.
 #[utoipa::path(post, path = "/v1/events/batch", tag = "events", request_body = Batch,
     responses((status = 202, description = "At least one was accepted", body = BatchAnswer)))]
 #[expect(dead_code, reason = "the ingest function serves it")]
@@ -52,7 +54,9 @@ pub fn router(routes: OpenApi) -> Router {
 fn complete(routes: OpenApi) -> String {
     let mut api = Shared::openapi().merge_from(routes);
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    api.components.get_or_insert_default().add_security_scheme("key", bearer);
+    let components = api.components.get_or_insert_default();
+    components.add_security_scheme("key", bearer);
+    describe_match(components);
     for (path, mut item) in std::mem::take(&mut api.paths.paths) {
         if path.starts_with("/v1/") {
             item.get.iter_mut().for_each(add_conventions);
@@ -73,6 +77,21 @@ fn complete(routes: OpenApi) -> String {
         api.paths.paths.insert(path.replace("{*", "{"), item);
     }
     api.to_json().expect("the description is plain data with text keys")
+}
+
+/// The routes carry `match` as raw JSON. Left as a bare object, generated types would let it hold
+/// nothing.
+fn describe_match(components: &mut Components) {
+    for schema in components.schemas.values_mut() {
+        if let RefOr::T(Schema::Object(object)) = schema
+            && let Some(conditions) = object.properties.get_mut("match")
+        {
+            let null = Object::with_type(Type::Null);
+            *conditions =
+                OneOfBuilder::new().item(Ref::from_schema_name("Match")).item(null).into();
+        }
+    }
+    components.schemas.insert("Match".to_owned(), Filter::schema());
 }
 
 fn add_conventions(operation: &mut Operation) {

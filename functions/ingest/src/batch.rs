@@ -119,7 +119,11 @@ fn none_accepted(errors: Vec<ApiError>) -> ApiError {
     }
     let detail = |(index, error): (usize, ApiError)| {
         let field = error.param.map(|param| format!(".{param}")).unwrap_or_default();
-        Detail { param: format!("events[{index}]{field}"), message: error.message }
+        Detail {
+            param: format!("events[{index}]{field}"),
+            message: error.message,
+            name: Some(error.name),
+        }
     };
     let details: Vec<Detail> = errors.into_iter().enumerate().map(detail).collect();
     let message = format!("No event of the batch was accepted. The first: {}", details[0].message);

@@ -89,6 +89,10 @@ pub struct ErrorBody {
 pub struct Detail {
     pub param: String,
     pub message: String,
+    /// For an item of a batch: the `name` of the error that the item would have got by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub name: Option<ErrorName>,
 }
 
 impl ApiError {
@@ -104,7 +108,8 @@ impl ApiError {
 
     /// Blames one field or parameter.
     pub fn about(self, param: &str) -> Self {
-        let details = vec![Detail { param: param.to_owned(), message: self.message.clone() }];
+        let details =
+            vec![Detail { param: param.to_owned(), message: self.message.clone(), name: None }];
         Self { param: Some(param.to_owned()), details, ..self }
     }
 

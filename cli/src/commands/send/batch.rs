@@ -3,7 +3,6 @@
 use hookferry_domain::EventId;
 use hookferry_domain::event::MAX_BATCH;
 use hookferry_web::MAX_BODY_BYTES;
-use hookferry_web::idempotency::key_reused;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +93,8 @@ fn item_errors(refusal: &Refusal, count: usize) -> Option<Vec<ItemAnswer>> {
     let errors = (0..count).map(|index| {
         let name = format!("events[{index}]");
         let detail = refusal.error.details.iter().find(|detail| detail.param.starts_with(&name))?;
-        let error = ApiError { message: detail.message.clone(), ..ApiError::default() };
+        let (name, message) = (detail.name.clone(), detail.message.clone());
+        let error = ApiError { name, message, ..ApiError::default() };
         Some(ItemAnswer::Refused { error })
     });
     errors.collect()
@@ -104,10 +104,9 @@ fn outcome(item: &Item, answer: ItemAnswer) -> Outcome {
     match answer {
         ItemAnswer::Accepted { id, replayed: true, .. } => Outcome::AlreadySent { id: Some(id) },
         ItemAnswer::Accepted { id, delivery_count, .. } => Outcome::Accepted { id, delivery_count },
-        // A derived key is shared only by events that differ in their line endings. The message is
-        // compared because a detail has no name.
+        // A derived key is shared only by events that differ in their line endings.
         ItemAnswer::Refused { error }
-            if error.message == key_reused().message && !item.has_own_key =>
+            if error.name == "IdempotencyKeyReuse" && !item.has_own_key =>
         {
             Outcome::AlreadySent { id: None }
         }
