@@ -11,6 +11,7 @@ use hookferry_ports::{Email, Fault, MailError, Mailer};
 use crate::Sdk;
 use crate::failure::fault;
 
+/// For one email, which takes two calls if a recipient is refused.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct SesMailer {
@@ -25,17 +26,14 @@ impl SesMailer {
         let config = sdk.config.to_builder().timeout_config(timeouts).build();
         Self { client: Client::new(&config), from }
     }
-}
 
-#[async_trait]
-impl Mailer for SesMailer {
-    async fn send(&self, email: &Email) -> Result<(), MailError> {
+    async fn send_to(&self, to: &[String], email: &Email) -> Result<(), MailError> {
         let body = Body::builder().text(content(&email.text)).html(content(&email.html)).build();
         let call = self
             .client
             .send_email()
             .source(&self.from)
-            .destination(Destination::builder().set_to_addresses(Some(email.to.clone())).build())
+            .destination(Destination::builder().set_to_addresses(Some(to.to_vec())).build())
             .message(Message::builder().subject(content(&email.subject)).body(body).build());
         let Err(error) = call.send().await else { return Ok(()) };
         Err(match fault("SES", &error) {
@@ -44,6 +42,32 @@ impl Mailer for SesMailer {
                 MailError::Unavailable(cause)
             }
         })
+    }
+
+    /// SES rejects a whole email for its unverified addresses, and lists them only in its message.
+    async fn send_to_those_allowed(&self, email: &Email) -> Result<(), MailError> {
+        let outcome = self.send_to(&email.to, email).await;
+        let Err(MailError::Refused(error)) = &outcome else { return outcome };
+        let is_named = |address: &str| {
+            error.split([' ', ',', '<', '>']).any(|word| word.eq_ignore_ascii_case(address))
+        };
+        let (refused, others): (Vec<_>, Vec<_>) =
+            email.to.iter().cloned().partition(|address| is_named(address));
+        if !error.starts_with("MessageRejected") || is_named(&self.from) || refused.is_empty() {
+            return outcome;
+        }
+        for address in refused {
+            tracing::error!(%address, %error, "email recipient refused");
+        }
+        if others.is_empty() { Ok(()) } else { self.send_to(&others, email).await }
+    }
+}
+
+#[async_trait]
+impl Mailer for SesMailer {
+    async fn send(&self, email: &Email) -> Result<(), MailError> {
+        let sending = tokio::time::timeout(TIMEOUT, self.send_to_those_allowed(email));
+        sending.await.map_err(|timeout| MailError::Unavailable(timeout.to_string()))?
     }
 }
 
