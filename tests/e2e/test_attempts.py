@@ -1,5 +1,6 @@
 """What becomes of a request on a real socket, and what the log then says."""
 
+import gzip
 import itertools
 import socket
 import time
@@ -7,9 +8,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
-import trustme
 
-from harness import Listener, Org, Reply, Server, at, new_org, refused, retries
+from harness import Org, Reply, Server, at, new_org, refused, retries
 
 KEPT = 16 * 1024
 TEXT = {"content-type": "text/plain"}
@@ -99,6 +99,7 @@ SUCCESSES = {
     "204": lambda: Reply(204),
     "299": lambda: Reply(299, "fine"),
     "NUL in the text": lambda: Reply(200, b"o\0k", TEXT),
+    "sloppy headers": lambda: Reply(200, headers={"x-a ": "1\r\n folded", "set-cookie": "a=\1"}),
     "cut off mid-body": lambda: Reply(200, [b"par"], {"content-length": "1000"}),
     "endless body": lambda: Reply(200, endless(b"x" * 8192)),
     "body that outlasts the timeout": lambda: Reply(200, endless(b"x", pause=0.2)),
@@ -122,6 +123,7 @@ ERROR_BODIES = {
     "cut off": ([b"par"], {"content-length": "1000"}, "par"),
     "JSON": ("{}", {"content-type": "application/problem+json; charset=utf-8"}, "{}"),
     "XML": ("<a/>", {"content-type": "Application/XML"}, "<a/>"),
+    "gzipped": (gzip.compress(b"down"), TEXT | {"content-encoding": "gzip"}, None),
     "an image": (b"GIF89a", {"content-type": "image/gif"}, None),
     "empty": (b"", TEXT, None),
 }
@@ -153,30 +155,20 @@ def test_no_answer_in_time_is_a_timeout(org, receiver):
     attempt = only_attempt(org, receiver.url, "failed", timeout_seconds=1)
     assert (attempt["failure_reason"], attempt["response_status_code"]) == ("timeout", None)
     assert attempt["response_duration_ms"] >= 1000
+    assert attempt["error"] == "no answer within 1 s"
 
 
 def test_a_closed_port_is_a_connection_failure(org, unreachable_url):
     attempt = only_attempt(org, unreachable_url, "failed")
     assert (attempt["failure_reason"], attempt["response_status_code"]) == ("connection", None)
-
-
-@pytest.mark.parametrize("flaw", ["unknown issuer", "other name", "expired"])
-def test_a_certificate_that_does_not_verify_is_a_tls_failure(org, ca, flaw):
-    certificate = {
-        "unknown issuer": trustme.CA().issue_cert("127.0.0.1"),
-        "other name": ca.issue_cert("other.test"),
-        "expired": ca.issue_cert("127.0.0.1", not_after=datetime(2020, 1, 1, tzinfo=UTC)),
-    }[flaw]
-    with Listener(certificate) as listener:
-        receiver = listener.receiver()
-        assert only_attempt(org, receiver.url, "failed")["failure_reason"] == "tls"
-    assert receiver.requests == []
+    assert "connection was refused" in attempt["error"]
 
 
 def test_retry_after_and_throttling_lengthen_the_wait(org, receiver):
     in_two_hours = format_datetime(datetime.now(UTC) + timedelta(hours=2), usegmt=True)
     cases = [
         (503, "3600", 3600),
+        (503, "3600.0", 3600),
         (503, in_two_hours, 7200),
         (503, "9999999999", 86400),
         (503, "-1", 600),

@@ -3,11 +3,12 @@
 import json
 import re
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
-from harness import Reply, at, retries
+from harness import Listener, Reply, at, retries
 from harness.browser import dashboard_link
 
 pytest_plugins = ["harness.browser_fixtures"]
@@ -344,3 +345,18 @@ def test_long_text_fits_a_phones_width(shop, receiver, page, visit):
         visit(shop, path)
         expect(page.locator("h1")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_an_attempt_without_an_answer_says_why(org, ca, page):
+    expired = ca.issue_cert("127.0.0.1", not_after=datetime(2020, 1, 1, tzinfo=UTC))
+    with Listener(expired) as listener:
+        endpoint = org.endpoint(listener.receiver().url, policy=retries(3_600))
+        org.publish()
+        org.wait_for(at(endpoint), status="degraded")
+
+    page.goto(dashboard_link(org))
+    rows(page).get_by_role("link").first.click()
+    why = "The receiver's certificate expired at 2020-01-01"
+    expect(page.get_by_role("region", name="Health")).to_contain_text(why)
+    page.get_by_role("link", name="Read the last error").click()
+    expect(page.locator(".attempt")).to_contain_text(why)

@@ -100,6 +100,7 @@ fn print_delivery(delivery: &Record) -> Result {
         output::heading(format_args!(
             "Attempt at {time} ({trigger}): {outcome} in {milliseconds} ms"
         ))?;
+        output::quoted(&attempt.text("error"))?;
         output::quoted(&attempt.text("response_body"))?;
     }
     Ok(())

@@ -34,8 +34,9 @@ const FOLLOWED_WIDTHS: [usize; COLUMNS.len()] = [24, 30, 9, 10, 8, 9, 20, 0];
 pub fn outcome(response: &Record) -> String {
     match response.raw("response_status_code") {
         Some(status) => format!("HTTP {status}"),
-        // An attempt has the first of these, and a test result the second.
-        None => response.text("failure_reason") + &response.text("error"),
+        // A test result has no `failure_reason`, and an attempt's `error` is too long for a column.
+        None if response.raw("failure_reason").is_none() => response.text("error"),
+        None => response.text("failure_reason"),
     }
 }
 

@@ -67,11 +67,12 @@ interface Outcome {
   response_body?: string;
   response_duration_ms: number;
   failure_reason?: "timeout" | "dns" | "connection" | "tls" | "address_refused";
+  /** Why no status came back. */
+  error?: string;
 }
 
 interface TestResult extends Outcome {
   status: "delivered" | "failed";
-  error?: string;
 }
 
 interface Attempt extends Outcome {

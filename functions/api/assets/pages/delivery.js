@@ -8,19 +8,13 @@ import { copyable, copyButton, linkButton } from "../ui/buttons.js";
 import { formattedBlock, jsonCard } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
-import { clock, count, latency, relative } from "../ui/format.js";
+import { capitalized, clock, count, latency, relative } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { curlCommand } from "../webhooks/curl.js";
 import { advice, DELIVERY_FAILURES } from "../webhooks/diagnosis.js";
-import {
-  attemptMeter,
-  capitalized,
-  endpointName,
-  outcomeBadge,
-  statusBadge,
-} from "../webhooks/status.js";
+import { attemptMeter, endpointName, outcomeBadge, statusBadge } from "../webhooks/status.js";
 
 /**
  * @param {import("../shell/routes.js").Visit} visit

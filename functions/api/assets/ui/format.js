@@ -74,3 +74,6 @@ function relativeText(time) {
   if (seconds === 0) return "just now";
   return seconds > 0 ? `in ${span(seconds)}` : `${span(-seconds)} ago`;
 }
+
+/** @param {string} text */
+export const capitalized = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,5 +1,7 @@
 // What a failure most likely means, and what to try.
 
+import { capitalized } from "../ui/format.js";
+
 /** @type {Record<NonNullable<Outcome["failure_reason"]>, {label: string, advice: string}>} */
 export const NO_ANSWER = {
   timeout: {
@@ -46,8 +48,13 @@ const BY_STATUS = {
  * @param {Outcome} outcome
  * @returns {string | undefined} Nothing for a success.
  */
-export function advice({ response_status_code: status, failure_reason }) {
-  if (status === null) return failure_reason && NO_ANSWER[failure_reason].advice;
+export function advice({ response_status_code: status, failure_reason, error }) {
+  if (status === null) {
+    const general = failure_reason && NO_ANSWER[failure_reason].advice;
+    if (!error) return general;
+    // The server's words hold the remedy, except that a timeout's can only say how long it waited.
+    return `${capitalized(error)}.${failure_reason === "timeout" ? ` ${general}` : ""}`;
+  }
   if (status in BY_STATUS) return BY_STATUS[status];
   if (status >= 502 && status <= 504) {
     return "The receiver is down or overloaded, or its proxy cannot reach it.";

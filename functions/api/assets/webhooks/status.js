@@ -2,7 +2,7 @@
 
 import { hrefHere } from "../shell/address.js";
 import { h } from "../ui/dom.js";
-import { number, percent } from "../ui/format.js";
+import { capitalized, number, percent } from "../ui/format.js";
 import { switcher } from "../ui/layout.js";
 import { NO_ANSWER } from "./diagnosis.js";
 
@@ -19,9 +19,6 @@ const TONES = {
   running: "info",
   finished: "good",
 };
-
-/** @param {string} word */
-export const capitalized = (word) => word[0].toUpperCase() + word.slice(1);
 
 /** @param {keyof typeof TONES} status */
 export const statusBadge = (status) => h("span", `badge ${TONES[status]}`, capitalized(status));

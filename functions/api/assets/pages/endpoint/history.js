@@ -5,10 +5,10 @@ import { mayWrite } from "../../api/session.js";
 import { button } from "../../ui/buttons.js";
 import { h } from "../../ui/dom.js";
 import { emptyState } from "../../ui/feedback.js";
-import { clock, count, number } from "../../ui/format.js";
+import { capitalized, clock, count, number } from "../../ui/format.js";
 import { pagedTable } from "../../ui/table.js";
 import { DELIVERY, eventCell, responseCell, timeCell } from "../../webhooks/columns.js";
-import { capitalized, statusBadge, statusFilter } from "../../webhooks/status.js";
+import { statusBadge, statusFilter } from "../../webhooks/status.js";
 
 /**
  * @callback Tab

@@ -1,10 +1,10 @@
 import { read, readPage } from "../../api/client.js";
 import { h } from "../../ui/dom.js";
-import { count, latency, number } from "../../ui/format.js";
+import { capitalized, count, latency, number } from "../../ui/format.js";
 import { facts } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
 import { attemptChart, CHARTED_ATTEMPTS } from "../../webhooks/chart.js";
-import { capitalized, outcomeShares, successRate } from "../../webhooks/status.js";
+import { outcomeShares, successRate } from "../../webhooks/status.js";
 
 /**
  * Figures and a chart. Both cover a fixed number of the latest records, so they cost the same
