@@ -2,6 +2,7 @@
 //!
 //! The page holds no data and needs no key. It calls the same API as any other client.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use axum::Router;
@@ -15,92 +16,30 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use hookferry_domain::fingerprint;
 use hookferry_domain::links::PortalOrigins;
+use rust_embed::Embed;
 
-struct Asset {
-    path: &'static str,
-    content_type: &'static str,
-    text: &'static str,
-}
-
-macro_rules! assets {
-    ($($content_type:literal: [$($path:literal),* $(,)?]),* $(,)?) => {
-        &[$($(Asset {
-            path: $path,
-            content_type: $content_type,
-            text: include_str!(concat!("../assets/", $path)),
-        },)*)*]
-    };
-}
+#[derive(Embed)]
+#[folder = "assets"]
+struct Assets;
 
 const TEMPLATE: &str = include_str!("../assets/index.html");
 
-const ASSETS: &[Asset] = assets! {
-    "image/svg+xml": ["logo.svg"],
-    "text/css; charset=utf-8": [
-        "styles/base.css",
-        "styles/controls.css",
-        "styles/data.css",
-        "styles/debugging.css",
-        "styles/layout.css",
-    ],
-    "text/javascript; charset=utf-8": [
-        "actions/endpoint.js",
-        "actions/portal-link.js",
-        "actions/redeliver.js",
-        "actions/replay.js",
-        "actions/secret.js",
-        "actions/test-send.js",
-        "api/client.js",
-        "api/json-text.js",
-        "api/session.js",
-        "main.js",
-        "pages/dead-letters.js",
-        "pages/delivery.js",
-        "pages/endpoint-form/headers.js",
-        "pages/endpoint-form/page.js",
-        "pages/endpoint-form/policy.js",
-        "pages/endpoint-form/subscriptions.js",
-        "pages/endpoint/history.js",
-        "pages/endpoint/page.js",
-        "pages/endpoint/performance.js",
-        "pages/endpoint/settings.js",
-        "pages/endpoints.js",
-        "pages/event-types.js",
-        "pages/event.js",
-        "pages/events.js",
-        "pages/organizations.js",
-        "pages/problem.js",
-        "pages/sign-in.js",
-        "pages/unhealthy.js",
-        "shell/address.js",
-        "shell/keyboard.js",
-        "shell/masthead.js",
-        "shell/routes.js",
-        "ui/buttons.js",
-        "ui/code.js",
-        "ui/dialog.js",
-        "ui/dom.js",
-        "ui/feedback.js",
-        "ui/form.js",
-        "ui/format.js",
-        "ui/icons.js",
-        "ui/layout.js",
-        "ui/live.js",
-        "ui/table.js",
-        "webhooks/chart.js",
-        "webhooks/columns.js",
-        "webhooks/curl.js",
-        "webhooks/diagnosis.js",
-        "webhooks/health.js",
-        "webhooks/status.js",
-    ],
-};
+/// `None` for the files that are not served: the page's template and the type declarations.
+fn content_type(path: &str) -> Option<&'static str> {
+    match path.rsplit_once('.')?.1 {
+        "css" => Some("text/css; charset=utf-8"),
+        "js" => Some("text/javascript; charset=utf-8"),
+        "svg" => Some("image/svg+xml"),
+        _ => None,
+    }
+}
 
 /// Changes whenever any file does. It is part of every asset's URL, so browsers keep the assets
 /// for good and a later visit costs one function call instead of one for each file.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let texts: Vec<_> = ASSETS.iter().map(|asset| asset.text).chain([TEMPLATE]).collect();
-    fingerprint(&texts)
+    let hash = |path: Cow<str>| Some(format!("{:x?}", Assets::get(&path)?.metadata.sha256_hash()));
+    let hashes: Vec<_> = Assets::iter().filter_map(hash).collect();
+    fingerprint(&hashes.iter().map(String::as_str).collect::<Vec<_>>())
 });
 
 static PAGE: LazyLock<String> =
@@ -133,7 +72,7 @@ impl SecurityPolicy {
 }
 
 async fn page(State(policy): State<SecurityPolicy>, request: HeaderMap) -> Response {
-    respond(&policy, &request, "no-cache", "text/html; charset=utf-8", &PAGE)
+    respond(&policy, &request, "no-cache", "text/html; charset=utf-8", PAGE.as_bytes().into())
 }
 
 async fn asset(
@@ -142,9 +81,9 @@ async fn asset(
     request: HeaderMap,
 ) -> Response {
     let forever = "public, max-age=31536000, immutable";
-    match ASSETS.iter().find(|asset| asset.path == path) {
-        Some(asset) if version == *VERSION => {
-            respond(&policy, &request, forever, asset.content_type, asset.text)
+    match content_type(&path).zip(Assets::get(&path)) {
+        Some((content_type, file)) if version == *VERSION => {
+            respond(&policy, &request, forever, content_type, file.data)
         }
         _ => StatusCode::NOT_FOUND.into_response(),
     }
@@ -155,7 +94,7 @@ fn respond(
     request: &HeaderMap,
     caching: &str,
     content_type: &'static str,
-    body: &'static str,
+    body: Cow<'static, [u8]>,
 ) -> Response {
     let etag = format!("\"{}\"", *VERSION);
     // `contains` also finds the tag in a list, or weakened by a compressing proxy.

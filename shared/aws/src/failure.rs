@@ -5,7 +5,8 @@ use std::iter::successors;
 use std::time::Duration;
 
 use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
-use hookferry_ports::{Fault, Random, SystemRandom};
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use hookferry_ports::Fault;
 
 /// The fault for a call that the SDK has given up on.
 pub(crate) fn fault<E>(service: &'static str, error: &SdkError<E>) -> Fault
@@ -46,25 +47,24 @@ pub(crate) fn is_passing(code: &str) -> bool {
 /// Pauses between tries at the rest of a batch, or at a write that met a transaction.
 pub(crate) struct Backoff {
     service: &'static str,
-    pauses: u32,
+    pauses: ExponentialBackoff,
 }
 
 impl Backoff {
-    const FIRST_PAUSE: Duration = Duration::from_millis(25);
-    const MAX_PAUSES: u32 = 6;
+    /// Six pauses that double, and with their jitter last from 0.75 to 1.5 seconds in all.
+    const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(12))
+        .with_max_times(6)
+        .with_jitter();
 
     pub fn new(service: &'static str) -> Self {
-        Self { service, pauses: 0 }
+        Self { service, pauses: Self::PAUSES.build() }
     }
 
-    /// Waits a random while that doubles each time, or gives up, naming `cause`.
+    /// Waits before the next try, or gives up, naming `cause`.
     pub async fn pause(&mut self, cause: &str) -> Result<(), Fault> {
-        if self.pauses == Self::MAX_PAUSES {
-            return Err(Fault::unavailable(self.service, cause));
-        }
-        let longest = Self::FIRST_PAUSE * 2_u32.pow(self.pauses);
-        self.pauses += 1;
-        tokio::time::sleep(longest.mul_f64(SystemRandom.fraction())).await;
+        let pause = self.pauses.next().ok_or_else(|| Fault::unavailable(self.service, cause))?;
+        tokio::time::sleep(pause).await;
         Ok(())
     }
 }

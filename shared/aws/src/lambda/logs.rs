@@ -1,7 +1,8 @@
 //! Logs as one flat JSON object a line.
 //!
 //! `tracing-subscriber`'s own JSON nests a span's fields, so an id would have one name in Logs
-//! Insights when it is on the event and another when it is on a span.
+//! Insights when it is on the event and another when it is on a span. `json-subscriber` flattens spans,
+//! but writes an id twice when it is on both, as the ids of a job often are.
 
 use std::fmt::Debug;
 
