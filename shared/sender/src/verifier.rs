@@ -55,7 +55,7 @@ fn verify_listed(der: &CertificateDer, host: &ServerName, time: UnixTime) -> Res
 
 fn common_name(fields: &TbsCertificate) -> Option<&str> {
     let attributes = fields.subject.0.iter().flat_map(|part| part.0.iter());
-    str::from_utf8(attributes.filter(|each| each.oid == COMMON_NAME).last()?.value.value()).ok()
+    str::from_utf8(attributes.rev().find(|each| each.oid == COMMON_NAME)?.value.value()).ok()
 }
 
 fn covers(common_name: &str, host: &ServerName) -> bool {
