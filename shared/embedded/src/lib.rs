@@ -8,6 +8,7 @@ mod mail;
 mod queue;
 mod readers;
 mod schema;
+pub mod shares;
 mod slots;
 mod sweep;
 mod table;
@@ -15,7 +16,7 @@ mod writer;
 
 pub use backup::back_up;
 pub use database::{DATABASE_FILE, Database, OpenError};
-pub use dispatch::{Dispatcher, Handlers};
+pub use dispatch::{Dispatcher, Handlers, MAX_ATTEMPT_SLOTS};
 pub use mail::{Mailbox, Outbox, Smtp, SmtpUrlError};
 pub use queue::Backlog;
 

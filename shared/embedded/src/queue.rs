@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hookferry_domain::Time;
 use hookferry_domain::event::Event;
+use hookferry_domain::{OrgUid, Time};
 use hookferry_ports::{
     AttemptJob, Fault, Job, Message, Queue, QueueName, Random, SystemRandom, Timer,
 };
@@ -20,23 +20,36 @@ use crate::{Database, table};
 /// After this many faults a message is parked: tried hourly and at each start, and never dropped.
 pub(crate) const FAULTS_TO_PARK: u32 = 10;
 
+/// A job's [`Job::group`], which names its lane.
+pub(crate) type Group = Arc<str>;
+
+/// The organization that a lane's jobs are for. `None` for the operator's own jobs.
+pub(crate) type Owner = Option<OrgUid>;
+
 /// One group's messages on one queue.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LaneId {
     pub queue: QueueName,
-    pub group: Arc<str>,
+    pub group: Group,
 }
 
 /// Where a message stands in its lane, and how heavy its job is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub due: Time,
     pub id: i64,
     pub payload_bytes: usize,
 }
 
+/// Tells the dispatcher that a lane has a message, no earlier than `position`.
+pub(crate) struct Arrival {
+    pub lane: LaneId,
+    pub owner: Owner,
+    pub position: Position,
+}
+
 pub(crate) struct Stored {
-    pub place: Place,
+    pub position: Position,
     pub faults: u32,
     pub job: String,
 }
@@ -57,7 +70,7 @@ pub struct Backlog {
 /// Numbers new messages, and tells the dispatcher of them.
 pub(crate) struct Arrivals {
     next_id: AtomicI64,
-    listener: Mutex<Option<mpsc::UnboundedSender<(LaneId, Place)>>>,
+    listener: Mutex<Option<mpsc::UnboundedSender<Arrival>>>,
 }
 
 impl Default for Arrivals {
@@ -69,19 +82,19 @@ impl Default for Arrivals {
 }
 
 impl Arrivals {
-    pub(crate) fn listen(&self) -> mpsc::UnboundedReceiver<(LaneId, Place)> {
+    pub(crate) fn listen(&self) -> mpsc::UnboundedReceiver<Arrival> {
         let (sender, receiver) = mpsc::unbounded_channel();
         *self.listener() = Some(sender);
         receiver
     }
 
-    fn announce(&self, arrivals: Vec<(LaneId, Place)>) {
+    fn announce(&self, arrivals: Vec<Arrival>) {
         if let Some(listener) = &*self.listener() {
             let _ = arrivals.into_iter().try_for_each(|arrival| listener.send(arrival));
         }
     }
 
-    fn listener(&self) -> MutexGuard<'_, Option<mpsc::UnboundedSender<(LaneId, Place)>>> {
+    fn listener(&self) -> MutexGuard<'_, Option<mpsc::UnboundedSender<Arrival>>> {
         self.listener.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -102,7 +115,11 @@ impl Timer for Database {
     }
 }
 
-fn attempt_of(job: &Job) -> Option<&AttemptJob> {
+fn owner_of(job: &Job) -> Owner {
+    job.organization().map(|org| org.uid)
+}
+
+pub(crate) fn attempt_of(job: &Job) -> Option<&AttemptJob> {
     match job {
         Job::Attempt(attempt) | Job::Wait { job: attempt, .. } => Some(attempt),
         Job::Health(_) | Job::Notify(_) | Job::Task(_) => None,
@@ -139,7 +156,8 @@ impl Database {
                     attempt_due,
                     text,
                 ))?;
-                arrivals.push((lane, Place { due, id, payload_bytes }));
+                let position = Position { due, id, payload_bytes };
+                arrivals.push(Arrival { lane, owner: owner_of(&job), position });
             }
             Ok(arrivals)
         };
@@ -147,17 +165,21 @@ impl Database {
         self.writer.commit_then(insert, move |inserted| arrivals.announce(inserted)).await
     }
 
-    /// Every lane that has messages, and a place no later than its first.
-    pub(crate) async fn lanes(&self) -> Result<Vec<(LaneId, Place)>, Fault> {
+    /// Every lane that has messages, and a position no later than its first.
+    pub(crate) async fn lanes(&self) -> Result<Vec<Arrival>, Fault> {
         let read = |connection: &Connection| {
-            let mut statement = connection
-                .prepare("SELECT lane, min(due) FROM messages WHERE queue = ? GROUP BY lane")?;
+            let mut statement = connection.prepare(
+                "SELECT lane, min(due), job FROM messages WHERE queue = ? GROUP BY lane",
+            )?;
             let mut lanes = Vec::new();
             for queue in QueueName::ALL {
                 for row in statement.query_map([queue.as_str()], |row| row.try_into())? {
-                    let (group, due) = row?;
-                    let place = Place { due: Time::from_millis(due), id: 0, payload_bytes: 0 };
-                    lanes.push((LaneId { queue, group }, place));
+                    let (group, due, job): (_, _, String) = row?;
+                    // An unreadable job is reported when it runs. Until then it has no owner.
+                    let owner = Job::decode(&job).ok().as_ref().and_then(owner_of);
+                    let position =
+                        Position { due: Time::from_millis(due), id: 0, payload_bytes: 0 };
+                    lanes.push(Arrival { lane: LaneId { queue, group }, owner, position });
                 }
             }
             Ok(lanes)
@@ -169,7 +191,7 @@ impl Database {
     pub(crate) fn read_lane(
         &self,
         lane: &LaneId,
-        from: Place,
+        from: Position,
         mut visit: impl FnMut(Stored) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Fault> {
         let sql = "SELECT due, id, payload_bytes, faults, job FROM messages
@@ -180,8 +202,8 @@ impl Database {
                 statement.query((lane.queue.as_str(), &*lane.group, from.due.millis(), from.id))?;
             while let Some(row) = rows.next()? {
                 let (due, id, payload_bytes, faults, job) = row.try_into()?;
-                let place = Place { due: Time::from_millis(due), id, payload_bytes };
-                if visit(Stored { place, faults, job }).is_break() {
+                let position = Position { due: Time::from_millis(due), id, payload_bytes };
+                if visit(Stored { position, faults, job }).is_break() {
                     return Ok(ControlFlow::Break(()));
                 }
             }
@@ -189,9 +211,9 @@ impl Database {
         })
     }
 
-    pub(crate) async fn acknowledge(&self, lane: LaneId, place: Place) -> Result<(), Fault> {
+    pub(crate) async fn acknowledge(&self, lane: LaneId, position: Position) -> Result<(), Fault> {
         let sql = "DELETE FROM messages WHERE queue = ? AND lane = ? AND due = ? AND id = ?";
-        let key = (lane.queue.as_str(), lane.group, place.due.millis(), place.id);
+        let key = (lane.queue.as_str(), lane.group, position.due.millis(), position.id);
         self.writer
             .commit(move |connection| connection.prepare_cached(sql)?.execute(key).map(drop))
             .await
@@ -200,14 +222,20 @@ impl Database {
     pub(crate) async fn postpone(
         &self,
         lane: LaneId,
-        place: Place,
+        position: Position,
         until: Time,
         faults: u32,
     ) -> Result<(), Fault> {
         let sql = "UPDATE messages SET due = ?, faults = ?
                    WHERE queue = ? AND lane = ? AND due = ? AND id = ?";
-        let values =
-            (until.millis(), faults, lane.queue.as_str(), lane.group, place.due.millis(), place.id);
+        let values = (
+            until.millis(),
+            faults,
+            lane.queue.as_str(),
+            lane.group,
+            position.due.millis(),
+            position.id,
+        );
         self.writer.commit(move |connection| connection.execute(sql, values).map(drop)).await
     }
 

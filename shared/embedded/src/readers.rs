@@ -41,7 +41,7 @@ impl Readers {
         self: &Arc<Self>,
         read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
-        let _turn = self.scans.acquire().await;
+        let _permit = self.scans.acquire().await;
         let readers = self.clone();
         let scan = tokio::task::spawn_blocking(move || readers.look_up(read));
         scan.await.map_err(|error| Fault::unavailable(STORAGE, error))?

@@ -1,230 +1,159 @@
-//! Decides whose job starts next. It does no I/O, and of a lane's backlog it knows only the head.
+//! Decides which of one queue's jobs start. There is no I/O here, and the time is passed in.
 //!
-//! Two bounds apply to a lane. Its own limit follows how its receiver does. And the more of the
-//! process's slots it holds, the more it must leave free, so that however the lanes before it
-//! hang, a newcomer still finds room.
+//! A lane's next message starts when all of these hold:
+//! 1. The message is due, and the lane runs fewer jobs than its width ([`Lane::ready_at`]).
+//! 2. The lane and its organization are within their shares of the slots and the memory ([`Shares`]).
+//! 3. If the job may hang, no other such job has only just started ([`PACE`]).
+//!
+//! The dispatcher reports each new message with [`Lanes::offer`] and asks which lanes are
+//! [`Lanes::ready`]. It reads each of those from disk, shows the messages to [`Lanes::consider`],
+//! and reports the end of each job with [`Lanes::finish`].
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use hookferry_domain::Time;
-use hookferry_ports::{Handled, QueueName};
+use hookferry_ports::Handled;
 
-use crate::queue::{LaneId, Place};
+use super::lane::Lane;
+use super::limits::Limits;
+use crate::queue::{Group, Owner, Position};
+use crate::shares::{Amount, Shares};
 
-/// Bounds the connections and the memory of all running jobs together.
-const SLOTS: usize = 1024;
-/// A job takes one slot, and one more for each so many bytes of payload.
-const PAYLOAD_BYTES_PER_SLOT: usize = 16 * 1024;
-const FIRST_LIMIT: usize = 16;
 /// Requests that start together time out together, and recording hundreds of timeouts at once holds
-/// up everyone. So once this many slots are in use, jobs that may hang start one [`PACE`] apart.
-const PACED_FROM: usize = 64;
+/// up everyone. So once [`PACED_FROM`] slots are in use, jobs that may hang start this far apart.
 const PACE: Duration = Duration::from_millis(2);
-
-/// How many of a lane's jobs may run at once.
-fn limits(queue: QueueName) -> RangeInclusive<usize> {
-    match queue {
-        QueueName::Attempts => 4..=192,
-        QueueName::Retries => 32..=32,
-        // Two looks at one endpoint would only race.
-        QueueName::Health | QueueName::Notices => 1..=1,
-        QueueName::Replays => 2..=2,
-    }
-}
-
-/// How many of a queue's jobs may run at once, in all its lanes.
-fn queue_limit(queue: QueueName) -> usize {
-    match queue {
-        QueueName::Attempts | QueueName::Retries => SLOTS,
-        // Each holds pages of records, and an outage prompts one for every endpoint.
-        QueueName::Health | QueueName::Replays | QueueName::Notices => 16,
-    }
-}
-
-fn slots(place: Place) -> usize {
-    1 + place.payload_bytes / PAYLOAD_BYTES_PER_SLOT
-}
+const PACED_FROM: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
     Start,
     IsRunning,
-    /// And so must all that follow it.
+    /// The lane's later messages must wait too.
     Wait,
 }
 
-/// What all lanes share.
-#[derive(Clone, Copy, Default)]
-struct Load {
-    slots: usize,
-    /// By queue.
-    jobs: [usize; QueueName::ALL.len()],
+pub(super) struct Lanes {
+    /// A lane is here for as long as it has a message, waiting or running.
+    lanes: HashMap<Group, Lane>,
+    /// Every lane that has a [`Lane::ready_at`], by that time. Only [`Self::change`] alters a lane,
+    /// which keeps the two in step.
+    by_ready_at: BTreeSet<(Time, Group)>,
+    /// What the running jobs hold.
+    shares: Shares<Owner, Group>,
+    widths: RangeInclusive<usize>,
     /// When a job that may hang last started.
     paced_at: Time,
 }
 
-impl Load {
-    fn is_pacing(self, now: Time) -> bool {
-        self.slots >= PACED_FROM && (self.paced_at..self.paced_at + PACE).contains(&now)
-    }
-}
-
-struct Lane {
-    queue: QueueName,
-    /// No message that is waiting comes before this.
-    head: Option<Place>,
-    running: HashSet<i64>,
-    limit: usize,
-    slots: usize,
-    served_at: Time,
-    last_handled: Option<Handled>,
-}
-
-impl Lane {
-    fn has_room(&self) -> bool {
-        self.running.len() < self.limit
-    }
-
-    /// Serving a lane sends it to the back, however old its messages are.
-    fn turn(&self) -> Option<Time> {
-        self.head.filter(|_| self.has_room()).map(|head| head.due.max(self.served_at))
-    }
-
-    /// Its receiver last timed out, or has yet to answer its first request.
-    fn may_hang(&self) -> bool {
-        self.last_handled.map_or(!self.running.is_empty(), |last| last == Handled::Stalled)
-    }
-
-    /// Each doubling of what a lane holds keeps it from another tenth of the slots. A large payload
-    /// counts as two until it has started: at its full weight, small ones could keep it out for ever.
-    fn fits(&self, place: Place, load: Load, now: Time) -> bool {
-        let doublings = (self.slots + slots(place).min(2)).ilog2() as usize;
-        self.has_room()
-            && load.jobs[self.queue as usize] < queue_limit(self.queue)
-            && load.slots + doublings * SLOTS / 10 < SLOTS
-            && !(self.may_hang() && load.is_pacing(now))
-    }
-
-    fn adapt(&mut self, handled: Handled) {
-        let (least, most) = limits(self.queue).into_inner();
-        self.limit = match handled {
-            Handled::Done => (self.limit + 1).min(most),
-            Handled::Stalled => (self.limit - 1).max(least),
-        };
-    }
-}
-
-/// A lane is known for as long as it has messages.
-#[derive(Default)]
-pub(super) struct Lanes {
-    lanes: HashMap<LaneId, Lane>,
-    turns: BTreeSet<(Time, LaneId)>,
-    load: Load,
-}
-
 impl Lanes {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            lanes: HashMap::new(),
+            by_ready_at: BTreeSet::new(),
+            shares: Shares::new(limits.slots, limits.payload_bytes),
+            widths: limits.width,
+            paced_at: Time::EPOCH,
+        }
+    }
+
     /// Notes that a message is waiting.
-    pub fn offer(&mut self, id: &LaneId, place: Place) {
-        self.change(id, |lane| {
-            lane.head = Some(lane.head.map_or(place, |head| head.min(place)));
-            // Or a clock that is set back would hold up the lane until it had caught up again.
-            lane.served_at = lane.served_at.min(place.due);
-        });
+    pub fn offer(&mut self, group: &Group, owner: Owner, message: Position) {
+        self.lanes.entry(group.clone()).or_insert_with(|| Lane::new(owner, self.widths.clone()));
+        self.change(group, |lane| lane.offer(message));
     }
 
-    /// The lanes that can start a job now, the longest waiting first.
-    pub fn ready(&self, now: Time) -> Vec<LaneId> {
-        let due = self.turns.iter().take_while(|(turn, _)| *turn <= now).map(|(_, id)| id);
-        let free = SLOTS.saturating_sub(self.load.slots);
-        due.filter(|id| self.startable(id, now).is_some()).take(free).cloned().collect()
-    }
-
-    /// The lane's head, if it may start.
-    pub fn startable(&self, id: &LaneId, now: Time) -> Option<Place> {
-        let lane = self.lanes.get(id)?;
-        lane.head.filter(|head| lane.fits(*head, self.load, now))
-    }
-
-    /// When time alone may next make a lane ready.
-    pub fn next_turn(&self, now: Time) -> Option<Time> {
-        let lowest_id = LaneId { queue: QueueName::ALL[0], group: "".into() };
-        let later = Time::from_millis(now.millis() + 1);
-        let next_due = self.turns.range((later, lowest_id)..).next().map(|(turn, _)| *turn);
-        let next_paced = self.load.is_pacing(now).then(|| self.load.paced_at + PACE);
-        next_due.into_iter().chain(next_paced).min()
-    }
-
-    /// Decides on the lane's next message. They are shown in order from its head on.
-    pub fn consider(&mut self, id: &LaneId, place: Place, now: Time) -> Verdict {
-        let mut load = self.load;
-        let verdict = self.change(id, |lane| {
-            lane.head = Some(place);
-            if lane.running.contains(&place.id) {
-                return Verdict::IsRunning;
-            }
-            if place.due > now || !lane.fits(place, load, now) {
-                return Verdict::Wait;
-            }
-            if lane.may_hang() {
-                load.paced_at = now;
-            }
-            lane.served_at = now;
-            lane.running.insert(place.id);
-            lane.slots += slots(place);
-            load.slots += slots(place);
-            load.jobs[id.queue as usize] += 1;
-            Verdict::Start
-        });
-        self.load = load;
-        verdict
-    }
-
-    /// Notes that the lane has no further message.
-    pub fn exhaust(&mut self, id: &LaneId) {
-        self.change(id, |lane| lane.head = None);
-    }
-
-    pub fn finish(&mut self, id: &LaneId, place: Place, handled: Option<Handled>, now: Time) {
-        self.load.slots -= slots(place);
-        self.load.jobs[id.queue as usize] -= 1;
-        self.change(id, |lane| {
-            lane.running.remove(&place.id);
-            lane.slots -= slots(place);
-            lane.last_handled = handled.or(lane.last_handled);
-            // Without a backlog the limit holds nothing back, and there is nothing to learn of it.
-            if let Some(handled) = handled
-                && lane.head.is_some_and(|head| head.due <= now)
-            {
-                lane.adapt(handled);
-            }
-        });
-    }
-
-    /// Keeps `turns` in step with the change.
-    fn change<T>(&mut self, id: &LaneId, change: impl FnOnce(&mut Lane) -> T) -> T {
-        let lane = self.lanes.entry(id.clone()).or_insert_with(|| Lane {
-            queue: id.queue,
-            head: None,
-            running: HashSet::new(),
-            limit: FIRST_LIMIT.min(*limits(id.queue).end()),
-            slots: 0,
-            served_at: Time::EPOCH,
-            last_handled: None,
-        });
-        let old_turn = lane.turn();
-        let result = change(lane);
-        if lane.turn() != old_turn {
-            if let Some(turn) = old_turn {
-                self.turns.remove(&(turn, id.clone()));
-            }
-            self.turns.extend(lane.turn().map(|turn| (turn, id.clone())));
+    /// The lanes that can start a job now. Those of the organizations that hold the fewest slots
+    /// come first, and among equals the lane that has waited longest.
+    pub fn ready(&self, now: Time) -> Vec<Group> {
+        if self.shares.is_full() {
+            return Vec::new();
         }
-        if lane.head.is_none() && lane.running.is_empty() {
-            self.lanes.remove(id);
+        let due = self.by_ready_at.iter().take_while(|(ready_at, _)| *ready_at <= now);
+        let startable = due.filter(|(_, group)| self.startable_head(group, now).is_some());
+        let mut ready: Vec<_> = startable.map(|(_, group)| group.clone()).collect();
+        ready.sort_by_cached_key(|group| self.shares.held_by(&self.lanes[group].owner).count);
+        ready
+    }
+
+    /// The position of the lane's next message, if the three conditions hold for that message.
+    pub fn startable_head(&self, group: &Group, now: Time) -> Option<Position> {
+        let lane = self.lanes.get(group)?;
+        let head = lane.head?;
+        let may_start = lane.ready_at().is_some_and(|ready_at| ready_at <= now)
+            && !(lane.may_hang() && self.paced_until(now).is_some())
+            && self.shares.admits(&lane.owner, group, Amount::one(head.payload_bytes));
+        may_start.then_some(head)
+    }
+
+    /// When the passing of time alone may next make a lane ready.
+    pub fn next_wake(&self, now: Time) -> Option<Time> {
+        let after_now = (Time::from_millis(now.millis() + 1), Group::default());
+        let next_due = self.by_ready_at.range(after_now..).next().map(|(ready_at, _)| *ready_at);
+        next_due.into_iter().chain(self.paced_until(now)).min()
+    }
+
+    /// Decides on one message. The caller shows a lane's messages in order, from its head on.
+    pub fn consider(&mut self, group: &Group, message: Position, now: Time) -> Verdict {
+        self.change(group, |lane| lane.head = Some(message));
+        let lane = &self.lanes[group];
+        if lane.running.contains(&message.id) {
+            return Verdict::IsRunning;
         }
-        result
+        if self.startable_head(group, now).is_none() {
+            return Verdict::Wait;
+        }
+        if lane.may_hang() {
+            self.paced_at = now;
+        }
+        self.shares.take(&lane.owner, group, Amount::one(message.payload_bytes));
+        self.change(group, |lane| lane.start(message, now));
+        Verdict::Start
+    }
+
+    /// Notes that the lane has no message beyond those that were considered.
+    pub fn exhaust(&mut self, group: &Group) {
+        self.change(group, |lane| lane.head = None);
+    }
+
+    /// Frees what a job held. After a fault, `outcome` is the position that the message has moved to.
+    pub fn finish(
+        &mut self,
+        group: &Group,
+        message: Position,
+        outcome: Result<Handled, Position>,
+        now: Time,
+    ) {
+        self.shares.give_back(&self.lanes[group].owner, group, Amount::one(message.payload_bytes));
+        self.change(group, |lane| {
+            lane.finish(message, outcome.ok(), now);
+            if let Err(postponed) = outcome {
+                lane.offer(postponed);
+            }
+        });
+    }
+
+    /// Until when jobs that may hang must wait, if they must.
+    fn paced_until(&self, now: Time) -> Option<Time> {
+        let pause = self.paced_at..self.paced_at + PACE;
+        (self.shares.total().count >= PACED_FROM && pause.contains(&now)).then_some(pause.end)
+    }
+
+    fn change(&mut self, group: &Group, change: impl FnOnce(&mut Lane)) {
+        let lane = self.lanes.get_mut(group).expect("a lane with a message is known");
+        let before = lane.ready_at();
+        change(lane);
+        let after = lane.ready_at();
+        if before != after {
+            if let Some(ready_at) = before {
+                self.by_ready_at.remove(&(ready_at, group.clone()));
+            }
+            self.by_ready_at.extend(after.map(|ready_at| (ready_at, group.clone())));
+        }
+        if lane.is_empty() {
+            self.lanes.remove(group);
+        }
     }
 }
 

@@ -1,8 +1,11 @@
-//! Feeds the handlers from the queues, fairly between groups.
+//! Feeds the handlers from the queues, fairly between organizations and between their endpoints.
 
+mod lane;
 mod lanes;
+mod limits;
 mod run;
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,8 +16,11 @@ use hookferry_ports::{Fault, Handler, Metrics, QueueName};
 use tokio::task::JoinSet;
 
 use self::lanes::{Lanes, Verdict};
+use self::limits::Limits;
+pub use self::limits::MAX_ATTEMPT_SLOTS;
 use self::run::{Finished, Worker};
 use crate::Database;
+use crate::queue::{Arrival, LaneId};
 
 /// Waits are short so that a change of the system's clock, or a disk with room again, is noticed.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -41,14 +47,19 @@ impl Handlers {
 pub struct Dispatcher {
     database: Arc<Database>,
     worker: Arc<Worker>,
-    lanes: Lanes,
+    queues: BTreeMap<QueueName, Lanes>,
     jobs: JoinSet<Finished>,
 }
 
 impl Dispatcher {
     pub fn new(database: Arc<Database>, handlers: Handlers, metrics: Arc<Metrics>) -> Self {
         let worker = Arc::new(Worker { database: database.clone(), handlers, metrics });
-        Self { database, worker, lanes: Lanes::default(), jobs: JoinSet::new() }
+        Self { database, worker, queues: empty_queues(MAX_ATTEMPT_SLOTS), jobs: JoinSet::new() }
+    }
+
+    /// Runs at most this many attempts at once, each with a connection open.
+    pub fn with_attempt_slots(self, slots: usize) -> Self {
+        Self { queues: empty_queues(slots), ..self }
     }
 
     /// Starts jobs until `stop`, then waits for those that are running. It fails only if it cannot
@@ -60,8 +71,8 @@ impl Dispatcher {
             Ok(messages) => tracing::warn!(messages, "trying parked messages again"),
             Err(fault) => tracing::warn!(%fault, "parked messages wait for their hour"),
         }
-        for (lane, head) in self.database.lanes().await? {
-            self.lanes.offer(&lane, head);
+        for arrival in self.database.lanes().await? {
+            self.offer(arrival);
         }
 
         let (mut stop, mut arrived) = (pin!(stop), Vec::new());
@@ -69,7 +80,8 @@ impl Dispatcher {
         loop {
             let now = clock.now();
             self.start_jobs(now);
-            let wait = self.lanes.next_turn(now).map_or(LONGEST_WAIT, |turn| turn.since(now));
+            let wake = self.queues.values().filter_map(|lanes| lanes.next_wake(now)).min();
+            let wait = wake.map_or(LONGEST_WAIT, |wake| wake.since(now));
             tokio::select! {
                 () = &mut stop => break,
                 _ = arrivals.recv_many(&mut arrived, usize::MAX) => {}
@@ -77,7 +89,7 @@ impl Dispatcher {
                 () = clock.sleep(wait.min(LONGEST_WAIT)) => {}
             }
             // Taking in all the news first lets one read of a lane start many jobs.
-            arrived.drain(..).for_each(|(lane, place)| self.lanes.offer(&lane, place));
+            arrived.drain(..).for_each(|arrival| self.offer(arrival));
             while let Some(joined) = self.jobs.try_join_next() {
                 self.finish(joined);
             }
@@ -92,37 +104,52 @@ impl Dispatcher {
         Ok(())
     }
 
+    fn lanes_of(&mut self, queue: QueueName) -> &mut Lanes {
+        self.queues.get_mut(&queue).expect("every queue has lanes")
+    }
+
+    fn offer(&mut self, Arrival { lane, owner, position }: Arrival) {
+        self.lanes_of(lane.queue).offer(&lane.group, owner, position);
+    }
+
     fn start_jobs(&mut self, now: Time) {
         if !self.database.is_writable() {
             return;
         }
-        for id in self.lanes.ready(now) {
-            // The lanes before this one may have taken its slots.
-            let Some(head) = self.lanes.startable(&id, now) else { continue };
-            let read = self.database.read_lane(&id, head, |message| {
-                match self.lanes.consider(&id, message.place, now) {
-                    Verdict::Start => {
-                        drop(self.jobs.spawn(self.worker.clone().run(id.clone(), message)))
+        for (&queue, lanes) in &mut self.queues {
+            for group in lanes.ready(now) {
+                // The lanes before this one may have taken the room that it had.
+                let Some(head) = lanes.startable_head(&group, now) else { continue };
+                let id = LaneId { queue, group };
+                let read = self.database.read_lane(&id, head, |message| {
+                    match lanes.consider(&id.group, message.position, now) {
+                        Verdict::Start => {
+                            self.jobs.spawn(self.worker.clone().run(id.clone(), message));
+                        }
+                        Verdict::IsRunning => {}
+                        Verdict::Wait => return ControlFlow::Break(()),
                     }
-                    Verdict::IsRunning => {}
-                    Verdict::Wait => return ControlFlow::Break(()),
+                    ControlFlow::Continue(())
+                });
+                match read {
+                    Ok(ControlFlow::Continue(())) => lanes.exhaust(&id.group),
+                    Ok(ControlFlow::Break(())) => {}
+                    Err(fault) => {
+                        tracing::error!(%fault, group = &*id.group, "cannot read a queue");
+                    }
                 }
-                ControlFlow::Continue(())
-            });
-            match read {
-                Ok(ControlFlow::Continue(())) => self.lanes.exhaust(&id),
-                Ok(ControlFlow::Break(())) => {}
-                Err(fault) => tracing::error!(%fault, group = &*id.group, "cannot read a queue"),
             }
         }
     }
 
     fn finish(&mut self, joined: Result<Finished, tokio::task::JoinError>) {
-        let Finished { lane, place, outcome } =
+        let Finished { lane, position, outcome } =
             joined.expect("a worker catches its handler's panic");
-        self.lanes.finish(&lane, place, outcome.ok(), self.database.clock.now());
-        if let Err(postponed) = outcome {
-            self.lanes.offer(&lane, postponed);
-        }
+        let now = self.database.clock.now();
+        self.lanes_of(lane.queue).finish(&lane.group, position, outcome, now);
     }
+}
+
+fn empty_queues(attempt_slots: usize) -> BTreeMap<QueueName, Lanes> {
+    QueueName::ALL.map(|queue| (queue, Lanes::new(Limits::of(queue, attempt_slots)))).into()
 }

@@ -9,7 +9,7 @@ use hookferry_domain::time::{HOUR, SECOND};
 use hookferry_ports::{Fault, Handled, Job, Metric, Metrics};
 
 use super::Handlers;
-use crate::queue::{FAULTS_TO_PARK, LaneId, Place, Stored};
+use crate::queue::{FAULTS_TO_PARK, LaneId, Position, Stored};
 use crate::{Database, STORAGE};
 
 pub(super) struct Worker {
@@ -20,28 +20,34 @@ pub(super) struct Worker {
 
 pub(super) struct Finished {
     pub lane: LaneId,
-    pub place: Place,
+    pub position: Position,
     /// After a fault, where the message stands now.
-    pub outcome: Result<Handled, Place>,
+    pub outcome: Result<Handled, Position>,
 }
 
 impl Worker {
     pub async fn run(self: Arc<Self>, lane: LaneId, message: Stored) -> Finished {
-        let Stored { place, faults, job } = message;
+        let Stored { position, faults, job } = message;
         let handling = async { self.handlers.of(lane.queue).handle(Job::decode(&job)?).await };
         let result = AssertUnwindSafe(handling).catch_unwind().await;
         let outcome =
             match result.unwrap_or_else(|_| Err(Fault::refused("the handler", "it panicked"))) {
                 Ok(handled) => {
-                    self.insist(|| self.database.acknowledge(lane.clone(), place)).await;
+                    self.insist(|| self.database.acknowledge(lane.clone(), position)).await;
                     Ok(handled)
                 }
-                Err(fault) => Err(self.postpone(&lane, place, faults, &fault).await),
+                Err(fault) => Err(self.postpone(&lane, position, faults, &fault).await),
             };
-        Finished { lane, place, outcome }
+        Finished { lane, position, outcome }
     }
 
-    async fn postpone(&self, lane: &LaneId, place: Place, faults: u32, fault: &Fault) -> Place {
+    async fn postpone(
+        &self,
+        lane: &LaneId,
+        position: Position,
+        faults: u32,
+        fault: &Fault,
+    ) -> Position {
         self.metrics.count(Metric::JobFaults);
         // A full disk is not the message's doing.
         let (faults, wait) = match fault {
@@ -55,8 +61,8 @@ impl Worker {
             tracing::warn!(queue, group, faults, %fault, "a job failed and will be tried again");
         }
         let due = self.database.clock.now() + wait;
-        self.insist(|| self.database.postpone(lane.clone(), place, due, faults)).await;
-        Place { due, ..place }
+        self.insist(|| self.database.postpone(lane.clone(), position, due, faults)).await;
+        Position { due, ..position }
     }
 
     /// The message counts as running until the write is made, so it cannot start a second time.

@@ -1,12 +1,13 @@
 use std::time::Duration;
 
+use hookferry_domain::Ulid;
 use hookferry_domain::event::Event;
 use hookferry_domain::time::{HOUR, MINUTE, SECOND};
 use hookferry_embedded::DATABASE_FILE;
-use hookferry_ports::{Fault, Handled, HealthJob, Job, Message, Metric, Queue, Timer};
+use hookferry_ports::{AttemptJob, Fault, Handled, HealthJob, Job, Message, Metric, Queue, Timer};
 use hookferry_store::Record;
 
-use crate::rig::{Rig, START, attempt};
+use crate::rig::{Rig, START, attempt, org};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 
@@ -85,16 +86,54 @@ async fn large_payloads_run_fewer_at_a_time() {
 }
 
 #[tokio::test]
-async fn health_is_looked_at_by_one_job_for_an_endpoint_and_sixteen_in_all() {
-    for (endpoints, looks) in [(1, 1), (100, 16)] {
+async fn an_organization_is_served_while_another_hangs_with_large_payloads_also_after_a_restart() {
+    let rig = Rig::new();
+    let quiet = AttemptJob { org: org(2), ..attempt(0, 0) };
+    rig.put(Event::key(&org(1), &quiet.event), vec![b'x'; 200_000], None).await;
+    rig.put(Event::key(&org(2), &quiet.event), vec![b'x'; 20_000], None).await;
+    let mut jobs = rig.dispatch();
+    let hanging = (1..=100).flat_map(|endpoint| vec![Job::Attempt(attempt(endpoint, 0)); 20]);
+    rig.database.send(hanging.map(Message::now).collect()).await.unwrap();
+
+    for _start in 0..2 {
+        let _hanging = jobs.all_started().await;
+        rig.database.send(vec![Message::now(Job::Attempt(quiet.clone()))]).await.unwrap();
+        let running = jobs.next().await;
+        assert_eq!(running.job, Job::Attempt(quiet.clone()));
+        running.end(Ok(Handled::Done));
+        rig.until(|backlog| backlog.messages == 2_000).await;
+        jobs.task.abort();
+        jobs = rig.dispatch();
+    }
+}
+
+#[tokio::test]
+async fn health_is_looked_at_by_one_job_for_an_endpoint_ten_for_an_organization_and_sixteen_in_all()
+{
+    for (organizations, endpoints, looks) in [(1, 1, 1), (1, 100, 10), (100, 100, 16)] {
         let rig = Rig::new();
         let prompts = (1..=endpoints).flat_map(|endpoint| {
-            let job = attempt(endpoint, 0);
-            vec![Message::now(Job::Health(HealthJob { org: job.org, endpoint: job.endpoint })); 3]
+            let job =
+                HealthJob { org: org(endpoint % organizations), endpoint: Ulid(endpoint).into() };
+            vec![Message::now(Job::Health(job)); 3]
         });
         rig.database.send(prompts.collect()).await.unwrap();
         assert_eq!(rig.dispatch().all_started().await.len(), looks);
     }
+}
+
+#[tokio::test]
+async fn health_is_looked_at_while_emails_hang() {
+    let rig = Rig::new();
+    let about = |number| HealthJob { org: org(number), endpoint: Ulid(number).into() };
+    let emails = (1..=100).map(|number| Message::now(Job::Notify(about(number))));
+    rig.database.send(emails.collect()).await.unwrap();
+    let mut jobs = rig.dispatch();
+    let hanging = jobs.all_started().await;
+    assert_eq!(hanging.len(), 16);
+
+    rig.database.send(vec![Message::now(Job::Health(about(1)))]).await.unwrap();
+    assert_eq!(jobs.next().await.job, Job::Health(about(1)));
 }
 
 #[tokio::test]

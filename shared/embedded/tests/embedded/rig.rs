@@ -136,10 +136,11 @@ impl Dispatching {
         timeout(PATIENCE, self.running.recv()).await.expect("no job started").unwrap()
     }
 
-    /// Every job that can start now. It sends a marker down a lane of its own, twice, which
-    /// also shows that a healthy lane still gets through.
+    /// Every job that can start now. It sends a marker down a lane of another
+    /// organization, twice, which also shows that a healthy lane still gets through.
     pub async fn all_started(&mut self) -> Vec<Running> {
-        let marker = Job::Attempt(attempt(u128::MAX, u128::MAX));
+        let marker =
+            Job::Attempt(AttemptJob { org: org(u128::MAX), ..attempt(u128::MAX, u128::MAX) });
         let mut started = Vec::new();
         for _ in 0..2 {
             self.database.send(vec![Message::now(marker.clone())]).await.unwrap();
@@ -154,9 +155,13 @@ impl Dispatching {
     }
 }
 
+pub fn org(uid: u128) -> OrgRef {
+    OrgRef { id: OrgId::fallback(), uid: Ulid(uid).into(), shards: 1 }
+}
+
 pub fn attempt(endpoint: u128, event: u128) -> AttemptJob {
     AttemptJob {
-        org: OrgRef { id: OrgId::fallback(), uid: Ulid(1).into(), shards: 1 },
+        org: org(1),
         endpoint: Ulid(endpoint).into(),
         event: Ulid(event).into(),
         work: Work::FIRST,
