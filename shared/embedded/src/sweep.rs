@@ -1,12 +1,18 @@
-//! Deletes expired rows. New rows take their pages and slots.
+//! Deletes expired rows. New rows take their space.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hookferry_domain::Time;
-use hookferry_ports::Fault;
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::event::Event;
+use hookferry_ports::{AttemptJob, Fault, Job, Key};
+use hookferry_store::{DeliveryKey, Record};
 use rusqlite::Connection;
 
+use crate::queue::{FAULTS_TO_PARK, attempt_of};
 use crate::{Database, table};
 
 const INTERVAL: Duration = Duration::from_secs(300);
@@ -26,36 +32,79 @@ impl Database {
         }
     }
 
-    /// Returns how many rows it deleted.
-    ///
-    /// It goes no further than the oldest attempt that is still to be made. A row is written to
-    /// outlast the attempts that need it, but only if they are on time, and after a server has
-    /// been off for weeks they are not.
+    /// Deletes the expired rows that no waiting attempt needs, and returns how many those were.
     pub async fn sweep(&self) -> Result<usize, Fault> {
-        let now = self.clock.now().millis();
-        let oldest_attempt = move |connection: &Connection| {
-            let sql = "SELECT min(?1, coalesce(min(attempt_due), ?1)) FROM messages";
-            connection.query_row(sql, [now], |row| row.get(0))
-        };
-        let horizon = Time::from_millis(self.readers.scan(oldest_attempt).await?).seconds();
+        let now = self.clock.now();
+        let needs =
+            Arc::new(self.readers.scan(move |connection| Needs::read(connection, now)).await?);
+        let (mut total, mut position) = (0, Some((i64::MIN, 0)));
+        while let Some(after) = position {
+            let needs = needs.clone();
+            let change = move |connection: &Connection| delete_some(connection, &needs, after);
+            let (deleted, next) = self.writer.commit(change).await?;
+            (total, position) = (total + deleted, next);
+        }
+        Ok(total)
+    }
+}
 
-        let delete_some = move |connection: &Connection| {
-            let expired: Vec<(i64, Option<i64>)> = connection
-                .prepare_cached("SELECT rowid, slot FROM items WHERE expires_at <= ? LIMIT ?")?
-                .query_map((horizon, ROWS_PER_CHANGE), |row| row.try_into())?
-                .collect::<Result<_, _>>()?;
-            for (rowid, slot) in &expired {
-                table::delete_row(connection, *rowid, *slot)?;
-            }
-            Ok(expired.len())
-        };
-        let mut total = 0;
-        loop {
-            let deleted = self.writer.commit(delete_some).await?;
-            total += deleted;
-            if deleted < ROWS_PER_CHANGE {
-                return Ok(total);
+/// What the attempts that are still to be made need kept. A row is written to outlast its attempts,
+/// but only if they are on time.
+struct Needs {
+    /// Rows that expire after this are kept. It is the present, or else when the most overdue
+    /// attempt came due, as after a server has been off for weeks.
+    horizon: Time,
+    /// The events and deliveries of parked attempts. A parked attempt can be overdue for ever, so
+    /// it keeps only its own rows and leaves the horizon alone.
+    rows: HashSet<Key>,
+}
+
+impl Needs {
+    fn read(connection: &Connection, now: Time) -> rusqlite::Result<Self> {
+        // In one snapshot, so that an attempt which moves between the two kinds is seen as one.
+        let snapshot = connection.unchecked_transaction()?;
+        let sql = "SELECT min(?1, coalesce(min(attempt_due), ?1)) FROM messages WHERE faults < ?2";
+        let horizon = snapshot.query_row(sql, (now.millis(), FAULTS_TO_PARK), |row| row.get(0))?;
+
+        let mut rows = HashSet::new();
+        let mut parked = snapshot.prepare("SELECT job FROM messages WHERE faults >= ?")?;
+        for text in parked.query_map([FAULTS_TO_PARK], |row| row.get::<_, String>(0))? {
+            let job = Job::decode(&text?).ok();
+            if let Some(AttemptJob { org, endpoint, event, .. }) = job.as_ref().and_then(attempt_of)
+            {
+                let delivery = DeliveryKey { endpoint: *endpoint, event: *event };
+                rows.extend([Event::key(org, event), Delivery::key(org, &delivery)]);
             }
         }
+        Ok(Self { horizon: Time::from_millis(horizon), rows })
     }
+}
+
+/// A row's expiry and its rowid, which is the order of the index on expiry.
+type Position = (i64, i64);
+
+/// Returns how many rows it deleted, and the position to go on after if there may be more.
+fn delete_some(
+    connection: &Connection,
+    needs: &Needs,
+    after: Position,
+) -> rusqlite::Result<(usize, Option<Position>)> {
+    let sql = "SELECT expires_at, rowid, slot, partition, sort FROM items
+               WHERE (expires_at, rowid) > (?, ?) AND expires_at <= ?
+               ORDER BY expires_at, rowid LIMIT ?";
+    let values = (after.0, after.1, needs.horizon.seconds(), ROWS_PER_CHANGE);
+    let expired: Vec<(i64, i64, Option<i64>, String, String)> = connection
+        .prepare_cached(sql)?
+        .query_map(values, |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
+    let next =
+        expired.get(ROWS_PER_CHANGE - 1).map(|(expires_at, rowid, ..)| (*expires_at, *rowid));
+    let mut deleted = 0;
+    for (_, rowid, slot, partition, sort) in expired {
+        if !needs.rows.contains(&Key { partition, sort }) {
+            table::delete_row(connection, rowid, slot)?;
+            deleted += 1;
+        }
+    }
+    Ok((deleted, next))
 }

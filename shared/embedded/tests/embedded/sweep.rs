@@ -1,6 +1,8 @@
 use futures::future::join_all;
+use hookferry_domain::delivery::Delivery;
 use hookferry_domain::time::{DAY, HOUR, SECOND};
-use hookferry_ports::{AttemptJob, Clock, Handled, Job, Message, Queue, Table, Timer};
+use hookferry_ports::{AttemptJob, Clock, Fault, Handled, Job, Message, Queue, Table, Timer};
+use hookferry_store::{DeliveryKey, Record};
 
 use crate::rig::{Rig, START, attempt, event_key, key};
 
@@ -67,4 +69,38 @@ async fn after_weeks_off_the_rows_that_overdue_attempts_need_are_kept_until_they
     running.end(Ok(Handled::Done));
     rig.until(|backlog| backlog.messages == 0).await;
     assert_eq!(rig.database.sweep().await, Ok(1));
+}
+
+#[tokio::test]
+async fn a_parked_attempt_keeps_its_own_event_and_delivery_and_nothing_else() {
+    // More rows are kept than one change of the sweep looks at, and they expire first.
+    const PARKED: usize = 120;
+    let rig = Rig::new();
+    let mut needed = Vec::new();
+    for number in 0..PARKED {
+        let AttemptJob { org, endpoint, event, .. } = attempt(1, number as u128);
+        needed.extend([event_key(number), Delivery::key(&org, &DeliveryKey { endpoint, event })]);
+    }
+    join_all(needed.iter().map(|key| rig.put(key.clone(), vec![1], Some(START + DAY)))).await;
+    rig.put(event_key(PARKED), vec![1], Some(START + DAY)).await;
+    rig.put(key("other"), vec![1], Some(START + 2 * DAY)).await;
+    rig.send(1, PARKED as u128).await;
+    let mut jobs = rig.dispatch();
+    for _fault in 0..10 {
+        for _ in 0..PARKED {
+            jobs.next().await.end(Err(Fault::refused("a test", "on purpose")));
+        }
+        rig.until(|backlog| backlog.due == 0).await;
+        rig.clock.advance(4 * DAY);
+    }
+    rig.until(|backlog| backlog.parked == PARKED as u64).await;
+
+    assert_eq!(rig.database.sweep().await, Ok(2));
+    assert_eq!(rig.database.get_many(&needed).await.unwrap().len(), needed.len());
+
+    for _ in 0..PARKED {
+        jobs.next().await.end(Ok(Handled::Done));
+    }
+    rig.until(|backlog| backlog.messages == 0).await;
+    assert_eq!(rig.database.sweep().await, Ok(needed.len()));
 }
