@@ -1,6 +1,5 @@
 //! `GET /metrics`, in Prometheus's text format.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -10,8 +9,12 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use heck::ToSnakeCase;
 use hookferry_embedded::{Backlog, Database};
-use hookferry_ports::Metric;
+use hookferry_ports::{Metric, Metrics};
 use hookferry_web::{ApiError, AsOperator, Web};
+use prometheus::{
+    Registry, TextEncoder, register_gauge_vec_with_registry, register_gauge_with_registry,
+    register_int_counter_with_registry,
+};
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -33,47 +36,37 @@ async fn scrape(
     State(Web { core, .. }): State<Web>,
     Extension(database): Extension<Arc<Database>>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let mut page = Page::default();
+    let (backlogs, storage) = (database.backlogs().await?, database.bytes_and_free_bytes().await?);
+    let page = render(&core.metrics, &backlogs, database.is_writable(), storage)
+        .expect("the metrics' names are valid and distinct");
+    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], page))
+}
+
+/// The counts are kept in [`Metrics`], which both runtimes share, so each scrape has a new registry.
+fn render(
+    metrics: &Metrics,
+    backlogs: &[Backlog],
+    is_writable: bool,
+    (bytes, free_bytes): (u64, u64),
+) -> prometheus::Result<String> {
+    let registry = Registry::new_custom(Some("hookferry".into()), None)?;
     for metric in Metric::ALL {
         let name = format!("{}_total", metric.name().to_snake_case());
-        page.family(&name, "counter", metric.help(), [("", core.metrics.get(*metric))]);
+        register_int_counter_with_registry!(name, metric.help(), registry)?
+            .inc_by(metrics.get(*metric));
     }
-    let backlogs = database.backlogs().await?;
     for (name, help, read) in QUEUE_GAUGES {
-        let sample = |backlog: &Backlog| {
-            (format!("{{queue=\"{}\"}}", backlog.queue.as_str()), read(backlog))
-        };
-        page.family(name, "gauge", help, backlogs.iter().map(sample));
+        let gauges = register_gauge_vec_with_registry!(name, help, &["queue"], registry)?;
+        for backlog in backlogs {
+            gauges.with_label_values(&[backlog.queue.as_str()]).set(read(backlog));
+        }
     }
-    let (bytes, free_bytes) = database.bytes_and_free_bytes().await?;
     for (name, help, value) in [
-        (
-            "storage_writable",
-            "0 while writes fail, as on a full disk.",
-            database.is_writable().into(),
-        ),
+        ("storage_writable", "0 while writes fail, as on a full disk.", is_writable.into()),
         ("storage_bytes", "The size of the database file.", bytes),
         ("storage_free_bytes", "How much of the file is free for new rows.", free_bytes),
     ] {
-        page.family(name, "gauge", help, [("", value)]);
+        register_gauge_with_registry!(name, help, registry)?.set(value as f64);
     }
-    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], page.0))
-}
-
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    fn family(
-        &mut self,
-        name: &str,
-        kind: &str,
-        help: &str,
-        samples: impl IntoIterator<Item = (impl Display, impl Display)>,
-    ) {
-        self.0 += &format!("# HELP hookferry_{name} {help}\n# TYPE hookferry_{name} {kind}\n");
-        for (labels, value) in samples {
-            self.0 += &format!("hookferry_{name}{labels} {value}\n");
-        }
-    }
+    TextEncoder::new().encode_to_string(&registry.gather())
 }
