@@ -58,6 +58,8 @@ enum Scenario {
     Waiting,
     /// As latency, while 50 endpoints hang with 50,000 deliveries
     Hanging,
+    /// Two organizations' latency, while a third's 100 endpoints hang on events of 200 KB
+    Neighbours,
     /// 1,000 events to an endpoint limited to 50 a second
     RateLimit,
     /// Lists and a replay, with 100 deliveries of history and with 100,000
@@ -84,6 +86,9 @@ impl Scenario {
         let shape = match self {
             Self::Latency => return isolation::latency(setup, figures).await,
             Self::Hanging => return isolation::beside_hanging_endpoints(setup, figures).await,
+            Self::Neighbours => {
+                return isolation::beside_a_hanging_organization(setup, figures).await;
+            }
             Self::RateLimit => return isolation::rate_limit(setup, figures).await,
             Self::Fanout => Shape { events: 2_000, endpoints: 10, ..Shape::SINGLE },
             Self::Https => Shape { https: true, ..Shape::SINGLE },

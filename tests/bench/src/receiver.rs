@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -54,6 +54,7 @@ pub struct Arrival {
 
 struct State {
     status: AtomicU16,
+    delay_millis: AtomicU64,
     arrivals: Mutex<Vec<Arrival>>,
 }
 
@@ -71,7 +72,11 @@ impl Receiver {
         let listener = socket.listen(4_096)?;
         let scheme = if identity.is_some() { "https" } else { "http" };
         let origin = format!("{scheme}://{}", listener.local_addr()?);
-        let state = Arc::new(State { status: 200.into(), arrivals: Mutex::default() });
+        let state = Arc::new(State {
+            status: 200.into(),
+            delay_millis: 0.into(),
+            arrivals: Mutex::default(),
+        });
         let tls = identity.map(|identity| identity.acceptor.clone());
         Ok(Self { origin, accepting: tokio::spawn(accept(listener, tls, state.clone())), state })
     }
@@ -82,6 +87,11 @@ impl Receiver {
 
     pub fn answer(&self, status: u16) {
         self.state.status.store(status, Ordering::Relaxed);
+    }
+
+    /// Makes each answer wait. A request has arrived before that wait.
+    pub fn delay(&self, millis: u64) {
+        self.state.delay_millis.store(millis, Ordering::Relaxed);
     }
 
     pub fn count(&self) -> usize {
@@ -143,6 +153,9 @@ async fn answer(request: Request<Incoming>, state: &State) -> Result<Response<Em
     let sequence = rest.split(',').next().unwrap_or_default().parse()?;
     let arrival = Arrival { endpoint, sequence, at: Instant::now(), clock: SystemTime::now() };
     state.arrivals.lock().unwrap_or_else(PoisonError::into_inner).push(arrival);
+    if let millis @ 1.. = state.delay_millis.load(Ordering::Relaxed) {
+        sleep(Duration::from_millis(millis)).await;
+    }
     match state.status.load(Ordering::Relaxed) {
         HANG => std::future::pending().await,
         status => Ok(Response::builder().status(status).body(Empty::new())?),
