@@ -6,16 +6,14 @@ import http.client
 import json
 import random
 import resource
-import selectors
-import socket
 import sys
 import threading
 import time
-from urllib.parse import urlsplit
 
 import pytest
 
 from harness import Org, Reply, Server, at, eventually, new_org, operator, retries
+from harness.server import answers
 
 
 @pytest.fixture
@@ -31,11 +29,6 @@ def held(receiver):
     receiver.answer(lambda _: 200 if release.wait(120) else 500)
     yield release
     release.set()
-
-
-def connect(server):
-    address = urlsplit(server.url)
-    return socket.create_connection((address.hostname, address.port), timeout=60)
 
 
 @contextlib.contextmanager
@@ -55,7 +48,7 @@ def publishing(org, accepted, producers=4):
                 if response.status == 202:
                     accepted.append(answer["id"])
 
-    sockets = [connect(org.runtime) for _ in range(producers)]
+    sockets = [org.runtime.connect() for _ in range(producers)]
     threads = [threading.Thread(target=publish, args=(sock,), daemon=True) for sock in sockets]
     before = len(accepted)
     for thread in threads:
@@ -185,25 +178,17 @@ def test_on_a_full_disk_it_answers_503_stops_sending_and_recovers(server, receiv
 
 def begin_publish(server, framing, body=b""):
     """A connection on which a publish has been sent as far as `body` goes."""
-    sock = connect(server)
+    sock = server.connect()
     head = f"POST /v1/events HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {server.operator_key}\r\n"
     sock.sendall(f"{head}{framing}\r\n\r\n".encode() + body)
     return sock
-
-
-def first_answer(sockets):
-    """The head of the first answer on any of the connections."""
-    with contextlib.closing(selectors.DefaultSelector()) as selector:
-        for sock in sockets:
-            selector.register(sock, selectors.EVENT_READ)
-        return selector.select(timeout=25)[0][0].fileobj.recv(4096).decode().lower()
 
 
 @pytest.mark.parametrize(
     ("requests", "framing", "body"),
     [
         pytest.param(600, "content-length: 100", b"{", id="many requests"),
-        pytest.param(6, "content-length: 2000000", b"{", id="large bodies"),
+        pytest.param(6, "content-length: 2000000", b" " * 1_999_999, id="large bodies"),
         pytest.param(
             6, "transfer-encoding: chunked", b"1f0000\r\n" + b" " * 2_000_000, id="chunked bodies"
         ),
@@ -213,9 +198,10 @@ def test_overload_is_refused_with_retry_after_until_it_passes(server, requests, 
     api = operator(server)
     with contextlib.ExitStack() as stack:
         begun = [stack.enter_context(begin_publish(server, framing, body)) for _ in range(requests)]
-        answer = first_answer(begun)
+        answer = answers(begun)[0]
         assert answer.startswith("http/1.1 503")
         assert "retry-after: " in answer
+        assert "connection: close" in answer
         assert api.http.get("/healthz").status_code == 200
 
     event = {"type": "after", "data": "x" * 200_000}
@@ -231,7 +217,7 @@ def test_a_request_is_carried_through_even_if_its_client_hangs_up(server, receiv
 
 
 def test_clients_that_stall_are_dropped(server):
-    with connect(server) as in_headers, begin_publish(server, "content-length: 9") as in_body:
+    with server.connect() as in_headers, begin_publish(server, "content-length: 9") as in_body:
         in_headers.sendall(b"POST /v1/events HTTP/1.1\r\nhost")
         assert in_headers.recv(4096) == b""
         assert in_body.recv(4096).startswith(b"HTTP/1.1 503")

@@ -1,5 +1,7 @@
-//! Serves HTTP so that no client, however slow, holds a connection for long.
+//! Serves HTTP so that no client, however slow, holds a connection for long, and no client with
+//! many connections keeps another from connecting.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -7,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
+use hyper::Request;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -16,8 +19,13 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tower::ServiceExt;
 
-/// Further clients wait in the system's backlog.
-const MAX_CONNECTIONS: usize = 4096;
+use super::activity::Activity;
+
+/// How many clients the system keeps waiting to be accepted.
+const BACKLOG: u32 = 4096;
+/// A full server reclaims no connection that has been idle for less than this, so that a client has
+/// time to send its request and to take the answer.
+const RECLAIM_AFTER: Duration = Duration::from_millis(250);
 /// What one connection may buffer, which is also the limit on a request's headers.
 const BUFFER_BYTES: usize = 64 * 1024;
 /// How long a connection may take to send its next request's headers.
@@ -33,20 +41,36 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
-    socket.listen(MAX_CONNECTIONS as u32)
+    socket.listen(BACKLOG)
 }
 
 /// Returns after `stop`, when the requests under way have been answered.
-pub async fn serve(listener: TcpListener, app: Router, stop: impl Future<Output = ()>) {
+///
+/// One connection beyond `limit` is accepted, and the one that has been idle longest makes way.
+pub async fn serve(
+    listener: TcpListener,
+    app: Router,
+    limit: usize,
+    stop: impl Future<Output = ()>,
+) {
     let (mut connections, closing) = (JoinSet::new(), watch::Sender::new(()));
-    let mut stop = pin!(stop);
+    let (mut stop, mut activities) = (pin!(stop), HashMap::new());
     loop {
+        let is_over_limit = connections.len() > limit;
+        if is_over_limit {
+            reclaim_one(activities.values());
+        }
         tokio::select! {
             () = &mut stop => break,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+            Some(ended) = connections.join_next_with_id() => {
+                activities.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+            }
+            () = sleep(RECLAIM_AFTER / 10), if is_over_limit => {}
+            accepted = listener.accept(), if !is_over_limit => match accepted {
                 Ok((stream, _)) => {
-                    connections.spawn(converse(stream, app.clone(), closing.subscribe()));
+                    let activity = Activity::default();
+                    let task = converse(stream, app.clone(), activity.clone(), closing.subscribe());
+                    activities.insert(connections.spawn(task).id(), activity);
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -59,10 +83,25 @@ pub async fn serve(listener: TcpListener, app: Router, stop: impl Future<Output 
     let _ = timeout(LAST_REQUESTS, connections.join_all()).await;
 }
 
-async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiver<()>) {
+fn reclaim_one<'a>(activities: impl Iterator<Item = &'a Activity>) {
+    let idle = activities.filter_map(|activity| Some((activity.idle_since()?, activity)));
+    if let Some((since, longest_idle)) = idle.min_by_key(|(since, _)| *since)
+        && since.elapsed() >= RECLAIM_AFTER
+    {
+        longest_idle.reclaim();
+    }
+}
+
+async fn converse(
+    mut stream: TcpStream,
+    app: Router,
+    activity: Activity,
+    mut closing: watch::Receiver<()>,
+) {
     let _ = stream.set_nodelay(true);
     let progressed = AtomicBool::new(false);
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: Request<_>| {
+        request.extensions_mut().insert(activity.clone());
         progressed.store(true, Ordering::Relaxed);
         app.clone().oneshot(request)
     });
@@ -81,7 +120,10 @@ async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiv
         }
     };
     let ended_in_order = tokio::select! {
+        // The connection comes first, so that a request that waits at the gate gets its 503.
+        biased;
         ended = &mut connection => ended.is_ok(),
+        () = activity.reclaimed() => false,
         () = stuck => false,
         _ = closing.changed() => {
             connection.as_mut().graceful_shutdown();
@@ -93,6 +135,10 @@ async fn converse(mut stream: TcpStream, app: Router, mut closing: watch::Receiv
     // Closing on a client that is still sending would reset the connection, and it would never
     // read the 413 or 503 that says why.
     if ended_in_order {
-        let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+        let mut sink = tokio::io::sink();
+        tokio::select! {
+            _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut sink)) => {}
+            () = activity.reclaimed() => {}
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The subcommands that run or look after the embedded runtime.
 
+mod activity;
 mod backup;
+mod capacity;
 mod connections;
 mod error;
 mod first_steps;

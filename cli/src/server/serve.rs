@@ -18,20 +18,17 @@ use hookferry_web::Web;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
+use super::capacity::Capacity;
 use super::first_steps::FirstSteps;
 use super::gate::Gate;
 use super::operator_key::{self, OperatorKey};
 use super::signals::Signals;
 use super::{Error, Serve, connections, metrics};
 
-/// Enough for every connection, in and out, that the server's own limits allow.
-const OPEN_FILES: u64 = 65_536;
-
-const IDLE_CONNECTIONS: usize = 256;
-
 /// A server that is wired up and has its port, but does nothing yet.
 struct Server {
     listener: TcpListener,
+    max_connections: usize,
     app: Router,
     gate: Arc<Gate>,
     dispatcher: Dispatcher,
@@ -41,9 +38,6 @@ struct Server {
 impl Serve {
     pub fn run(self) -> Result<(), Error> {
         self.logs.start();
-        if let Err(error) = rlimit::increase_nofile_limit(OPEN_FILES) {
-            tracing::warn!(%error, "cannot raise the limit on open files");
-        }
         tokio::runtime::Runtime::new()?.block_on(async {
             let signals = Signals::listen()?;
             self.start().await?.run(signals).await
@@ -51,10 +45,11 @@ impl Serve {
     }
 
     async fn start(self) -> Result<Server, Error> {
+        let capacity = Capacity::claim();
         // A mistake in a flag is reported before anything is created.
         let given_key = self.operator_key.as_deref().map(operator_key::check).transpose()?;
         let (address, sender, mailer) =
-            (self.address()?, self.sender(IDLE_CONNECTIONS)?, self.mailer()?);
+            (self.address()?, self.sender(capacity.idle_connections)?, self.mailer()?);
 
         let clock = Arc::new(SystemClock);
         let database = Database::open(&self.data.data_dir, clock.clone())?;
@@ -95,8 +90,8 @@ impl Serve {
             public_url: public_url.clone(),
             portal_origins: self.portal_origins.unwrap_or_default(),
         };
-        let gate = Gate::new(database.clone());
         let web = Web { core: core.clone(), operator_keys: Arc::new(operator_keys.clone()) };
+        let gate = Gate::new(web.clone(), database.clone(), capacity.requests);
         let routes = hookferry_ingest::router(core.clone(), operator_keys)
             .merge(hookferry_api::router(core.clone(), settings))
             .merge(metrics::router(web, database.clone()))
@@ -117,8 +112,16 @@ impl Serve {
         if let Err(error) = io::stdout().write_all(announcement.as_bytes()) {
             tracing::warn!(%error, %address, "cannot write to standard output");
         }
-        let dispatcher = Dispatcher::new(database.clone(), handlers, core.metrics.clone());
-        Ok(Server { listener, app, gate, dispatcher, database })
+        let dispatcher = Dispatcher::new(database.clone(), handlers, core.metrics.clone())
+            .with_attempt_slots(capacity.attempt_slots);
+        Ok(Server {
+            listener,
+            max_connections: capacity.connections,
+            app,
+            gate,
+            dispatcher,
+            database,
+        })
     }
 }
 
@@ -128,8 +131,9 @@ impl Server {
         let (stop_jobs, jobs_must_stop) = oneshot::channel::<()>();
         let (stop_http, http_must_stop) = oneshot::channel::<()>();
         let jobs = tokio::spawn(self.dispatcher.run(async { drop(jobs_must_stop.await) }));
-        let http =
-            connections::serve(self.listener, self.app, async { drop(http_must_stop.await) });
+        let http = connections::serve(self.listener, self.app, self.max_connections, async {
+            drop(http_must_stop.await)
+        });
         let drained = async {
             let jobs = async {
                 let ended = jobs.await;

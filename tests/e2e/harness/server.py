@@ -3,10 +3,13 @@
 import email
 import email.policy
 import os
+import selectors
+import socket
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from .paths import HOOKFERRY
 from .waiting import eventually
@@ -18,7 +21,8 @@ class Server:
     """A server on a free loopback port, with its data and output in `workdir`.
 
     As a context manager it starts on entry and is killed on exit. `flags` go to `serve`, and `env`
-    is added to its environment. Each start takes a new port, so read `url` again after one.
+    is added to its environment. `open_files` is its `ulimit -n`. Each start takes a new port, so
+    read `url` again after one.
     """
 
     def __init__(
@@ -27,6 +31,7 @@ class Server:
         *flags: str | Path,
         allow_loopback: bool = True,
         env: Mapping[str, str] | None = None,
+        open_files: int | None = None,
     ) -> None:
         workdir.mkdir(parents=True, exist_ok=True)
         self.operator_key = OPERATOR_KEY
@@ -38,6 +43,8 @@ class Server:
         if allow_loopback:
             self.command += ["--allow-networks", "127.0.0.0/8"]
         self.command += flags
+        if open_files:
+            self.command[:0] = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh"]
         self.env = {
             **{name: text for name, text in os.environ.items() if not name.startswith("HOOKFERRY")},
             "HOOKFERRY_OPERATOR_KEY": OPERATOR_KEY,
@@ -71,6 +78,11 @@ class Server:
         self.kill()
         self.start()
 
+    def connect(self) -> socket.socket:
+        """A bare connection, for what an HTTP client would not send."""
+        address = urlsplit(self.url)
+        return socket.create_connection((address.hostname, address.port or 80), timeout=60)
+
     def log(self) -> str:
         return self.stdout.read_text() + self.stderr.read_text()
 
@@ -91,6 +103,14 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+
+
+def answers(sockets: Iterable[socket.socket], timeout: float = 25) -> list[str]:
+    """The start of each answer that has come, in lower case. Waits up to `timeout` for one."""
+    with selectors.DefaultSelector() as selector:
+        for sock in sockets:
+            selector.register(sock, selectors.EVENT_READ, sock)
+        return [key.data.recv(4096).decode().lower() for key, _ in selector.select(timeout)]
 
 
 def parse_email(raw: bytes) -> dict[str, Any]:

@@ -1,0 +1,47 @@
+//! Whose share of the budget a request is charged to.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, MatchedPath};
+use axum::http::request::Parts;
+use hookferry_domain::{KeyId, OrgId, OrgUid};
+use hookferry_web::{Caller, Web};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Party {
+    /// Everyone without a valid key, together, so that making up keys gains nothing.
+    Strangers,
+    /// An organization's own keys and portal links, together, so that having many gains nothing.
+    Organization(OrgUid),
+    /// The operator's keys, by the organization that they name. This is apart from the
+    /// organization's own share, so a customer cannot stop the events that are published to them.
+    OperatorFor(Option<OrgId>),
+}
+
+/// One key on one route, so that a key's hanging tests do not stop its publishes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Member {
+    pub key: Option<KeyId>,
+    pub route: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Client {
+    pub party: Party,
+    pub member: Member,
+}
+
+impl Client {
+    /// This grants nothing: the route authenticates the request again, and gives any error.
+    pub async fn of(parts: &mut Parts, web: &Web) -> Self {
+        let (party, key) = match Caller::from_request_parts(parts, web).await {
+            Ok(Caller { own, named, key, .. }) => {
+                let party = own.map(|own| Party::Organization(own.org().uid));
+                (party.unwrap_or(Party::OperatorFor(named)), key.map(|key| key.id))
+            }
+            Err(_) => (Party::Strangers, None),
+        };
+        let route = parts.extensions.get().map_or("", MatchedPath::as_str).into();
+        Self { party, member: Member { key, route } }
+    }
+}
