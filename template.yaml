@@ -471,8 +471,9 @@ Resources:
                   - !GetAtt AttemptsQueue.Arn
                   - !GetAtt RetriesQueue.Arn
                   - !GetAtt HealthQueue.Arn
+                  - !GetAtt ReplaysQueue.Arn
               - Effect: Allow
-                Action: dynamodb:UpdateItem
+                Action: [dynamodb:UpdateItem, dynamodb:BatchWriteItem]
                 Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
 
   RetryFunction:

@@ -15,11 +15,13 @@ mod delivery {
     mod publishing;
     mod request;
     mod rotation;
+    mod shortage;
     mod states;
 }
 
 mod health {
     mod emails;
+    mod in_flight;
     mod message_order;
     mod paused;
     mod pausing;
@@ -30,14 +32,18 @@ mod lifetime {
     mod deletion;
     mod payload_erasure;
     mod retention;
+    mod upgrades;
 }
 
 mod recovery {
     mod dead_letters;
     mod large_replay;
+    mod late_dead_letters;
+    mod missed_since;
     mod outage;
     mod redelivery;
     mod replay;
+    mod replay_counts;
     mod replay_quota;
     mod test_sends;
 }

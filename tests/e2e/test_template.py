@@ -117,6 +117,12 @@ def check_source(function, source):
     assert text(dead_letters["QueueName"]) == text(queue["QueueName"]) + "-dlq"
 
 
+def test_no_function_outlives_what_the_rules_take_for_a_workers_lifetime():
+    rules = (ROOT / "shared/domain/src/time.rs").read_text()
+    assert "WORKER_LIFETIME: Duration = MINUTE;" in rules
+    assert max(function["Properties"]["Timeout"] for function in FUNCTIONS.values()) == 60
+
+
 def test_the_table_outlives_the_stack_and_can_be_restored():
     table = STACK["Resources"]["Table"]
     assert table["DeletionPolicy"] == table["UpdateReplacePolicy"] == "Retain"

@@ -15,12 +15,24 @@ const COLUMNS: &[Column] = &[
     ("UNTIL", |row| row.text("until")),
     ("QUEUED", |row| row.text("queued")),
     ("SKIPPED", |row| row.text("skipped")),
+    ("DELIVERED", |row| row.text("delivered")),
+    ("FAILED", |row| row.text("failed")),
     ("NEXT SINCE", |row| row.text("next_since")),
     ("REASON", |row| row.text("reason")),
 ];
 
-const FIELDS: &[&str] =
-    &["id", "status", "since", "until", "queued", "skipped", "next_since", "reason"];
+const FIELDS: &[&str] = &[
+    "id",
+    "status",
+    "since",
+    "until",
+    "queued",
+    "skipped",
+    "delivered",
+    "failed",
+    "next_since",
+    "reason",
+];
 
 #[derive(clap::Args)]
 #[command(after_help = "The window is the last 24 hours, unless you set it.")]
@@ -29,7 +41,7 @@ pub struct Replay {
     endpoint: EndpointId,
     #[command(flatten)]
     window: Window,
-    /// Leave out events that were never attempted because the endpoint was paused
+    /// Take only events with a failed attempt in the window, and not what a pause ended
     #[arg(long)]
     skip_unattempted: bool,
     /// Wait until all is queued, starting further replays past the cap of 10,000 events

@@ -1,9 +1,11 @@
 //! Lists: their parameters, and reading one page in either direction.
 
+use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use hookferry_domain::{Invalid, Time, check_range};
-use hookferry_store::{Listing, Order, Span, Store};
+use hookferry_domain::{Invalid, Span, Time, check_range};
+use hookferry_ports::Fault;
+use hookferry_service::{Listed, PageRequest};
 use hookferry_web::{ApiError, Stamp, parse_query};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,9 +16,6 @@ use crate::cursor;
 
 const DEFAULT_LIMIT: u32 = 25;
 const MAX_LIMIT: u32 = 100;
-
-/// A filter looks at no more rows than this for one page, which is why a page may be short.
-const MAX_ROWS_READ: usize = 400;
 
 /// A page ends early at this size, well within the 6 MB that a Lambda function can answer with.
 const MAX_PAGE_BYTES: usize = 2 * 1024 * 1024;
@@ -106,19 +105,15 @@ impl Paging {
         Ok(Filling { list, limit, from, backward, rows, bytes: 0, entered: None, reached: None })
     }
 
-    /// A page of a stored range, newest first. `show` turns a run of its values into rows, one for
-    /// each, with `None` for those that are not wanted.
+    /// A page of what `fetch` lists, with each row shown as a `T`.
     pub async fn read<V, T, F>(
         self,
         list: &'static str,
-        store: &Store,
-        listing: Listing<V>,
-        show: impl Fn(Vec<V>) -> F,
-    ) -> Result<Page<T>, ApiError>
+        fetch: impl FnOnce(PageRequest) -> F,
+    ) -> Result<Json<Page<T>>, ApiError>
     where
-        V: DeserializeOwned,
-        T: Serialize,
-        F: Future<Output = Result<Vec<Option<T>>, ApiError>>,
+        T: From<V> + Serialize,
+        F: Future<Output = Result<Listed<V>, Fault>>,
     {
         let mut page = self.start(list)?;
         let is_sort_key = |from: &str| {
@@ -131,24 +126,11 @@ impl Paging {
                 "starting_after"
             }));
         }
-        let order = if page.backward { Order::OldestFirst } else { Order::NewestFirst };
-        let mut scan = store.scan(listing, order, page.from.as_deref());
-        // One row more than fits shows whether there is a next page.
-        let (mut wanted, mut read) = (page.limit + 1, 0);
-        while read < MAX_ROWS_READ {
-            let run = scan.take(wanted).await?;
-            let ended = run.len() < wanted;
-            let (positions, values): (Vec<_>, Vec<_>) =
-                run.into_iter().map(|stored| (stored.position().to_owned(), stored.value)).unzip();
-            let fitted =
-                positions.into_iter().zip(show(values).await?).all(|(at, row)| page.offer(at, row));
-            if !fitted || ended {
-                return Ok(page.finish(!fitted));
-            }
-            read += wanted;
-            wanted = MAX_LIMIT as usize;
-        }
-        Ok(page.finish(true))
+        let request =
+            PageRequest { from: page.from.clone(), backward: page.backward, limit: page.limit };
+        let Listed { rows, has_more } = fetch(request).await?;
+        let fitted = rows.into_iter().all(|(at, row)| page.offer(at, row.map(T::from)));
+        Ok(Json(page.finish(has_more || !fitted)))
     }
 
     /// A page of rows that are all at hand, listed by their positions.

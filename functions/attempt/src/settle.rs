@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::delivery::{Delivery, Lease, Work};
-use hookferry_ports::{AttemptJob, Fault, Metric};
+use hookferry_domain::delivery::{Delivery, Work};
+use hookferry_ports::{Fault, Metric};
 use hookferry_service::{TRAIL, Target};
 use hookferry_store::{AttemptKey, Log, ResponseBody, Stored};
 
 use crate::Attempts;
+use crate::lease::Leased;
 
 /// A request whose attempt is not logged will be sent again, so that write is worth insisting on.
 const WAITS_BETWEEN_TRIES: [Duration; 3] =
@@ -18,35 +19,33 @@ impl Attempts {
     /// Logs the attempt and records its outcome. `None` if the delivery has been erased meanwhile.
     pub(crate) async fn settle(
         &self,
-        job: &AttemptJob,
-        target: &Target,
-        delivery: Stored<Delivery>,
+        leased: Leased,
         attempt: &Attempt,
         body: Option<String>,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
-        self.observe(job, attempt);
+        let Leased { lease, target, delivery } = leased;
+        self.observe(&target, attempt);
         let body = body.map(|text| ResponseBody { text, expires_at: attempt.expires_at });
         let mut waits = WAITS_BETWEEN_TRIES.into_iter();
-        while let Err(fault) = self.log(target, attempt, body.as_ref()).await {
+        while let Err(fault) = self.log(&target, attempt, body.as_ref()).await {
             self.core.clock.sleep(waits.next().ok_or(fault)?).await;
         }
-        self.record(target, delivery, &job.work, attempt, body).await
+        self.record(&target, delivery, &lease.work, attempt, body).await
     }
 
-    /// Finishes for a worker that died. If it logged its attempt, the request is not repeated.
+    /// Finishes for a worker that died. If that worker logged its attempt, the request is not repeated.
     pub(crate) async fn settle_abandoned(
         &self,
-        target: &Target,
-        delivery: Stored<Delivery>,
-        lease: &Lease,
+        leased: Leased,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
+        let Leased { lease, target, delivery } = leased;
         let (store, org) = (&self.core.store, &target.org);
         if let Some(attempt) =
             store.find_attempts(org, target.endpoint.id, &[lease.attempt]).await?.pop()
         {
             let body = store.get(org, &(attempt.event, attempt.id)).await?;
             return self
-                .record(target, delivery, &lease.work, &attempt, body.map(|body| body.value))
+                .record(&target, delivery, &lease.work, &attempt, body.map(|body| body.value))
                 .await;
         }
         let release = |delivery: &mut Delivery| _ = delivery.release(lease.attempt);
@@ -89,14 +88,14 @@ impl Attempts {
         Ok(delivery)
     }
 
-    fn observe(&self, job: &AttemptJob, attempt: &Attempt) {
+    fn observe(&self, target: &Target, attempt: &Attempt) {
         macro_rules! trail {
             ($level:ident, $message:literal) => {
                 tracing::$level!(
                     target: TRAIL,
-                    organization_id = %job.org.id,
-                    webhook_id = %job.endpoint,
-                    event_id = %job.event,
+                    organization_id = %target.org.id,
+                    webhook_id = %target.endpoint.id,
+                    event_id = %attempt.event,
                     outcome = %attempt.outcome,
                     duration_ms = attempt.duration_ms,
                     $message

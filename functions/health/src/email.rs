@@ -19,11 +19,14 @@ struct Content {
     link: String,
 }
 
+/// `error` says why the last failed attempt got no status, if it got none.
+///
 /// `None` if there is nobody to write to, or nothing to say.
 pub fn write(
     organization: &Organization,
     endpoint: &Endpoint,
     notice: &Notice,
+    error: Option<String>,
     public_url: &PublicUrl,
 ) -> Option<Email> {
     let to = Some(organization.profile.owner_emails.clone()).filter(|to| !to.is_empty())?;
@@ -38,6 +41,7 @@ pub fn write(
         ("Id", Some(endpoint.id.to_string())),
         ("Organization", Some(one_line(name))),
         ("Last error", notice.streak.last_error.map(|outcome| outcome.to_string())),
+        ("Cause", error.as_deref().map(one_line)),
         ("Failures in a row", Some(notice.streak.failures.to_string())),
         ("Failing since", notice.streak.since().map(|since| since.to_string())),
     ];

@@ -11,12 +11,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hookferry_domain::endpoint::Endpoint;
-use hookferry_domain::health::{Health as Record, Look, SETTLING_TIME};
+use hookferry_domain::health::{Health as Record, Look, Notice};
 use hookferry_domain::links::PublicUrl;
-use hookferry_domain::time::SECOND;
+use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_ports::{Fault, Handled, Handler, HealthJob, Job, Mailer, Metric, Task};
 use hookferry_service::{Core, Settings, Target};
 use hookferry_store::Stored;
+
+use crate::log::AttemptLog;
 
 pub struct Health {
     core: Arc<Core>,
@@ -27,16 +29,10 @@ pub struct Health {
 #[async_trait]
 impl Handler for Health {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
-        let Job::Health(job) = job else { return Err(job.misrouted()) };
-        let mut contention = self.core.contention();
-        while let Some(settings) = self.core.current_settings(&job.org).await?
-            && let Some(target) = settings.target(job.endpoint)
-        {
-            if let Some(record) = self.look(&job, &settings, target).await? {
-                self.send_notices(&settings, target, record).await?;
-                break;
-            }
-            contention.lost().await?;
+        match &job {
+            Job::Health(job) => self.core.until_committed(|| self.look(job)).await?,
+            Job::Notify(job) => self.send_emails(job).await?,
+            _ => return Err(job.misrouted()),
         }
         Ok(Handled::Done)
     }
@@ -47,46 +43,65 @@ impl Health {
         Self { core, mailer, public_url }
     }
 
-    /// Folds the log into the endpoint's record. `None` if another writer came first.
-    async fn look(
+    /// Brings the endpoint's health up to date, and starts what that owes. `None` if another writer
+    /// came first.
+    async fn look(&self, job: &HealthJob) -> Result<Option<()>, Fault> {
+        let Some(settings) = self.core.current_settings(&job.org).await? else {
+            return Ok(Some(()));
+        };
+        let Some(target) = settings.target(job.endpoint) else { return Ok(Some(())) };
+        let Some(record) = self.fold_log(job, &settings, target).await? else { return Ok(None) };
+
+        let now = self.core.now();
+        let is_due = |notice: &Notice| notice.is_email() && notice.is_free(now);
+        if record.notices.owed().iter().any(is_due) {
+            self.core.enqueue_all([Job::Notify(job.clone())]).await?;
+        }
+        self.send_reports(target, record).await.map(Some)
+    }
+
+    /// Folds the log into the endpoint's record, and stores that. `None` if another writer came first.
+    async fn fold_log(
         &self,
         job: &HealthJob,
         settings: &Settings,
         target: &Target,
     ) -> Result<Option<Stored<Record>>, Fault> {
         let (core, org) = (&self.core, &job.org);
-        let stored = core.store.get(org, &job.endpoint).await?;
-        let stored =
-            stored.unwrap_or_else(|| Stored::unwritten(org, &job.endpoint, Record::default()));
+        let stored = core.health(org, job.endpoint).await?;
         let reports_operations = core.operations_receiver(org).await?.is_some();
         let look = Look { policy: &target.policy, now: core.now(), reports_operations };
 
-        let (mut record, mut endpoint) = (stored.value.clone(), target.endpoint.clone());
-        let log = log::AttemptLog::open(&core.store, job).await?;
-        let excerpt = log.after(record.rewind(&endpoint, log.last_success, look)).await?;
-        let unsettled = record.fold(&mut endpoint, &excerpt.entries, look);
+        let (mut record, mut endpoint) = (stored.value.clone(), target.endpoint.value.clone());
+        let log = AttemptLog::open(&core.store, job).await?;
+        record.rewind(&endpoint, log.success_behind_checkpoint(&record).await?, look);
+        let start = record.checkpoint();
+        let excerpt = log.after(start).await?;
+        let in_flight = log.in_flight(record.breach(&endpoint, &excerpt.entries), look).await?;
+        let look_again_at = record.fold(&mut endpoint, &excerpt.entries, &in_flight, look);
 
-        if (unsettled || !record.notices.owed().is_empty()) && record.next_look_at <= look.now {
-            core.enqueue(Job::Health(job.clone()), SETTLING_TIME + SECOND).await?;
-            record.next_look_at = look.now + SETTLING_TIME;
+        let retry_notices_at =
+            (!record.notices.owed().is_empty()).then_some(look.now + WORKER_LIFETIME);
+        if let Some(wanted) = look_again_at.into_iter().chain(retry_notices_at).min()
+            && let Some(delay) = record.next_look.set(wanted, core.now())
+        {
+            core.enqueue(Job::Health(job.clone()), delay).await?;
         }
 
-        let endpoint_changed = endpoint != target.endpoint;
-        let mut saved = stored;
-        if endpoint_changed || record != saved.value {
-            let mut transaction = core.store.transaction();
-            saved = transaction.save(org, &saved, record);
-            if endpoint_changed {
-                settings.write_endpoint(&mut transaction, job.endpoint, Some(&endpoint));
-            }
-            if !transaction.commit().await? {
-                return Ok(None);
-            }
+        let has_advanced = record.checkpoint() > start;
+        let mut transaction = core.store.transaction();
+        let is_unchanged = record == stored.value && endpoint == target.endpoint.value;
+        let saved = if is_unchanged { stored } else { transaction.save(org, &stored, record) };
+        if !core
+            .commit_endpoint(settings, job.endpoint, Some(endpoint.clone()), transaction)
+            .await?
+        {
+            return Ok(None);
         }
-        if endpoint_changed {
+        if endpoint != target.endpoint.value {
             self.follow_change(job, &target.endpoint, &endpoint).await?;
         }
-        if excerpt.has_more {
+        if excerpt.has_more && has_advanced {
             core.enqueue_all([Job::Health(job.clone())]).await?;
         }
         Ok(Some(saved))

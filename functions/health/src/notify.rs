@@ -5,43 +5,61 @@
 
 use std::time::Duration;
 
-use hookferry_domain::health::{Channel, Health as Record, Notice, Notices};
+use hookferry_domain::health::{Health as Record, Notice};
 use hookferry_domain::operations::Report;
-use hookferry_ports::{Fault, MailError, Metric};
+use hookferry_ports::{Fault, HealthJob, MailError, Metric};
 use hookferry_service::{Settings, Target};
 use hookferry_store::Stored;
 
 use crate::{Health, email};
 
-/// No notice is begun after this, so that a slow mail service cannot run a look out of time.
+/// No notice is begun after this, so that a slow mail service cannot run a job out of time.
 const TIME_FOR_NOTICES: Duration = Duration::from_secs(8);
 
 impl Health {
-    pub(crate) async fn send_notices(
+    pub(crate) async fn send_emails(&self, job: &HealthJob) -> Result<(), Fault> {
+        let Some(settings) = self.core.current_settings(&job.org).await? else { return Ok(()) };
+        let Some(target) = settings.target(job.endpoint) else { return Ok(()) };
+        let Some(record) = self.core.store.get(&job.org, &job.endpoint).await? else {
+            return Ok(());
+        };
+        let mail = |notice| self.mail(&settings, target, notice);
+        self.send_each(target, record, Notice::is_email, mail).await
+    }
+
+    pub(crate) async fn send_reports(
         &self,
-        settings: &Settings,
+        target: &Target,
+        record: Stored<Record>,
+    ) -> Result<(), Fault> {
+        let report = |notice: Notice| async move {
+            let report = Report::health_changed(&target.org, &target.endpoint, &notice);
+            self.core.report(&target.org, report).await.map(Ok)
+        };
+        self.send_each(target, record, |notice| !notice.is_email(), report).await
+    }
+
+    async fn send_each<F: Future<Output = Result<Result<(), MailError>, Fault>>>(
+        &self,
         target: &Target,
         mut record: Stored<Record>,
+        wanted: fn(&Notice) -> bool,
+        send: impl Fn(Notice) -> F,
     ) -> Result<(), Fault> {
-        let deadline = self.core.now() + TIME_FOR_NOTICES;
-        while self.core.now() < deadline
-            && let Some(notice) =
-                self.update(target, &mut record, |owed| owed.take(self.core.now())).await?.flatten()
-        {
-            let sent = match notice.channel {
-                Channel::Email { .. } => self.mail(settings, target, &notice).await,
-                Channel::Operations => {
-                    let report = Report::health_changed(&target.org, &target.endpoint, &notice);
-                    self.core.report(&target.org, report).await.map(Ok)?
-                }
-            };
-            let cross_off = |owed: &mut Notices| match sent {
-                Ok(()) => owed.mark_sent(notice.number),
-                Err(MailError::Refused(_)) => owed.mark_refused(notice.number, self.core.now()),
-                // It stays taken for a minute, and the look after that tries again.
+        let (core, org) = (&self.core, &target.org);
+        let deadline = core.now() + TIME_FOR_NOTICES;
+        while core.now() < deadline && record.notices.owed().iter().any(wanted) {
+            let take = |record: &mut Record| record.notices.take(wanted, core.now());
+            let Some((taken, Some(notice))) = core.update(org, record, take).await? else { break };
+            let (number, sent) = (notice.number, send(notice).await?);
+            let cross_off = |record: &mut Record| match sent {
+                Ok(()) => record.notices.mark_sent(number),
+                Err(MailError::Refused(_)) => record.notices.mark_refused(number, core.now()),
+                // The notice stays taken for a minute, and the look after that has it tried again.
                 Err(MailError::Unavailable(_)) => {}
             };
-            self.update(target, &mut record, cross_off).await?;
+            let Some((latest, ())) = core.update(org, taken, cross_off).await? else { break };
+            record = latest;
         }
         Ok(())
     }
@@ -50,14 +68,21 @@ impl Health {
         &self,
         settings: &Settings,
         target: &Target,
-        notice: &Notice,
-    ) -> Result<(), MailError> {
-        let Some(email) =
-            email::write(&settings.organization, &target.endpoint, notice, &self.public_url)
-        else {
-            return Ok(());
-        };
+        notice: Notice,
+    ) -> Result<Result<(), MailError>, Fault> {
         let (organization_id, webhook_id) = (&target.org.id, target.endpoint.id);
+        let last =
+            self.core.store.find_failures(&target.org, webhook_id, notice.streak.last.as_slice());
+        let error = last.await?.pop().flatten().and_then(|failure| failure.error);
+        let Some(email) = email::write(
+            &settings.organization,
+            &target.endpoint,
+            &notice,
+            error,
+            &self.public_url,
+        ) else {
+            return Ok(Ok(()));
+        };
         let sent = self.mailer.send(&email).await;
         match &sent {
             Ok(()) => {
@@ -69,31 +94,6 @@ impl Health {
                 tracing::error!(%organization_id, %webhook_id, %error, "email not sent");
             }
         }
-        sent
-    }
-
-    /// Applies `change` to the latest notices and stores them. `None` if the record has been erased.
-    async fn update<T>(
-        &self,
-        target: &Target,
-        record: &mut Stored<Record>,
-        change: impl Fn(&mut Notices) -> T,
-    ) -> Result<Option<T>, Fault> {
-        let (store, org) = (&self.core.store, &target.org);
-        let mut contention = self.core.contention();
-        loop {
-            let mut changed = record.value.clone();
-            let result = change(&mut changed.notices);
-            if changed == record.value {
-                return Ok(Some(result));
-            }
-            if let Some(saved) = store.save(org, record, changed).await? {
-                *record = saved;
-                return Ok(Some(result));
-            }
-            contention.lost().await?;
-            let Some(latest) = store.get(org, &target.endpoint.id).await? else { return Ok(None) };
-            *record = latest;
-        }
+        Ok(sent)
     }
 }

@@ -13,12 +13,10 @@ use hookferry_domain::event::{Draft, MAX_BATCH};
 use hookferry_domain::idempotency::IdempotencyKey;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::{EventId, OrgId, Ulid, check_count, fingerprint};
-use hookferry_service::{Core, Settings};
+use hookferry_service::{Core, Identity, Settings};
 use hookferry_web::idempotency::{KeyHeader, REPLAYED};
 use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, BatchItem, BatchResult};
 use hookferry_web::{ApiError, Body, Caller, Detail, ErrorName, Web, parse_object};
-
-use crate::accept::{Identity, accept, claim};
 
 struct Item {
     settings: Arc<Settings>,
@@ -44,7 +42,7 @@ pub async fn publish(
 
     let store = |item: Result<Item, ApiError>| async {
         let Item { settings, draft, key, identity } = item?;
-        let (published, repeated) = accept(&core, &settings, draft, identity, key.as_ref()).await?;
+        let (published, repeated) = core.accept(&settings, draft, identity, key.as_ref()).await?;
         Ok::<_, ApiError>((published, repeated && key.is_some()))
     };
     let results = join_all(items.into_iter().map(store)).await;
@@ -104,7 +102,7 @@ async fn fix_ids(
         let org = item.settings.org();
         let first = match firsts.get(&org.id) {
             Some(first) => *first,
-            None => claim(core, org, key, fingerprint.clone(), item.identity.id).await?,
+            None => core.claim_event_id(org, key, fingerprint.clone(), item.identity.id).await?,
         };
         firsts.insert(org.id.clone(), first);
         item.identity = Identity { id: EventId(Ulid(first.id.0.0 + index)), ..first };

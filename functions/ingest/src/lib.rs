@@ -1,6 +1,5 @@
 //! The publishing API. It answers 202 only once the event is stored and its jobs are queued.
 
-mod accept;
 mod batch;
 
 use std::sync::Arc;
@@ -16,8 +15,6 @@ use hookferry_web::idempotency::{KeyHeader, REPLAYED};
 use hookferry_web::publishing::{AcceptedEvent, NewEvent};
 use hookferry_web::{Acting, ApiError, Body, Web, permission};
 
-use crate::accept::{Identity, accept};
-
 pub fn router(core: Arc<Core>, operator_keys: OperatorKeys) -> Router {
     Router::new()
         .route("/v1/events", post(publish))
@@ -31,13 +28,7 @@ async fn publish(
     KeyHeader(key): KeyHeader,
     Body(event): Body<NewEvent>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let identity = Identity { id: core.new_id(), repeated: false };
-    let (published, repeated) =
-        accept(&core, &acting.settings, event.into_draft()?, identity, key.as_ref()).await?;
-    core.enqueue_all(published.jobs).await?;
-    Ok((
-        StatusCode::ACCEPTED,
-        repeated.then_some(REPLAYED),
-        Json(AcceptedEvent::from(&published.event)),
-    ))
+    let (event, repeated) =
+        core.publish(&acting.settings, event.into_draft()?, key.as_ref()).await?;
+    Ok((StatusCode::ACCEPTED, repeated.then_some(REPLAYED), Json(AcceptedEvent::from(&event))))
 }

@@ -1,24 +1,20 @@
 //! Erasing what a deleted endpoint or organization leaves behind.
 //!
-//! Each step deletes from the start of a range, so none needs to remember a place.
-
-use std::time::Duration;
+//! Each step deletes from the start of a range, so none needs to remember a position.
 
 use futures::future::try_join_all;
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::health::Health;
-use hookferry_domain::{EndpointId, OrgRef};
+use hookferry_domain::organization::Organization;
+use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::{EndpointId, OrgRef, Span};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::Core;
-use hookferry_store::{AttemptKey, Listing, Log, ResponseBody, Span, lists};
+use hookferry_store::{AttemptKey, Listing, Log, Operator, ResponseBody, lists};
 
 use crate::Next;
 
 const PAGE: usize = 100;
-
-/// Longer than any worker runs. One that has not heard of the deletion would take a missing
-/// delivery for an unsent one and a missing idempotency key for a new one, and would write more rows.
-const WORKERS_END_WITHIN: Duration = Duration::from_secs(300);
 
 /// Deletes the endpoint, in case the request that queued this died first, and queues its erasure.
 pub async fn begin_endpoint(
@@ -26,16 +22,23 @@ pub async fn begin_endpoint(
     org: &OrgRef,
     endpoint: EndpointId,
 ) -> Result<Next, Fault> {
-    core.set_endpoint(org, endpoint, |_| Ok::<_, Fault>(None)).await?;
+    core.remove_endpoint(org, endpoint).await?;
     let task = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: true };
-    core.enqueue(Job::Task(task), WORKERS_END_WITHIN).await.map(|()| Next::Done)
+    after_workers(core, task).await
 }
 
 /// As [`begin_endpoint`], for an organization.
 pub async fn begin_organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
-    core.delete_organization(org).await?;
+    core.remove_organization(org).await?;
     let task = Task::EraseOrganization { org: org.clone(), workers_ended: true };
-    core.enqueue(Job::Task(task), WORKERS_END_WITHIN).await.map(|()| Next::Done)
+    after_workers(core, task).await
+}
+
+/// A worker that has not heard of the deletion would take a missing delivery for an unsent one and a
+/// missing idempotency key for a new one, and would write more rows. The wait is doubled because the
+/// embedded runtime does not stop a worker that overruns.
+async fn after_workers(core: &Core, task: Task) -> Result<Next, Fault> {
+    core.enqueue(Job::Task(task), 2 * WORKER_LIFETIME).await.map(|()| Next::Done)
 }
 
 pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<Next, Fault> {
@@ -58,14 +61,24 @@ pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result
     if !wiped || deliveries.len() == PAGE || failures.len() == PAGE || removed.contains(&false) {
         return Ok(Next::STEP);
     }
+    forget_last_change(core, org, endpoint).await?;
     store.discard::<Health>(org, &[endpoint]).await.map(|()| Next::Done)
+}
+
+/// The deletion was committed long ago, so no reader of the settings has to verify it any more.
+async fn forget_last_change(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
+    let Some(stored) = core.store.get::<Organization>(&Operator, &org.id).await? else {
+        return Ok(());
+    };
+    let forget = |it: &mut Organization| _ = it.last_changed.take_if(|last| *last == endpoint);
+    core.update(&Operator, stored, forget).await.map(drop)
 }
 
 pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
     let store = &core.store;
     let keys = store.first(lists::api_keys(Some(org)).and(lists::portal_links(org)), PAGE).await?;
     for key in &keys {
-        core.revoke_key(key).await?;
+        core.delete_key(key).await?;
     }
 
     let endpoints = store.first(lists::endpoints(org), PAGE).await?;

@@ -6,6 +6,8 @@
 mod erasure;
 mod recovery;
 mod replay;
+mod tally;
+mod walk;
 
 use std::sync::Arc;
 
@@ -44,7 +46,7 @@ impl Handler for Tasks {
                 erasure::organization(core, org).await?
             }
             Task::ErasePayload { org, event } => {
-                core.erase_payload(org, *event).await.map(|()| Next::Done)?
+                core.wipe_payload(org, *event).await.map(|()| Next::Done)?
             }
             Task::EndRetries { org, endpoint, after } => {
                 if let Some(settings) = core.current_settings(org).await?

@@ -2,8 +2,8 @@
 //! endpoint, and then to add up those replays as they finish.
 
 use futures::future::try_join_all;
-use hookferry_domain::replay::{Recovery, Replay, RunStatus, record_expiry};
-use hookferry_domain::time::{MINUTE, SECOND};
+use hookferry_domain::recovery::Recovery;
+use hookferry_domain::replay::{Replay, RunStatus, record_expiry, wait_between_checks};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::{Core, Settings};
 use hookferry_store::{Operator, Order, lists};
@@ -38,8 +38,7 @@ async fn walk_page(core: &Core, recovery: &mut Recovery) -> Result<Next, Fault> 
         match core.current_settings(org).await? {
             Some(settings) if !recovery.collecting => start(core, &settings, recovery).await?,
             Some(settings) if !collect(core, &settings, recovery).await? => {
-                let age = core.now().since(recovery.id.time());
-                return Ok(Next::StepAfter((age / 20).clamp(SECOND, MINUTE)));
+                return Ok(Next::StepAfter(wait_between_checks(recovery.id, core.now())));
             }
             _ => {}
         }

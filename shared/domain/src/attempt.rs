@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::delivery::{Context, Delivery, Work};
+use crate::delivery::{Delivery, Lease};
 use crate::event::EventType;
-use crate::exchange::{Outcome, Reply};
+use crate::exchange::{Exchange, MAX_RESPONSE_BYTES, Outcome, Reply};
 use crate::health::Thresholds;
 use crate::json::is_default;
-use crate::policy::retry_after;
+use crate::policy::{Policy, retry_after};
 use crate::{AttemptId, EventId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -32,6 +32,9 @@ pub struct Attempt {
     pub url: String,
     pub headers: BTreeMap<String, String>,
     pub outcome: Outcome,
+    /// Why no status came back, for the endpoint's owner.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<String>,
     /// Of the request alone. The attempt started a little earlier, by taking its lease.
     pub duration_ms: u32,
     pub ended_at: Time,
@@ -46,45 +49,38 @@ pub struct Attempt {
     pub expires_at: Time,
 }
 
-/// An attempt that has just ended, at the context's `now`.
-pub struct Finished<'a> {
-    pub id: AttemptId,
-    pub work: &'a Work,
-    pub logged_headers: BTreeMap<String, String>,
-    pub sent_at: Time,
-    pub reply: &'a Reply,
-}
-
 impl Attempt {
-    /// The log entry, and the response body if one is kept.
+    /// The log entry of the exchange that `lease` was taken for, and the response body if one is kept.
     pub fn log(
-        finished: Finished,
+        lease: &Lease,
+        exchange: Exchange,
         delivery: &Delivery,
-        context: Context,
+        policy: &Policy,
     ) -> (Self, Option<String>) {
-        let Finished { id, work, logged_headers, sent_at, reply } = finished;
+        let duration_ms = exchange.duration_ms();
+        let Exchange { request, reply, ended_at, .. } = exchange;
         let failed = !reply.outcome().is_success();
-        let body = failed.then(|| reply.text(crate::exchange::MAX_RESPONSE_BYTES)).flatten();
+        let body = failed.then(|| reply.text(MAX_RESPONSE_BYTES)).flatten();
         let attempt = Self {
-            id,
+            id: lease.attempt,
             event: delivery.event,
             event_type: delivery.event_type.clone(),
-            trigger: work.trigger(),
-            url: context.endpoint.url.shown(),
-            headers: logged_headers,
+            trigger: lease.work.trigger(),
+            url: request.url,
+            headers: request.headers,
             outcome: reply.outcome(),
-            duration_ms: context.now.millis_since(sent_at),
-            ended_at: context.now,
+            error: reply.error().map(str::to_owned),
+            duration_ms,
+            ended_at,
             has_body: body.is_some(),
-            retry_after: match reply {
+            retry_after: match &reply {
                 Reply::Answered { retry_after: Some(header), .. } if failed => {
-                    retry_after(header, context.now)
+                    retry_after(header, ended_at)
                 }
                 _ => None,
             },
-            thresholds: (failed && matches!(work, Work::Scheduled { .. }))
-                .then(|| Thresholds::from(context.policy)),
-            expires_at: context.policy.attempt_expiry(id.time()),
+            thresholds: (failed && lease.work.is_scheduled()).then(|| Thresholds::from(policy)),
+            expires_at: policy.attempt_expiry(lease.attempt.time()),
         };
         (attempt, body)
     }

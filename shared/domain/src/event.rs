@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::endpoint::{Document, Endpoint};
@@ -121,19 +122,19 @@ impl Draft {
             erased: false,
             recipients: Vec::new(),
             retention: Retention(policy.delivered_expiry(id.time())),
-            holds: BTreeMap::new(),
+            pins: BTreeMap::new(),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
+pub struct Event<Data = RawJson> {
     pub id: EventId,
     #[serde(rename = "type")]
     pub event_type: EventType,
     pub timestamp: String,
     /// `null` once erased.
-    pub data: RawJson,
+    pub data: Data,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tags: Vec<String>,
     /// Published with `envelope: false`.
@@ -143,10 +144,13 @@ pub struct Event {
     pub erased: bool,
     pub recipients: Vec<Recipient>,
     pub retention: Retention,
-    /// The deliveries that need the event for longer than its own retention.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub holds: BTreeMap<EndpointId, Expiry>,
+    /// Until when each delivery needs the event, where that is past the event's own retention.
+    #[serde(rename = "holds", default, skip_serializing_if = "is_default")]
+    pub pins: BTreeMap<EndpointId, Expiry>,
 }
+
+/// An event read without its payload, for a list.
+pub type EventHeading = Event<IgnoredAny>;
 
 /// An endpoint that an event goes to, as it was when the event was published.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,6 +158,9 @@ pub struct Recipient {
     pub endpoint: EndpointId,
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
+    /// When that pause began. The first release stored only `paused`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paused_at: Option<Time>,
     /// See [`Endpoint::retry_epoch`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub retry_epoch: u32,
@@ -164,6 +171,7 @@ impl From<&Endpoint> for Recipient {
         Self {
             endpoint: endpoint.id,
             paused: endpoint.is_paused(),
+            paused_at: endpoint.pause.map(|pause| pause.at),
             retry_epoch: endpoint.retry_epoch,
         }
     }
@@ -189,14 +197,14 @@ impl From<Option<Time>> for Expiry {
     }
 }
 
-/// The end of an event's own retention, before any holds.
+/// The end of an event's own retention, before any pins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Retention(pub Time);
 
 impl Retention {
     /// The event's row stays until then, even once invisible. A first attempt still in its queue
-    /// has no record to hold the event with, and must find the payload however late it runs.
+    /// has no record to pin the event with, and must find the payload however late it runs.
     pub fn row_kept_until(self, event: EventId) -> Time {
         self.0.max(event.time() + QUEUE_LIFETIME + time::DAY)
     }
@@ -242,13 +250,15 @@ impl Event {
         now < self.retention.row_kept_until(self.id)
     }
 
-    /// Until when the API shows it.
-    pub fn expiry(&self) -> Expiry {
-        self.holds.values().copied().fold(Expiry::At(self.retention.0), Expiry::max)
-    }
-
-    /// Until when its row is kept.
+    /// Until when the event's row is kept.
     pub fn row_expiry(&self) -> Expiry {
         self.expiry().max(Expiry::At(self.retention.row_kept_until(self.id)))
+    }
+}
+
+impl<Data> Event<Data> {
+    /// Until when the API shows the event.
+    pub fn expiry(&self) -> Expiry {
+        self.pins.values().copied().fold(Expiry::At(self.retention.0), Expiry::max)
     }
 }

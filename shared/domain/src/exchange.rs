@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
+use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
 use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::request::LoggedRequest;
 
 /// How much of a response body is read.
 pub const MAX_RESPONSE_BYTES: usize = 16 * 1024;
@@ -31,9 +36,23 @@ pub enum Reply {
     },
     Unanswered {
         reason: NoAnswer,
-        /// For people. It holds neither the URL nor anything that was sent.
+        /// What an endpoint's owner can act on. It holds neither the URL nor anything that was sent.
         detail: String,
     },
+}
+
+/// A request that was made, and what came of it.
+pub struct Exchange {
+    pub request: LoggedRequest,
+    pub reply: Reply,
+    pub sent_at: Time,
+    pub ended_at: Time,
+}
+
+impl Exchange {
+    pub fn duration_ms(&self) -> u32 {
+        self.ended_at.millis_since(self.sent_at)
+    }
 }
 
 /// Why no status came back.
@@ -54,14 +73,37 @@ pub enum Outcome {
     NoAnswer(NoAnswer),
 }
 
+/// What an outcome means. Retries, health and the dispatcher go by this, and never by a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutcomeClass {
+    Accepted,
+    /// The receiver asked for fewer requests.
+    Throttled,
+    /// The receiver kept a worker waiting until the timeout.
+    TimedOut,
+    /// The receiver said that it is gone for good.
+    Gone,
+    Failed,
+}
+
 impl Outcome {
+    pub fn class(self) -> OutcomeClass {
+        match self {
+            Self::Status(200..=299) => OutcomeClass::Accepted,
+            Self::Status(429) => OutcomeClass::Throttled,
+            Self::Status(410) => OutcomeClass::Gone,
+            Self::NoAnswer(NoAnswer::Timeout) => OutcomeClass::TimedOut,
+            Self::Status(_) | Self::NoAnswer(_) => OutcomeClass::Failed,
+        }
+    }
+
     pub fn is_success(self) -> bool {
-        matches!(self, Self::Status(200..=299))
+        self.class() == OutcomeClass::Accepted
     }
 
     /// Whether the receiver seems to have more than it can take.
     pub fn suggests_overload(self) -> bool {
-        matches!(self, Self::Status(429) | Self::NoAnswer(NoAnswer::Timeout))
+        matches!(self.class(), OutcomeClass::Throttled | OutcomeClass::TimedOut)
     }
 
     pub fn status(self) -> Option<u16> {
@@ -100,13 +142,29 @@ impl Reply {
         }
     }
 
+    /// Why no status came back, if none did.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Answered { .. } => None,
+            Self::Unanswered { detail, .. } => Some(detail),
+        }
+    }
+
     /// The first `most` bytes of the body, if there are any and they are declared as text or
     /// not declared.
     pub fn text(&self, most: usize) -> Option<String> {
         let Self::Answered { content_type, body, .. } = self else { return None };
-        (!body.is_empty() && content_type.as_deref().is_none_or(is_text))
-            .then(|| String::from_utf8_lossy(&body[..body.len().min(most)]).into_owned())
+        let content_type = content_type.as_deref().unwrap_or_default();
+        (!body.is_empty() && is_text(content_type)).then(|| {
+            let encoding = declared_encoding(content_type).unwrap_or(UTF_8);
+            encoding.decode(&body[..body.len().min(most)]).0.into_owned()
+        })
     }
+}
+
+fn declared_encoding(content_type: &str) -> Option<&'static Encoding> {
+    let content_type: Mime = content_type.parse().ok()?;
+    Encoding::for_label_no_replacement(content_type.get_param(mime::CHARSET)?.as_str().as_bytes())
 }
 
 fn is_text(content_type: &str) -> bool {

@@ -1,14 +1,9 @@
 //! What is remembered of a write that carried an idempotency key.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use crate::time::DAY;
+use crate::time::{DAY, WORKER_LIFETIME};
 use crate::{EventId, Invalid, Time, check_length};
-
-/// Longer than any request runs. After it, a repeat takes over from a first try that died.
-const RUNNING_FOR: Duration = Duration::from_secs(40);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdempotencyKey(String);
@@ -45,7 +40,8 @@ pub enum Progress {
 
 impl Remembered {
     pub fn new(fingerprint: String, progress: Progress, now: Time) -> Self {
-        let lifetime = if progress == Progress::Running { RUNNING_FOR } else { DAY };
+        // Once a first try has surely died, a repeat takes over.
+        let lifetime = if progress == Progress::Running { WORKER_LIFETIME } else { DAY };
         Self { fingerprint, progress, expires_at: now + lifetime }
     }
 }

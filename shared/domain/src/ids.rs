@@ -141,12 +141,12 @@ ids! {
     EndpointId = "whk_";
     /// An event. Its time is when the event was accepted.
     EventId = "whe_";
-    /// An attempt. Its time is the attempt's start, so it is also a place in the attempt log.
+    /// An attempt. Its time is the attempt's start, so it is also its position in the attempt log.
     AttemptId = "wha_";
     /// A replay, a recovery, or a redelivery of one attempt.
     ReplayId = "whr_";
-    /// A place in time among failed attempts and dead letters, which a replay walks together.
-    Place = "";
+    /// A point in time among failed attempts and dead letters, which a replay walks together.
+    Position = "";
     /// An API key or portal link.
     KeyId = "key_";
     /// An organization's generated identity, which is never reused.

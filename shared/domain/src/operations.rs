@@ -53,7 +53,7 @@ impl Report {
 
     /// `None` unless it is a dead letter.
     pub fn delivery_failed(org: &OrgRef, delivery: &Delivery) -> Option<Self> {
-        let place = delivery.dead_letter_place()?;
+        let position = delivery.dead_letter_position()?;
         let data = json!({
             "event_id": delivery.event,
             "event_type": delivery.event_type,
@@ -64,8 +64,8 @@ impl Report {
         let subject = Subject {
             org,
             endpoint: delivery.endpoint,
-            at: place.time(),
-            identity: place.to_string(),
+            at: position.time(),
+            identity: position.to_string(),
         };
         Some(Self::new("hookferry.delivery.failed", subject, data))
     }
@@ -80,7 +80,7 @@ impl Report {
             "until": replay.window.until.to_string(),
             "queued": replay.queued,
             "skipped": replay.skipped,
-            "truncated": replay.next_since.is_some(),
+            "truncated": replay.is_truncated(),
             "reason": replay.reason,
         });
         let subject =

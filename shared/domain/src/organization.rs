@@ -4,8 +4,9 @@ use email_address::{EmailAddress, Options};
 use serde::{Deserialize, Serialize};
 
 use crate::invalid::optional_text;
+use crate::lenient::known_fields;
 use crate::policy::PolicyChoice;
-use crate::{Invalid, OrgRef, Time, check_count};
+use crate::{EndpointId, Invalid, OrgRef, Time, check_count};
 
 pub const MAX_ENDPOINTS: usize = 100;
 const MAX_OWNERS: usize = 50;
@@ -15,6 +16,9 @@ pub struct Organization {
     pub org: OrgRef,
     pub profile: Profile,
     pub updated_at: Time,
+    /// The endpoint whose creation, change or deletion was the latest to rewrite this record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_changed: Option<EndpointId>,
 }
 
 /// What the operator says about an organization.
@@ -22,6 +26,7 @@ pub struct Organization {
 pub struct Profile {
     pub name: Option<String>,
     pub owner_emails: Vec<String>,
+    #[serde(deserialize_with = "known_fields")]
     pub policy: PolicyChoice,
     pub receives_operations: bool,
 }

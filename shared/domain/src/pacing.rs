@@ -1,7 +1,7 @@
 //! An endpoint's rate limit, kept by two counters that all workers share.
 //!
 //! The gate counts the requests of one clock second, and is what keeps the limit. The line hands
-//! each job that the gate refused a later second to come back in, so that a backlog drains at the
+//! each job that the gate refused a turn, a later second to come back in, so that a backlog drains at the
 //! limit's pace without every job asking again every second.
 
 use std::time::Duration;
@@ -24,13 +24,13 @@ pub fn may_start(second: i64, now: Time) -> bool {
     now.millis() < second * 1_000 + LAST_START_MS
 }
 
-/// Places in the line are numbered from the epoch, `limit` of them to a second.
-/// This is the number of places before the next second.
-pub fn line_floor(limit: u32, now: Time) -> i64 {
+/// Turns are numbered from the epoch, `limit` of them to a second. This is how many lie before the
+/// next second.
+pub fn turns_gone(limit: u32, now: Time) -> i64 {
     now.next_second().seconds() * i64::from(limit)
 }
 
-/// When the job with this place, counted from 1, comes back.
-pub fn turn(place: i64, limit: u32) -> Time {
-    Time::from_millis((place - 1) / i64::from(limit) * 1_000)
+/// When the job with this turn, counted from 1, comes back.
+pub fn time_of_turn(turn: i64, limit: u32) -> Time {
+    Time::from_millis((turn - 1) / i64::from(limit) * 1_000)
 }

@@ -1,12 +1,19 @@
-//! Replaying a window for one endpoint, and the operator's recovery, which does so for all.
+//! Replaying a window for one endpoint.
+//!
+//! A replay first walks the window's failed attempts and dead letters, and offers each delivery a
+//! ticket. It is then `finished`. After that it tallies the tickets as their attempts end.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::delivery::{Claim, FailureReason, Ticket, TicketKind};
+use crate::delivery::{Claim, Ending, FailureReason, Followed, Ticket, TicketKind};
 use crate::endpoint::Endpoint;
-use crate::time::DAY;
-use crate::{EndpointId, Place, ReplayId, Time, Window};
+use crate::json::is_default;
+use crate::recovery::RecoveryOptions;
+use crate::time::{DAY, MINUTE, SECOND};
+use crate::{EndpointId, Position, Reminder, ReplayId, Time, Window};
 
 /// The most events that one requested replay queues.
 pub const REPLAY_CAP: u64 = 10_000;
@@ -17,6 +24,12 @@ pub const DEAD_LETTERS_PER_CALL: usize = 500;
 /// When the record of a replay or a recovery expires.
 pub fn record_expiry(id: ReplayId) -> Time {
     id.time() + 30 * DAY
+}
+
+/// How long a replay or a recovery waits before it asks again whether its parts have ended. The
+/// longer they have taken, the less a prompt answer matters.
+pub fn wait_between_checks(id: ReplayId, now: Time) -> Duration {
+    (now.since(id.time()) / 20).clamp(SECOND, MINUTE)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -43,24 +56,32 @@ pub struct Replay {
     /// Set for a part of a recovery, which has no quota and no cap.
     pub recovery: Option<RecoveryOptions>,
     pub status: RunStatus,
-    /// The last place dealt with.
-    pub place: Option<Place>,
+    /// How far the walk has come.
+    #[serde(rename = "place")]
+    pub position: Option<Position>,
     pub queued: u64,
     pub skipped: u64,
     /// The recovery resumed the endpoint, or in a dry run would have.
     pub resumed: bool,
-    /// Set when the cap left events behind: where a next replay should start.
+    /// Set when the cap or a pause left events behind: where a next replay should start.
     pub next_since: Option<Time>,
     pub reason: Option<StopReason>,
     pub finished_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tally: Tally,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RecoveryOptions {
-    pub resume_auto_paused: bool,
-    pub dry_run: bool,
-    /// No `until` was given, so a resumed endpoint's window runs on to the moment it is resumed.
-    pub open_ended: bool,
+/// What has come of a replay's attempts, which go on after its walk has finished.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub delivered: u64,
+    pub failed: u64,
+    /// The operator has been told that the walk has finished.
+    pub reported: bool,
+    /// The attempts have all ended, and the endpoint's gap has been narrowed by them.
+    pub closed: bool,
+    pub reminder: Reminder,
 }
 
 impl Replay {
@@ -77,13 +98,14 @@ impl Replay {
             include_unattempted,
             recovery: None,
             status: RunStatus::Queued,
-            place: None,
+            position: None,
             queued: 0,
             skipped: 0,
             resumed: false,
             next_since: None,
             reason: None,
             finished_at: None,
+            tally: Tally::default(),
         }
     }
 
@@ -91,7 +113,7 @@ impl Replay {
         self.recovery.is_some_and(|options| options.dry_run)
     }
 
-    /// Whether it is to resume the endpoint before it starts.
+    /// Whether the replay is to resume the endpoint before it starts.
     pub fn resumes(&self, endpoint: &Endpoint) -> bool {
         self.recovery.is_some_and(|options| options.resume_auto_paused)
             && endpoint.was_paused_by_failures_in(self.window)
@@ -104,31 +126,51 @@ impl Replay {
         }
     }
 
-    /// Finishes if the endpoint is paused, since nothing would reach it.
-    pub fn stop_if_paused(&mut self, endpoint: &Endpoint, now: Time) {
+    /// Finishes if the endpoint is paused, since nothing would reach the receiver. Says whether so.
+    pub fn stop_if_paused(&mut self, endpoint: &Endpoint, now: Time) -> bool {
         let as_if_resumed = self.resumed && self.is_dry_run();
-        if endpoint.is_paused() && !as_if_resumed {
+        let stops = endpoint.is_paused() && !as_if_resumed;
+        if stops {
             self.reason = Some(StopReason::EndpointPaused);
+            if self.status == RunStatus::Running {
+                self.next_since = Some(self.position.map_or(self.window.since, Position::time));
+            }
             self.finish(now);
         }
+        stops
     }
 
-    /// Every failed attempt in the window selects its event, and so do these dead letters.
-    pub fn selects_dead_letter(&self, reason: FailureReason, attempted: bool) -> bool {
-        reason == FailureReason::EndpointInactive && (attempted || self.include_unattempted)
+    /// Whether a dead letter of the window selects its event. Every failed attempt that is still
+    /// retained selects its own, and `attempt_expired` says that the dead letter's last one is not.
+    pub fn selects_dead_letter(&self, reason: FailureReason, attempt_expired: bool) -> bool {
+        self.include_unattempted
+            && match reason {
+                FailureReason::EndpointInactive => true,
+                FailureReason::RetriesExhausted => attempt_expired,
+                FailureReason::PayloadErased => false,
+            }
     }
 
-    pub fn ticket(&self, place: Place) -> Ticket {
+    /// The part of the window in which the replay sends, or has sent, all that a pause ended.
+    pub fn covered(&self) -> Option<Window> {
+        let never_began = self.reason.is_some() && self.next_since.is_none();
+        let until = self.next_since.unwrap_or(self.window.until);
+        (self.include_unattempted && !self.is_dry_run() && !never_began)
+            .then_some(Window { until, ..self.window })
+    }
+
+    /// `position` is where the walk came upon the delivery, if the walk did.
+    pub fn ticket(&self, position: Option<Position>) -> Ticket {
         let kind = if self.is_dry_run() { TicketKind::DryRun } else { TicketKind::Replay };
-        Ticket { id: self.id, kind, place: Some(place) }
+        Ticket { id: self.id, kind, position }
     }
 
-    /// Counts what a delivery made of the ticket for `place`, or finishes if that one would be past
-    /// the cap. Says whether it counted.
-    pub fn count(&mut self, place: Place, claim: Claim, now: Time) -> bool {
+    /// Counts what a delivery made of the ticket for `position`, or finishes if that ticket would be
+    /// past the cap. Says whether the walk goes on.
+    pub fn count(&mut self, position: Position, claim: Claim, now: Time) -> bool {
         match claim {
-            Claim::Taken if self.recovery.is_none() && self.queued >= REPLAY_CAP => {
-                self.next_since = Some(place.time());
+            Claim::Taken if self.is_at_cap() => {
+                self.next_since = Some(position.time());
                 self.finish(now);
                 return false;
             }
@@ -139,50 +181,34 @@ impl Replay {
         true
     }
 
+    fn is_at_cap(&self) -> bool {
+        self.recovery.is_none() && self.queued >= REPLAY_CAP
+    }
+
+    pub fn is_truncated(&self) -> bool {
+        self.is_at_cap() && self.next_since.is_some()
+    }
+
+    /// Tallies an attempt that the replay waited for, at a delivery that settled at `settled_at`.
+    /// If a pause kept the attempt from being made, returns the time from which a replay finds it.
+    pub fn tally(&mut self, followed: Followed, settled_at: Option<Time>) -> Option<Time> {
+        let Followed { ending, position, taken } = followed;
+        self.queued += u64::from(taken && position.is_none());
+        self.tally.delivered += u64::from(ending == Some(Ending::Delivered));
+        self.tally.failed += u64::from(ending == Some(Ending::Failed));
+        // A page that is walked again after a crash no longer shows what was delivered meanwhile.
+        self.queued = self.queued.max(self.tally.delivered + self.tally.failed);
+        if ending != Some(Ending::Paused) {
+            return None;
+        }
+        let stranded_at = position.map(Position::time).or(settled_at).unwrap_or(self.window.since);
+        self.reason = Some(StopReason::EndpointPaused);
+        self.next_since = Some(self.next_since.map_or(stranded_at, |next| next.min(stranded_at)));
+        Some(stranded_at)
+    }
+
     pub fn finish(&mut self, now: Time) {
         self.status = RunStatus::Finished;
         self.finished_at = Some(now);
-    }
-}
-
-/// Starts a replay under its own id for every endpoint, and then adds up what they did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Recovery {
-    pub id: ReplayId,
-    pub window: Window,
-    pub options: RecoveryOptions,
-    pub status: RunStatus,
-    /// Every replay has been started.
-    pub collecting: bool,
-    /// How far it has come in the list of organizations.
-    pub after: Option<String>,
-    pub endpoints: u64,
-    pub resumed: u64,
-    pub queued: u64,
-}
-
-impl Recovery {
-    pub fn new(id: ReplayId, window: Window, options: RecoveryOptions) -> Self {
-        Self {
-            id,
-            window,
-            options,
-            status: RunStatus::Queued,
-            collecting: false,
-            after: None,
-            endpoints: 0,
-            resumed: 0,
-            queued: 0,
-        }
-    }
-
-    pub fn replay_for(&self, endpoint: EndpointId) -> Replay {
-        Replay { recovery: Some(self.options), ..Replay::new(self.id, endpoint, self.window, true) }
-    }
-
-    pub fn add(&mut self, replay: &Replay) {
-        self.endpoints += 1;
-        self.resumed += u64::from(replay.resumed);
-        self.queued += replay.queued;
     }
 }

@@ -1,9 +1,10 @@
-//! The signed request for an event, as Standard Webhooks 1.0 lays it down.
+//! Preparing a message for its destination: the request, signed as Standard Webhooks 1.0 lays down.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
-use crate::endpoint::{Endpoint, MASK};
+use crate::endpoint::{Destination, Endpoint, MASK};
 use crate::exchange::Request;
 use crate::policy::Policy;
 use crate::{EventId, Time};
@@ -13,27 +14,73 @@ const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
 /// How long a direct test send waits, whatever the policy's timeout.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Signed {
-    pub request: Request,
-    /// The headers as the attempt log keeps them, with credentials masked.
-    pub logged_headers: BTreeMap<String, String>,
+/// The `webhook-id`, by which a receiver drops repeats. Every request for one message has the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MessageId(String);
+
+impl From<EventId> for MessageId {
+    fn from(event: EventId) -> Self {
+        Self(event.to_string())
+    }
 }
 
-pub fn sign(
+impl fmt::Display for MessageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What one request carries to a receiver. Not `Debug`: the body is a payload.
+pub struct Outgoing {
+    pub id: MessageId,
+    pub body: String,
+}
+
+pub struct Prepared {
+    pub request: Request,
+    pub logged: LoggedRequest,
+}
+
+/// A request as the attempt log keeps it, with credentials masked.
+pub struct LoggedRequest {
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+}
+
+pub fn prepare(endpoint: &Endpoint, policy: &Policy, message: Outgoing, now: Time) -> Prepared {
+    let Destination::Url(url) = endpoint.destination();
+    let mut headers = open_headers(endpoint, policy, &message, now);
+    let mut logged = LoggedRequest { url: url.shown(), headers: headers.clone() };
+
+    let basic = url.basic_authorization();
+    let basic = basic.as_deref().map(|credentials| ("authorization", credentials));
+    for (name, value) in basic.into_iter().chain(endpoint.headers.revealed()) {
+        logged.headers.insert(name.to_ascii_lowercase(), MASK.to_owned());
+        headers.insert(name.to_ascii_lowercase(), value.to_owned());
+    }
+
+    let (headers, timeout) = (headers.into_iter().collect(), policy.timeout());
+    Prepared {
+        request: Request { url: url.target(), headers, body: message.body, timeout },
+        logged,
+    }
+}
+
+/// The headers that hold no credential.
+fn open_headers(
     endpoint: &Endpoint,
     policy: &Policy,
-    event: EventId,
-    body: String,
+    message: &Outgoing,
     now: Time,
-) -> Signed {
+) -> BTreeMap<String, String> {
     let mut headers = BTreeMap::from([
         ("content-type".to_owned(), "application/json".to_owned()),
         ("user-agent".to_owned(), USER_AGENT.to_owned()),
     ]);
     let signed = [
-        ("id", event.to_string()),
+        ("id", message.id.to_string()),
         ("timestamp", now.seconds().to_string()),
-        ("signature", endpoint.secrets.sign(endpoint.id, event, &body, now)),
+        ("signature", endpoint.secrets.sign(endpoint.id, &message.id, &message.body, now)),
     ];
     for (name, value) in signed {
         if policy.svix_headers {
@@ -41,16 +88,5 @@ pub fn sign(
         }
         headers.insert(format!("webhook-{name}"), value);
     }
-
-    let mut logged_headers = headers.clone();
-    let basic = endpoint.url.basic_authorization();
-    let basic = basic.as_deref().map(|credentials| ("authorization", credentials));
-    for (name, value) in basic.into_iter().chain(endpoint.headers.revealed()) {
-        logged_headers.insert(name.to_ascii_lowercase(), MASK.to_owned());
-        headers.insert(name.to_ascii_lowercase(), value.to_owned());
-    }
-
-    let headers = headers.into_iter().collect();
-    let request = Request { url: endpoint.url.target(), headers, body, timeout: policy.timeout() };
-    Signed { request, logged_headers }
+    headers
 }

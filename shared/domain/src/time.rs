@@ -14,6 +14,10 @@ pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3_600);
 pub const DAY: Duration = Duration::from_secs(86_400);
 
+/// No worker spends longer than this on one job or one request: it is the longest timeout of a
+/// Lambda function. Whatever a worker had begun this long ago is written, or never will be.
+pub const WORKER_LIFETIME: Duration = MINUTE;
+
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -166,7 +170,20 @@ fn has_shape(text: &str, shape: &str) -> bool {
         })
 }
 
-/// A span of time with both ends included.
+/// Optional bounds in time, both included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl From<Window> for Span {
+    fn from(window: Window) -> Self {
+        Self { since: Some(window.since), until: Some(window.until) }
+    }
+}
+
+/// A stretch of time with both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     pub since: Time,

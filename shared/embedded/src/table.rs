@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
-use hookferry_store::holds_payload;
+use hookferry_store::{holds_payload, may_hold_payload};
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use crate::{Database, slots};
@@ -124,8 +124,10 @@ fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Res
 
 fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
     let Item { key, revision, expires_at, value } = item;
-    let (slot, inline) = if holds_payload(key) {
-        delete(connection, key)?;
+    if may_hold_payload(key) {
+        free_slot_of(connection, key)?;
+    }
+    let (slot, inline) = if holds_payload(item) {
         (Some(slots::fill(connection, value)?), None)
     } else {
         (None, Some(value))
@@ -134,6 +136,14 @@ fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
         .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)")?
         .execute((&key.partition, &key.sort, revision.0, expires_at, value.len(), slot, inline))
         .map(drop)
+}
+
+fn free_slot_of(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
+    let slot: Option<Option<i64>> = connection
+        .prepare_cached("SELECT slot FROM items WHERE partition = ? AND sort = ?")?
+        .query_row((&key.partition, &key.sort), |row| row.get(0))
+        .optional()?;
+    slot.flatten().map_or(Ok(()), |slot| slots::free(connection, slot))
 }
 
 fn delete(connection: &Connection, key: &Key) -> rusqlite::Result<()> {

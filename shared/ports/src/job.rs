@@ -2,7 +2,8 @@
 //! A job names records; it never holds a payload or a secret.
 
 use hookferry_domain::delivery::Work;
-use hookferry_domain::replay::{Recovery, Replay};
+use hookferry_domain::recovery::Recovery;
+use hookferry_domain::replay::Replay;
 use hookferry_domain::{EndpointId, EventId, OrgRef, Time, fingerprint};
 use serde::{Deserialize, Serialize};
 

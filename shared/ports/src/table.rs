@@ -1,4 +1,5 @@
-//! A key-value table with DynamoDB's shape. All reads are strongly consistent.
+//! A key-value table with DynamoDB's shape. All reads are strongly consistent, but a query is no
+//! snapshot: it may see only part of a transaction that has not returned yet.
 
 use async_trait::async_trait;
 use hookferry_domain::Time;

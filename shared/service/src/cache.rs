@@ -3,7 +3,7 @@
 //! An entry is used for 250 ms from before it was read, and a change is acknowledged only 250 ms
 //! after it was written. A process that has the table to itself drops its entries instead of waiting.
 
-use std::collections::HashMap;
+use std::convert::Infallible;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -14,12 +14,12 @@ use hookferry_domain::event::EventType;
 use hookferry_domain::{OrgId, OrgRef, Time};
 use hookferry_ports::Fault;
 
-use crate::directories::CompiledSchema;
+use crate::catalogue::CompiledSchema;
 use crate::{Core, Deployment, Settings, lock};
 
 const FRESH_FOR: Duration = Duration::from_millis(250);
 
-/// A cache is emptied at this size, so that made-up keys cannot fill the memory.
+/// So that made-up keys cannot fill the memory.
 const MAX_ENTRIES: usize = 10_000;
 
 #[derive(Default)]
@@ -32,16 +32,17 @@ pub(crate) struct Caches {
     pub operations: Cache<(), OrgRef>,
 }
 
-pub(crate) struct Cache<K, V>(Mutex<HashMap<K, Arc<Slot<V>>>>);
+pub(crate) struct Cache<K, V>(quick_cache::sync::Cache<K, Arc<Entry<V>>>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<K: Eq + Hash, V> Default for Cache<K, V> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self(quick_cache::sync::Cache::new(MAX_ENTRIES))
     }
 }
 
-struct Slot<V> {
-    entry: Mutex<Option<(Moment, Option<V>)>>,
+struct Entry<V> {
+    /// When the value was read, and the value, if there is one.
+    loaded: Mutex<Option<(Moment, Option<V>)>>,
     /// Held while loading, so that callers who miss together share one read.
     loading: futures::lock::Mutex<()>,
 }
@@ -53,16 +54,10 @@ struct Moment {
 }
 
 impl<K: Clone + Eq + Hash, V> Cache<K, V> {
-    fn slot(&self, key: &K) -> Arc<Slot<V>> {
-        let mut slots = lock(&self.0);
-        if let Some(slot) = slots.get(key) {
-            return slot.clone();
-        }
-        if slots.len() >= MAX_ENTRIES {
-            slots.clear();
-        }
-        let slot = Slot { entry: Mutex::new(None), loading: futures::lock::Mutex::new(()) };
-        slots.entry(key.clone()).or_insert(Arc::new(slot)).clone()
+    fn entry(&self, key: &K) -> Arc<Entry<V>> {
+        let empty = || Entry { loaded: Mutex::new(None), loading: futures::lock::Mutex::new(()) };
+        let Ok(entry) = self.0.get_or_insert_with(key, || Ok::<_, Infallible>(Arc::new(empty())));
+        entry
     }
 }
 
@@ -84,8 +79,8 @@ impl Core {
         F: Future<Output = Result<Option<V>, Fault>>,
     {
         let asked = self.moment();
-        let slot = cache.slot(key);
-        let look = || match lock(&slot.entry).clone() {
+        let entry = cache.entry(key);
+        let look = || match lock(&entry.loaded).clone() {
             // An entry from the future means that the clock was set back.
             Some((read, value))
                 if read.changes >= asked.changes
@@ -99,18 +94,18 @@ impl Core {
         if let Ok(value) = look() {
             return Ok(value);
         }
-        let _loading = slot.loading.lock().await;
+        let _loading = entry.loading.lock().await;
         let outdated = match look() {
             Ok(value) => return Ok(value),
             Err(outdated) => outdated,
         };
         let read = self.moment();
         let value = load(outdated).await?;
-        *lock(&slot.entry) = Some((read, value.clone()));
+        *lock(&entry.loaded) = Some((read, value.clone()));
         Ok(value)
     }
 
-    /// Call it after writing anything that is cached. It returns once no cache can hide the write.
+    /// To be called after writing anything that is cached. Returns once no cache can hide the write.
     pub async fn outlast_caches(&self) {
         self.caches.changes.fetch_add(1, Ordering::SeqCst);
         if self.deployment == Deployment::Distributed {

@@ -1,9 +1,11 @@
-//! Prompting the health function.
+//! Reading an endpoint's health, and prompting a look at it.
 
 use std::time::Duration;
 
+use hookferry_domain::health::Health;
 use hookferry_domain::{EndpointId, OrgRef};
 use hookferry_ports::{Fault, HealthJob, Job};
+use hookferry_store::Stored;
 
 use crate::{Core, lock};
 
@@ -11,6 +13,15 @@ use crate::{Core, lock};
 const PROMPT_DELAY: Duration = Duration::from_secs(1);
 
 impl Core {
+    pub async fn health(
+        &self,
+        org: &OrgRef,
+        endpoint: EndpointId,
+    ) -> Result<Stored<Health>, Fault> {
+        let stored = self.store.get(org, &endpoint).await?;
+        Ok(stored.unwrap_or_else(|| Stored::unwritten(org, &endpoint, Health::default())))
+    }
+
     /// Makes sure that a look at the endpoint's health starts after this call.
     pub async fn prompt_health(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
         let now = self.now();

@@ -1,29 +1,49 @@
-//! Steps that several of Hookferry's functions take.
+//! The use cases. A route reads its request, calls one of them, and writes the answer. Background
+//! jobs call the same ones.
 
+mod attempt_log;
 mod cache;
+mod catalogue;
 mod contention;
+mod dead_letters;
 mod deliveries;
-mod directories;
+mod delivery_writes;
+mod endpoints;
 mod erasure;
+mod error;
+mod events;
 mod health;
+mod idempotency;
 mod ids;
+mod keys;
+mod late_dead_letters;
+mod operations;
 mod organizations;
 mod pacing;
+mod paging;
 mod publish;
 mod replays;
 mod settings;
+mod test_sends;
+mod transport;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use contention::Contention;
+pub use attempt_log::LoggedAttempt;
+pub use dead_letters::{Sweep, Swept};
+pub use deliveries::DeliveryDetail;
+pub use endpoints::{EndpointState, NewEndpoint, WantedStatus};
+pub use error::Error;
+pub use events::EventFilter;
 use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table};
 use hookferry_store::Store;
-pub use organizations::PutOrganization;
-pub use publish::{Claimed, Published};
-pub use replays::Admission;
+pub use idempotency::{Claimed, RunningRequest};
+pub use keys::IssuedKey;
+pub use paging::{Listed, PageRequest};
+pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
 
 /// The target of the one log line for each accepted event and each attempt.

@@ -3,13 +3,21 @@
 use futures::future::try_join_all;
 use hookferry_domain::delivery::{Delivery, Work};
 use hookferry_domain::event::{Draft, Event};
-use hookferry_domain::idempotency::{IdempotencyKey, Remembered};
-use hookferry_domain::operations::Report;
-use hookferry_domain::{EventId, OrgRef};
-use hookferry_ports::{AttemptJob, Fault, Job, Metric};
-use hookferry_store::Stored;
+use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
+use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::{EndpointId, EventId, OrgRef};
+use hookferry_ports::{AttemptJob, Fault, Job, Message, Metric};
+use hookferry_store::DeliveryKey;
 
-use crate::{Core, Settings, TRAIL};
+use crate::{Claimed, Core, Error, Settings, TRAIL};
+
+/// The id that an event is to be stored under.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub id: EventId,
+    /// An earlier request chose the id, and may have stored the event.
+    pub repeated: bool,
+}
 
 pub struct Published {
     pub event: Event,
@@ -17,42 +25,69 @@ pub struct Published {
     pub jobs: Vec<Job>,
 }
 
-/// What became of an idempotency key.
-pub enum Claimed {
-    First(Stored<Remembered>),
-    Repeat(Remembered),
-    /// The key was used for another request.
-    Reused,
+fn first_attempt(org: &OrgRef, endpoint: EndpointId, event: EventId) -> Job {
+    let (org, due) = (org.clone(), event.time());
+    Job::Attempt(AttemptJob { org, endpoint, event, work: Work::FIRST, due })
 }
 
 impl Core {
-    /// Remembers `first` under the key, unless something is remembered there already.
-    pub async fn claim_key(
+    /// Stores an event and queues its deliveries. Also says whether this was a repeat.
+    pub async fn publish(
         &self,
-        org: &Option<OrgRef>,
+        settings: &Settings,
+        draft: Draft,
+        key: Option<&IdempotencyKey>,
+    ) -> Result<(Event, bool), Error> {
+        let identity = Identity { id: self.new_id(), repeated: false };
+        let (published, repeated) = self.accept(settings, draft, identity, key).await?;
+        self.enqueue_all(published.jobs).await?;
+        Ok((published.event, repeated))
+    }
+
+    /// Ties `key` to `id`, or finds the id that an equal request tied the key to.
+    pub async fn claim_event_id(
+        &self,
+        org: &OrgRef,
         key: &IdempotencyKey,
-        first: Remembered,
-    ) -> Result<Claimed, Fault> {
-        let mut contention = self.contention();
-        let mut old = Stored::unwritten(org, key, first.clone());
-        loop {
-            if let Some(claimed) = self.store.save(org, &old, first.clone()).await? {
-                return Ok(Claimed::First(claimed));
-            }
-            contention.lost().await?;
-            old = match self.store.get::<Remembered>(org, key).await? {
-                Some(expired) if expired.expires_at <= self.now() => expired,
-                Some(other) if other.fingerprint != first.fingerprint => {
-                    return Ok(Claimed::Reused);
-                }
-                Some(same) => return Ok(Claimed::Repeat(same.value)),
-                None => Stored::unwritten(org, key, first.clone()),
-            };
+        fingerprint: String,
+        id: EventId,
+    ) -> Result<Identity, Error> {
+        let first = Remembered::new(fingerprint, Progress::Publishing(id), id.time());
+        match self.claim_key(Some(org.clone()), key, first).await? {
+            Claimed::First(_) => Ok(Identity { id, repeated: false }),
+            Claimed::Repeat(Progress::Publishing(id)) => Ok(Identity { id, repeated: true }),
+            Claimed::Repeat(_) => Err(Error::KeyReused),
         }
     }
 
+    /// Stores the event and says whether this was a repeat. Its jobs are the caller's to queue.
+    pub async fn accept(
+        &self,
+        settings: &Settings,
+        draft: Draft,
+        mut identity: Identity,
+        key: Option<&IdempotencyKey>,
+    ) -> Result<(Published, bool), Error> {
+        let org = settings.org();
+        let violation = self.schema_violation(&draft).await?;
+        // An event that breaks its schema does not use up a new key.
+        if let Some(key) = key
+            && (violation.is_none()
+                || self.store.get::<Remembered>(&Some(org.clone()), key).await?.is_some())
+        {
+            identity = self.claim_event_id(org, key, draft.fingerprint(), identity.id).await?;
+        }
+        // A repeat of what was accepted stays accepted, even if the schema has changed since.
+        if let Some(violation) = violation
+            && !(identity.repeated && self.store.get::<Event>(org, &identity.id).await?.is_some())
+        {
+            return Err(violation.into());
+        }
+        Ok((self.store_draft(settings, identity.id, draft).await?, identity.repeated))
+    }
+
     /// Stores an event for the endpoints that subscribe to it.
-    pub async fn store_draft(
+    pub(crate) async fn store_draft(
         &self,
         settings: &Settings,
         id: EventId,
@@ -64,64 +99,69 @@ impl Core {
     }
 
     /// If an event with this id is stored already, that one stands, with the recipients it had.
-    pub async fn store_event(&self, settings: &Settings, event: Event) -> Result<Published, Fault> {
-        let (org, id) = (settings.org(), event.id);
-        let event = match self.store.create(org, &id, event).await? {
-            Some(event) => {
-                self.metrics.count(Metric::EventsAccepted);
-                tracing::info!(
-                    target: TRAIL,
-                    organization_id = %org.id,
-                    event_id = %id,
-                    deliveries = event.recipients.len(),
-                    "accepted"
-                );
-                event.value
-            }
-            None => {
-                let stored = self.store.get::<Event>(org, &id).await?;
-                stored
-                    .ok_or_else(|| Fault::unavailable("the table", "the event was being erased"))?
-                    .value
-            }
-        };
+    pub(crate) async fn store_event(
+        &self,
+        settings: &Settings,
+        mut event: Event,
+    ) -> Result<Published, Fault> {
+        let org = settings.org();
+        self.pin_for_paused_recipients(settings, &mut event).await?;
+        let event = self.create_event(org, event).await?;
 
-        // What a paused endpoint misses is recorded here and not by its job, so that a replay finds
-        // it however soon the endpoint is resumed.
-        let missed =
-            event.recipients.iter().filter(|recipient| recipient.paused).filter_map(|recipient| {
-                let delivery =
-                    Delivery::new(&event, recipient, &settings.target(recipient.endpoint)?.policy);
-                Some(self.update_delivery(
-                    org,
-                    Stored::unwritten(org, &(&delivery).into(), delivery),
-                    |_| (),
-                ))
-            });
-        try_join_all(missed).await?;
-
-        let first_attempt = |endpoint| {
-            Job::Attempt(AttemptJob {
-                org: org.clone(),
-                endpoint,
-                event: id,
-                work: Work::FIRST,
-                due: id.time(),
-            })
+        // What a paused endpoint misses is written here and not by its job, so that it is among the
+        // dead letters at once.
+        let create = |delivery: Delivery| async move {
+            if self.store.create(org, &DeliveryKey::from(&delivery), delivery).await?.is_some() {
+                self.metrics.count(Metric::DeliveriesFailed);
+            }
+            Ok::<_, Fault>(())
         };
-        let jobs =
-            event.recipients.iter().map(|recipient| first_attempt(recipient.endpoint)).collect();
-        Ok(Published { event, jobs })
+        try_join_all(missed_deliveries(settings, &event).into_iter().map(create)).await?;
+
+        let jobs = event.recipients.iter().map(|to| first_attempt(org, to.endpoint, event.id));
+        Ok(Published { jobs: jobs.collect(), event })
     }
 
-    /// Publishes an operational event about `subject`, if some organization receives them.
-    pub async fn report(&self, subject: &OrgRef, report: Report) -> Result<(), Fault> {
-        let Some(receiver) = self.operations_receiver(subject).await? else { return Ok(()) };
-        let Some(settings) = self.settings(&receiver.id).await?.filter(|s| *s.org() == receiver)
-        else {
+    /// The pins go into the event's first write, where each would otherwise rewrite the payload.
+    /// Only a delivery's row can release its pin, so a job is queued first that writes the row even if
+    /// this request dies.
+    async fn pin_for_paused_recipients(
+        &self,
+        settings: &Settings,
+        event: &mut Event,
+    ) -> Result<(), Fault> {
+        let missed = missed_deliveries(settings, event);
+        event.pins = missed.iter().filter_map(|it| Some((it.endpoint, it.pin()?))).collect();
+        if event.pins.is_empty() {
             return Ok(());
-        };
-        let published = self.store_draft(&settings, report.id, report.draft).await?;
-        self.enqueue_all(published.jobs).await
+        }
+        let jobs = event.pins.keys().map(|to| first_attempt(settings.org(), *to, event.id));
+        self.queue.send(jobs.map(|job| Message { job, delay: WORKER_LIFETIME }).collect()).await
     }
+
+    async fn create_event(&self, org: &OrgRef, event: Event) -> Result<Event, Fault> {
+        let id = event.id;
+        let Some(event) = self.store.create(org, &id, event).await? else {
+            let stored = self.store.get::<Event>(org, &id).await?;
+            let being_erased = || Fault::unavailable("the table", "the event was being erased");
+            return Ok(stored.ok_or_else(being_erased)?.value);
+        };
+        self.metrics.count(Metric::EventsAccepted);
+        tracing::info!(
+            target: TRAIL,
+            organization_id = %org.id,
+            event_id = %id,
+            deliveries = event.recipients.len(),
+            "accepted"
+        );
+        Ok(event.value)
+    }
+}
+
+/// The event's deliveries to the endpoints that were paused when it was published.
+fn missed_deliveries(settings: &Settings, event: &Event) -> Vec<Delivery> {
+    let paused = event.recipients.iter().filter(|recipient| recipient.paused);
+    paused
+        .filter_map(|to| Some(Delivery::new(event, to, &settings.target(to.endpoint)?.policy)))
+        .collect()
 }

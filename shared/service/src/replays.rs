@@ -1,47 +1,66 @@
-//! Accepting a replay, against its organization's quota.
+//! Starting replays and recoveries, and reading their records. The `replay` function runs them.
 
-use hookferry_domain::replay::Replay;
-use hookferry_domain::{OrgRef, Time};
-use hookferry_ports::Fault;
-use hookferry_store::{ReplaysToday, Stored};
+use hookferry_domain::recovery::{Recovery, RecoveryOptions};
+use hookferry_domain::replay::{Replay, record_expiry};
+use hookferry_domain::{OrgRef, ReplayId, Span, Time, Window};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_store::{Operator, ReplaysToday, Stored, lists};
 
-use crate::{Core, Target};
-
-pub enum Admission {
-    Accepted(Box<Stored<Replay>>),
-    QuotaUsedUp,
-}
+use crate::{Core, Error, Listed, PageRequest, Target};
 
 impl Core {
-    /// The count for the UTC day of `at`.
-    pub async fn replays_today(
+    pub async fn start_replay(
         &self,
-        org: &OrgRef,
-        at: Time,
-    ) -> Result<Stored<ReplaysToday>, Fault> {
+        target: &Target,
+        span: Span,
+        include_unattempted: bool,
+    ) -> Result<Replay, Error> {
+        let id: ReplayId = self.new_id();
+        let now = id.time();
+        let window = Window::for_recovery(span.since, span.until, now)?;
+        let mut replay = Replay::new(id, target.endpoint.id, window, include_unattempted);
+        replay.stop_if_paused(&target.endpoint, now);
+
+        let today = self.replays_today(&target.org, now).await?;
+        if target.policy.allows_replay(today.accepted) {
+            let task = Task::Replay { org: target.org.clone(), replay: replay.clone() };
+            self.enqueue_all([Job::Task(task)]).await?;
+            if let Some(admitted) = self.admit_replay(target, &replay).await? {
+                return Ok(admitted.value);
+            }
+        }
+        let quota = target.policy.replays_per_day.unwrap_or_default();
+        Err(Error::ReplayQuotaUsedUp { quota, resets_in: today.midnight.since(now) })
+    }
+
+    /// The count for the UTC day of `at`.
+    async fn replays_today(&self, org: &OrgRef, at: Time) -> Result<Stored<ReplaysToday>, Fault> {
         let midnight = at.next_midnight();
         let none = || Stored::unwritten(org, &midnight, ReplaysToday { accepted: 0, midnight });
         Ok(self.store.get(org, &midnight).await?.unwrap_or_else(none))
     }
 
-    /// Stores the replay and counts it, or returns it as it is stored already. The request and its
-    /// task both call this.
-    pub async fn admit_replay(&self, target: &Target, replay: &Replay) -> Result<Admission, Fault> {
+    /// Stores the replay and counts it, or returns it as it is stored already. `None` if the quota is
+    /// used up. The request and its task both call this.
+    pub async fn admit_replay(
+        &self,
+        target: &Target,
+        replay: &Replay,
+    ) -> Result<Option<Stored<Replay>>, Fault> {
         let (org, id) = (&target.org, (replay.endpoint, replay.id));
-        let mut contention = self.contention();
-        loop {
+        self.until_committed(|| async {
             // The count is read first: once it includes this replay, the record is there too.
             let today = match replay.recovery {
                 None => Some(self.replays_today(org, replay.id.time()).await?),
                 Some(_) => None,
             };
             if let Some(stored) = self.store.get(org, &id).await? {
-                return Ok(Admission::Accepted(Box::new(stored)));
+                return Ok(Some(Some(stored)));
             }
             let mut transaction = self.store.transaction();
             if let Some(today) = &today {
                 if !target.policy.allows_replay(today.accepted) {
-                    return Ok(Admission::QuotaUsedUp);
+                    return Ok(Some(None));
                 }
                 transaction.save(
                     org,
@@ -50,10 +69,48 @@ impl Core {
                 );
             }
             let created = transaction.create(org, &id, replay.clone());
-            if transaction.commit().await? {
-                return Ok(Admission::Accepted(Box::new(created)));
-            }
-            contention.lost().await?;
-        }
+            Ok(transaction.commit().await?.then_some(Some(created)))
+        })
+        .await
+    }
+
+    pub async fn replay(&self, target: &Target, id: ReplayId) -> Result<Replay, Error> {
+        let stored = self.store.get::<Replay>(&target.org, &(target.endpoint.id, id)).await?;
+        stored.and_then(|stored| self.if_shown(stored.value)).ok_or(Error::NotFound("replay"))
+    }
+
+    pub async fn list_replays(
+        &self,
+        target: &Target,
+        request: PageRequest,
+    ) -> Result<Listed<Replay>, Fault> {
+        let replays = lists::replays(&target.org, target.endpoint.id);
+        self.filtered_page(replays, request, |replay| self.if_shown(replay)).await
+    }
+
+    /// The parts of the operator's dry run are none of a customer's business.
+    fn if_shown(&self, replay: Replay) -> Option<Replay> {
+        (!replay.is_dry_run() && self.now() < record_expiry(replay.id)).then_some(replay)
+    }
+
+    pub async fn start_recovery(
+        &self,
+        span: Span,
+        resume_auto_paused: bool,
+        dry_run: bool,
+    ) -> Result<Recovery, Error> {
+        let window = Window::for_recovery(span.since, span.until, self.now())?;
+        let open_ended = span.until.is_none_or(|until| until > window.until);
+        let options = RecoveryOptions { resume_auto_paused, dry_run, open_ended };
+        let recovery = Recovery::new(self.new_id(), window, options);
+        self.enqueue_all([Job::Task(Task::Recovery(recovery.clone()))]).await?;
+        self.store.create(&Operator, &recovery.id, recovery.clone()).await?;
+        Ok(recovery)
+    }
+
+    pub async fn recovery(&self, id: ReplayId) -> Result<Recovery, Error> {
+        let stored = self.store.get::<Recovery>(&Operator, &id).await?;
+        let stored = stored.filter(|_| self.now() < record_expiry(id));
+        Ok(stored.ok_or(Error::NotFound("recovery"))?.value)
     }
 }

@@ -7,8 +7,9 @@ use hookferry_domain::delivery::Context;
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::organization::{MAX_ENDPOINTS, Organization};
 use hookferry_domain::policy::Policy;
+use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EndpointId, OrgId, OrgRef, Time};
-use hookferry_ports::Fault;
+use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{Operator, Stored, Transaction, lists};
 
 use crate::Core;
@@ -19,10 +20,10 @@ pub struct Settings {
     targets: BTreeMap<EndpointId, Arc<Target>>,
 }
 
-/// An endpoint, with its owner and the policy in force for it.
+/// An endpoint, with its owner and the policy in force for the endpoint.
 pub struct Target {
     pub org: OrgRef,
-    pub endpoint: Endpoint,
+    pub endpoint: Stored<Endpoint>,
     pub policy: Policy,
 }
 
@@ -43,20 +44,21 @@ impl Settings {
 
     /// Oldest first.
     pub fn endpoints(&self) -> impl ExactSizeIterator<Item = &Endpoint> {
-        self.targets.values().map(|target| &target.endpoint)
+        self.targets.values().map(|target| &target.endpoint.value)
     }
 
     /// Adds the write or deletion of an endpoint to a transaction, which then holds only if these
     /// settings are still the current ones.
-    pub fn write_endpoint(
-        &self,
-        transaction: &mut Transaction,
-        id: EndpointId,
-        new: Option<&Endpoint>,
-    ) {
-        let old = self.target(id).map(|target| &target.endpoint);
-        transaction.save(&Operator, &self.organization, self.organization.value.clone());
-        transaction.overwrite(self.org(), &id, old, new);
+    fn write_endpoint(&self, transaction: &mut Transaction, id: EndpointId, new: Option<Endpoint>) {
+        let organization =
+            Organization { last_changed: Some(id), ..self.organization.value.clone() };
+        transaction.save(&Operator, &self.organization, organization);
+        match (self.target(id), new) {
+            (Some(old), Some(new)) => drop(transaction.save(self.org(), &old.endpoint, new)),
+            (Some(old), None) => transaction.remove(self.org(), &old.endpoint),
+            (None, Some(new)) => drop(transaction.create(self.org(), &id, new)),
+            (None, None) => {}
+        }
     }
 }
 
@@ -97,15 +99,30 @@ impl Core {
             return Ok(Some(known));
         }
         let policy = organization.profile.policy.in_force();
-        // Twice the limit, since a read in several pages can see a deleted endpoint and its successor.
-        let endpoints =
-            self.store.first(lists::endpoints(&organization.org), 2 * MAX_ENDPOINTS).await?;
-        let targets = endpoints.into_iter().map(|stored| {
-            let (org, endpoint) = (organization.org.clone(), stored.value);
-            let policy = endpoint.policy.over(policy.clone());
+        let targets = self.load_endpoints(&organization).await?.into_iter().map(|endpoint| {
+            let (org, policy) = (organization.org.clone(), endpoint.policy.over(policy.clone()));
             (endpoint.id, Arc::new(Target { org, endpoint, policy }))
         });
         Ok(Some(Arc::new(Settings { targets: targets.collect(), organization, policy })))
+    }
+
+    /// Invariant: no endpoint is older than the organization's record, or the cache would keep it
+    /// under that record's revision for good.
+    ///
+    /// A query can miss part of a transaction whose other part has been seen, and a `get` cannot. Only
+    /// the latest change can be missed, as its writer had read the one before in this same way.
+    async fn load_endpoints(
+        &self,
+        organization: &Organization,
+    ) -> Result<Vec<Stored<Endpoint>>, Fault> {
+        let org = &organization.org;
+        // Twice the limit, since a read in several pages can see a deleted endpoint and its successor.
+        let mut endpoints = self.store.first(lists::endpoints(org), 2 * MAX_ENDPOINTS).await?;
+        if let Some(changed) = organization.last_changed {
+            endpoints.retain(|endpoint| endpoint.id != changed);
+            endpoints.extend(self.store.get(org, &changed).await?);
+        }
+        Ok(endpoints)
     }
 
     /// Makes an endpoint what `decide` says, `None` being no endpoint, and returns that once it
@@ -116,19 +133,37 @@ impl Core {
         id: EndpointId,
         decide: impl Fn(&Settings) -> Result<Option<Endpoint>, E>,
     ) -> Result<Option<Endpoint>, E> {
-        let mut contention = self.contention();
-        while let Some(settings) = self.current_settings(org).await? {
+        let set = self.until_committed(|| async {
+            let Some(settings) = self.current_settings(org).await? else { return Ok(Some(None)) };
             let new = decide(&settings)?;
-            let unchanged = new.as_ref() == settings.target(id).map(|target| &target.endpoint);
-            let mut transaction = self.store.transaction();
-            settings.write_endpoint(&mut transaction, id, new.as_ref());
-            if unchanged || transaction.commit().await? {
-                self.outlast_caches().await;
-                return Ok(new);
-            }
-            contention.lost().await?;
+            let committed =
+                self.commit_endpoint(&settings, id, new.clone(), self.store.transaction());
+            Ok::<_, E>(committed.await?.then_some(new))
+        });
+        let new = set.await?;
+        self.outlast_caches().await;
+        Ok(new)
+    }
+
+    /// Commits `transaction` together with an endpoint's change, if that is one. `false` if another
+    /// writer came first.
+    pub async fn commit_endpoint(
+        &self,
+        settings: &Settings,
+        id: EndpointId,
+        new: Option<Endpoint>,
+        mut transaction: Transaction<'_>,
+    ) -> Result<bool, Fault> {
+        let old = settings.target(id).map(|target| &target.endpoint.value);
+        if old.zip(new.as_ref()).is_some_and(|(old, new)| old.retry_epoch < new.retry_epoch) {
+            // The writer ends the retries right afterwards. This task does so if the writer dies first.
+            let task = Task::EndRetries { org: settings.org().clone(), endpoint: id, after: None };
+            self.enqueue(Job::Task(task), WORKER_LIFETIME).await?;
         }
-        Ok(None)
+        if old != new.as_ref() {
+            settings.write_endpoint(&mut transaction, id, new);
+        }
+        transaction.commit().await
     }
 
     /// As [`Self::set_endpoint`], for an endpoint that exists. `None` if it does not.
@@ -140,7 +175,7 @@ impl Core {
     ) -> Result<Option<Endpoint>, E> {
         self.set_endpoint(org, id, |settings| {
             let Some(target) = settings.target(id) else { return Ok(None) };
-            let mut endpoint = target.endpoint.clone();
+            let mut endpoint = target.endpoint.value.clone();
             edit(&mut endpoint, &target.policy).map(|()| Some(endpoint))
         })
         .await

@@ -2,12 +2,13 @@
 
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::event::Expiry;
-use hookferry_domain::{AttemptId, EndpointId, EventId, OrgRef, Place, Time};
+use hookferry_domain::health::InFlight;
+use hookferry_domain::{AttemptId, EndpointId, EventId, OrgRef, Position, Span, Time};
 use hookferry_ports::{Fault, Key};
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Collection;
-use crate::{Listing, Record, Span, Store};
+use crate::{Listing, Record, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Log {
@@ -35,13 +36,13 @@ pub struct AttemptKey {
     pub attempt: AttemptId,
 }
 
-/// Its position is a [`Place`], as a dead letter's is.
+/// Its position is a [`Position`], as a dead letter's is.
 impl Record for Attempt {
     type Owner = OrgRef;
     type Id = AttemptKey;
 
     fn key(org: &OrgRef, id: &AttemptKey) -> Key {
-        id.log.collection(id.endpoint).key(org, id.attempt.0, Place(id.attempt.0))
+        id.log.collection(id.endpoint).key(org, id.attempt.0, Position(id.attempt.0))
     }
 
     fn row_expiry(&self) -> Expiry {
@@ -51,10 +52,41 @@ impl Record for Attempt {
 
 /// By when they started.
 pub fn attempts(org: &OrgRef, endpoint: EndpointId, log: Log, span: Span) -> Listing<Attempt> {
-    span.narrow(log.collection(endpoint).listing(org), Place)
+    log.collection(endpoint).listing(org).during(span, Position)
+}
+
+impl Record for InFlight {
+    type Owner = OrgRef;
+    type Id = (EndpointId, AttemptId);
+
+    fn key(org: &OrgRef, (endpoint, attempt): &Self::Id) -> Key {
+        Collection::SlowAttempts(*endpoint).key(org, attempt.0, Position(attempt.0))
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.until)
+    }
+}
+
+/// By when they started. A record stays after its attempt is logged: deleting it would cost a write.
+pub fn slow_attempts(org: &OrgRef, endpoint: EndpointId, span: Span) -> Listing<InFlight> {
+    Collection::SlowAttempts(endpoint).listing(org).during(span, Position)
 }
 
 impl Store {
+    /// One entry for each of `ids`: the attempt, if it is logged as a failure.
+    pub async fn find_failures(
+        &self,
+        org: &OrgRef,
+        endpoint: EndpointId,
+        ids: &[AttemptId],
+    ) -> Result<Vec<Option<Attempt>>, Fault> {
+        let key = |attempt| AttemptKey { endpoint, log: Log::Failures, attempt };
+        let keys: Vec<AttemptKey> = ids.iter().copied().map(key).collect();
+        let found = self.get_many::<Attempt>(org, &keys).await?;
+        Ok(found.into_iter().map(|attempt| Some(attempt?.value)).collect())
+    }
+
     /// Those of the attempts that are logged, whether they succeeded or not, in the order of `ids`.
     pub async fn find_attempts(
         &self,

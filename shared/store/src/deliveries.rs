@@ -2,13 +2,13 @@
 
 use hookferry_domain::delivery::{Delivery, FailureReason};
 use hookferry_domain::event::Expiry;
-use hookferry_domain::{EndpointId, EventId, OrgRef, Place};
+use hookferry_domain::{EndpointId, EventId, OrgRef, Position, Span};
 use hookferry_ports::Key;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Collection;
 use crate::record::Row;
-use crate::{Listing, Record, Span};
+use crate::{FollowedDelivery, Listing, Record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DeliveryKey {
@@ -24,10 +24,12 @@ impl From<&Delivery> for DeliveryKey {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DeadLetter {
-    pub place: Place,
+    #[serde(rename = "place")]
+    pub position: Position,
     pub delivery: DeliveryKey,
     pub reason: FailureReason,
-    pub attempted: bool,
+    /// Only the first release reads this, and refuses a row without it.
+    attempted: bool,
 }
 
 impl Record for Delivery {
@@ -43,16 +45,19 @@ impl Record for Delivery {
     }
 
     fn index(&self, org: &OrgRef) -> Vec<Row> {
+        let mut rows = FollowedDelivery::rows(org, self);
         let Some(expiry) = self.retained_until().filter(|_| self.is_troubled()) else {
-            return Vec::new();
+            return rows;
         };
         let delivery = DeliveryKey::from(self);
         let troubled = Collection::Troubled(self.endpoint).key(org, self.event.0, self.event);
-        let mut rows = vec![Row::new(troubled, &delivery, expiry)];
-        if let (Some(place), Some(reason)) = (self.dead_letter_place(), self.failure_reason()) {
-            let letter = DeadLetter { place, delivery, reason, attempted: self.attempts_total > 0 };
+        rows.push(Row::new(troubled, &delivery, expiry));
+        if let (Some(position), Some(reason)) = (self.dead_letter_position(), self.failure_reason())
+        {
+            let letter =
+                DeadLetter { position, delivery, reason, attempted: self.attempts_total > 0 };
             for list in [None, Some(self.endpoint)].map(Collection::DeadLetters) {
-                rows.push(Row::new(list.key(org, place.0, place), &letter, expiry));
+                rows.push(Row::new(list.key(org, position.0, position), &letter, expiry));
             }
         }
         rows
@@ -61,15 +66,15 @@ impl Record for Delivery {
 
 /// By when their events were accepted.
 pub fn deliveries(org: &OrgRef, endpoint: EndpointId, span: Span) -> Listing<Delivery> {
-    span.narrow(Collection::Deliveries(endpoint).listing(org), EventId)
+    Collection::Deliveries(endpoint).listing(org).during(span, EventId)
 }
 
 /// The retrying, failed and restarted ones among [`deliveries`], in the same order.
 pub fn troubled_deliveries(org: &OrgRef, endpoint: EndpointId, span: Span) -> Listing<DeliveryKey> {
-    span.narrow(Collection::Troubled(endpoint).listing(org), EventId)
+    Collection::Troubled(endpoint).listing(org).during(span, EventId)
 }
 
 /// Of one endpoint or of all, by when they failed.
 pub fn dead_letters(org: &OrgRef, endpoint: Option<EndpointId>, span: Span) -> Listing<DeadLetter> {
-    span.narrow(Collection::DeadLetters(endpoint).listing(org), Place)
+    Collection::DeadLetters(endpoint).listing(org).during(span, Position)
 }

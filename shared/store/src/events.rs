@@ -1,13 +1,16 @@
 //! Events, their tags, and idempotency records.
 
-use hookferry_domain::event::{Event, Expiry};
+use hookferry_domain::event::{Event, EventHeading, Expiry};
 use hookferry_domain::idempotency::{IdempotencyKey, Remembered};
-use hookferry_domain::{EventId, OrgRef, Time, derived_ulid, fingerprint};
-use hookferry_ports::Key;
+use hookferry_domain::{EventId, OrgRef, Span, Time, derived_ulid, fingerprint};
+use hookferry_ports::{Fault, Key};
 
 use crate::keys::Collection;
-use crate::record::Row;
-use crate::{Listing, Record, Span};
+use crate::record::{Row, decode};
+use crate::{Listing, Record, Store};
+
+/// Events that come to 1 MiB at most, as a query's page does.
+const EVENTS_PER_READ: usize = 4;
 
 impl Record for Event {
     type Owner = OrgRef;
@@ -32,15 +35,34 @@ fn tagged(tag: &str, event: EventId) -> String {
     format!("{}/{event}", fingerprint(&[tag]))
 }
 
-pub fn events(org: &OrgRef, span: Span) -> Listing<Event> {
-    span.narrow(Collection::Events.listing(org), EventId)
+pub fn events(org: &OrgRef, span: Span) -> Listing<EventHeading> {
+    Collection::Events.listing(org).during(span, EventId)
 }
 
 pub fn tagged_events(org: &OrgRef, tag: &str, span: Span) -> Listing<EventId> {
-    span.narrow(Collection::Tags.listing(org), |id| tagged(tag, EventId(id)))
+    Collection::Tags.listing(org).during(span, |id| tagged(tag, EventId(id)))
 }
 
-/// Without an organization, it is the operator's own.
+impl Store {
+    /// One entry for each of `ids`, which are distinct, in their order.
+    pub async fn event_headings(
+        &self,
+        org: &OrgRef,
+        ids: &[EventId],
+    ) -> Result<Vec<Option<EventHeading>>, Fault> {
+        let mut headings = Vec::new();
+        for ids in ids.chunks(EVENTS_PER_READ) {
+            let keys: Vec<Key> = ids.iter().map(|id| Event::key(org, id)).collect();
+            let rows = self.table.get_many(&keys).await?;
+            for key in &keys {
+                headings.push(rows.iter().find(|row| row.key == *key).map(decode).transpose()?);
+            }
+        }
+        Ok(headings)
+    }
+}
+
+/// Without an organization, the key is the operator's own.
 impl Record for Remembered {
     type Owner = Option<OrgRef>;
     type Id = IdempotencyKey;

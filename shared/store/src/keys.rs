@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use hookferry_domain::{EndpointId, OrgRef, Time, Ulid, ulid_at};
-use hookferry_ports::Key;
+use hookferry_domain::{EndpointId, OrgRef, Span, Ulid, ulid_at};
+use hookferry_ports::{Item, Key};
 
 use crate::Listing;
 
@@ -35,7 +35,9 @@ pub(crate) enum Collection {
     Troubled(EndpointId),
     Successes(EndpointId),
     Failures(EndpointId),
+    SlowAttempts(EndpointId),
     Replays(EndpointId),
+    Followed(EndpointId),
     Pacing(EndpointId),
 }
 
@@ -58,6 +60,8 @@ impl Collection {
             Self::Successes(endpoint) => ("successes", Some(endpoint), true),
             Self::Failures(endpoint) => ("failures", Some(endpoint), true),
             Self::Replays(endpoint) => ("replays", Some(endpoint), false),
+            Self::Followed(endpoint) => ("followed", Some(endpoint), true),
+            Self::SlowAttempts(endpoint) => ("slow", Some(endpoint), true),
             Self::Pacing(endpoint) => ("pacing", Some(endpoint), true),
         }
     }
@@ -84,17 +88,27 @@ impl Collection {
     }
 }
 
-/// Whether the row is an event or a response body, of which an erasure must leave no trace.
-pub fn holds_payload(key: &Key) -> bool {
-    let name = key.partition.split('/').nth(1);
-    [Collection::Events, Collection::ResponseBodies]
-        .iter()
-        .any(|rows| name == Some(rows.layout().0))
+fn collection_name(key: &Key) -> Option<&str> {
+    key.partition.split('/').nth(1)
+}
+
+/// Whether a row with this key can ever [hold a payload](holds_payload).
+pub fn may_hold_payload(key: &Key) -> bool {
+    matches!(collection_name(key), Some("events" | "bodies" | "deliveries"))
+}
+
+/// Whether the row holds a payload or a response that may quote one. An erasure must leave no
+/// trace of such a row.
+pub fn holds_payload(row: &Item) -> bool {
+    let has_excerpt =
+        || str::from_utf8(&row.value).is_ok_and(|json| json.contains(r#""excerpt":"#));
+    may_hold_payload(&row.key) && (collection_name(&row.key) != Some("deliveries") || has_excerpt())
 }
 
 /// An endpoint's rows that nothing else points to, so that they can be wiped.
-pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 2] {
-    [Collection::Successes(endpoint), Collection::Replays(endpoint)].map(|rows| rows.listing(org))
+pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 4] {
+    use Collection::{Followed, Replays, SlowAttempts, Successes};
+    [Successes, SlowAttempts, Replays, Followed].map(|rows| rows(endpoint).listing(org))
 }
 
 /// An organization's rows, other than its endpoints' and its keys, in the order to erase them. Tags
@@ -104,28 +118,11 @@ pub fn organization_rows(org: &OrgRef) -> [Listing<()>; 5] {
     [Events, Tags, Idempotency, ResponseBodies, ReplayQuotas].map(|rows| rows.listing(org))
 }
 
-/// Optional bounds in time, both included.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
-    pub since: Option<Time>,
-    pub until: Option<Time>,
-}
-
-impl From<hookferry_domain::Window> for Span {
-    fn from(window: hookferry_domain::Window) -> Self {
-        Self { since: Some(window.since), until: Some(window.until) }
-    }
-}
-
-impl Span {
+impl<T> Listing<T> {
     /// Narrows a listing whose sort keys `sort` makes from ids.
-    pub(crate) fn narrow<T, S: Display>(
-        self,
-        listing: Listing<T>,
-        sort: impl Fn(Ulid) -> S,
-    ) -> Listing<T> {
-        let lowest = self.since.map_or(Ulid::nil(), |since| ulid_at(since, 0));
-        let highest = self.until.map_or(Ulid(u128::MAX), |until| ulid_at(until, u128::MAX));
-        listing.between(sort(lowest), sort(highest))
+    pub(crate) fn during<S: Display>(self, span: Span, sort: impl Fn(Ulid) -> S) -> Self {
+        let lowest = span.since.map_or(Ulid::nil(), |since| ulid_at(since, 0));
+        let highest = span.until.map_or(Ulid(u128::MAX), |until| ulid_at(until, u128::MAX));
+        self.between(sort(lowest), sort(highest))
     }
 }

@@ -14,29 +14,30 @@ mod record;
 mod replays;
 mod settings;
 mod transaction;
+mod unknown_fields;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use attempts::{AttemptKey, Log, ResponseBody};
 pub use deliveries::{DeadLetter, DeliveryKey};
-use hookferry_ports::{Clock, Fault, Key, Random, Table};
-pub use keys::{Operator, Span, holds_payload};
+use hookferry_ports::{Clock, Condition, Fault, Key, Random, Table};
+pub use keys::{Operator, holds_payload, may_hold_payload};
 pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};
-pub use replays::ReplaysToday;
+pub use replays::{FollowedDelivery, ReplaysToday};
 pub use settings::UnhealthyEndpoint;
 pub use transaction::Transaction;
 
 /// The key ranges that can be read in order.
 pub mod lists {
-    pub use crate::attempts::{attempts, response_bodies};
+    pub use crate::attempts::{attempts, response_bodies, slow_attempts};
     pub use crate::deliveries::{dead_letters, deliveries, troubled_deliveries};
     pub use crate::events::{events, tagged_events};
     pub use crate::keys::{endpoint_rows, organization_rows};
     pub use crate::operator::{all_api_keys, api_keys, event_types, portal_links};
-    pub use crate::replays::replays;
+    pub use crate::replays::{followed_deliveries, replays};
     pub use crate::settings::{endpoints, organizations, unhealthy_endpoints};
 }
 
@@ -57,7 +58,12 @@ impl Store {
         owner: &R::Owner,
         id: &R::Id,
     ) -> Result<Option<Stored<R>>, Fault> {
-        self.table.get(&R::key(owner, id)).await?.as_ref().map(Stored::read).transpose()
+        self.table.get(&R::key(owner, id)).await?.map(Stored::read).transpose()
+    }
+
+    /// The record's latest version.
+    pub async fn reread<R: Record>(&self, old: &Stored<R>) -> Result<Option<Stored<R>>, Fault> {
+        self.table.get(&old.key).await?.map(Stored::read).transpose()
     }
 
     /// One entry for each of `ids`, in their order.
@@ -72,7 +78,9 @@ impl Store {
         let keys: Vec<Key> = ids.iter().map(|id| R::key(owner, id)).collect();
         let items = self.table.get_many(&distinct(keys.iter().cloned())).await?;
         let found: HashMap<&Key, _> = items.iter().map(|item| (&item.key, item)).collect();
-        keys.iter().map(|key| found.get(key).copied().map(Stored::read).transpose()).collect()
+        keys.iter()
+            .map(|key| found.get(key).copied().cloned().map(Stored::read).transpose())
+            .collect()
     }
 
     /// Replaces `old` with `new`, unless someone else has written it since it was read.
@@ -107,7 +115,7 @@ impl Store {
         record: &R,
     ) -> Result<(), Fault> {
         let mut transaction = self.transaction();
-        transaction.overwrite(owner, id, None, Some(record));
+        transaction.put(owner, R::key(owner, id), record, Condition::Always);
         transaction.commit().await.map(drop)
     }
 
@@ -129,9 +137,10 @@ impl Store {
 
     /// Deletes up to `most` rows of a range, and says whether that was all of them.
     pub async fn wipe<T>(&self, listing: Listing<T>, most: usize) -> Result<bool, Fault> {
-        let rows = self.scan(listing, Order::OldestFirst, None).take_items(most).await?;
-        let all = rows.len() < most;
-        self.delete_rows(rows.into_iter().map(|row| row.key).collect()).await?;
+        let mut scan = self.scan(listing, Order::OldestFirst, None);
+        let keys = scan.take_as(most, |item| Ok(item.key)).await?;
+        let all = keys.len() < most;
+        self.delete_rows(keys).await?;
         Ok(all)
     }
 

@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use hookferry_ports::{Fault, Item, Query, Table};
 use serde::de::DeserializeOwned;
 
+use crate::record::decode;
 use crate::{Store, Stored};
 
 /// A range of sort keys, in every partition of a collection, whose values are `T`.
@@ -92,12 +93,22 @@ impl Store {
 impl<T: DeserializeOwned> Scan<'_, T> {
     /// The next `count` values. Fewer means that the range has ended.
     pub async fn take(&mut self, count: usize) -> Result<Vec<Stored<T>>, Fault> {
-        self.take_items(count).await?.iter().map(Stored::read).collect()
+        self.take_as(count, Stored::read).await
+    }
+
+    /// As [`Self::take`], each with its position, for values that are only read.
+    pub async fn take_values(&mut self, count: usize) -> Result<Vec<(String, T)>, Fault> {
+        self.take_as(count, |item| decode(&item).map(|value| (item.key.sort, value))).await
     }
 }
 
 impl<T> Scan<'_, T> {
-    pub(crate) async fn take_items(&mut self, count: usize) -> Result<Vec<Item>, Fault> {
+    /// Each row goes through `keep` as it comes, so a row's bytes are held only for its page.
+    pub(crate) async fn take_as<U>(
+        &mut self,
+        count: usize,
+        keep: impl Fn(Item) -> Result<U, Fault>,
+    ) -> Result<Vec<U>, Fault> {
         let mut items = Vec::new();
         while items.len() < count {
             self.fill(count - items.len()).await?;
@@ -107,7 +118,7 @@ impl<T> Scan<'_, T> {
                 if self.order == Order::NewestFirst { ascending.reverse() } else { ascending }
             });
             let Some(item) = next.and_then(|partition| partition.buffer.pop_front()) else { break };
-            items.push(item);
+            items.push(keep(item)?);
         }
         Ok(items)
     }

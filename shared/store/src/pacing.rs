@@ -1,5 +1,6 @@
 //! The two counters behind an endpoint's rate limit; see [`hookferry_domain::pacing`].
 
+use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_domain::{EndpointId, OrgRef, Time, Ulid, pacing};
 use hookferry_ports::Fault;
@@ -23,16 +24,21 @@ impl Store {
     }
 
     /// When a job that the gate refused is to come back.
-    pub async fn join_line(
+    ///
+    /// A pause that ends retries ends the deliveries in line too, so each retry epoch has its own line.
+    pub async fn take_turn(
         &self,
         org: &OrgRef,
-        endpoint: EndpointId,
+        endpoint: &Endpoint,
         limit: u32,
     ) -> Result<Time, Fault> {
         let now = self.clock.now();
-        let key = Collection::Pacing(endpoint).key(org, Ulid::nil(), format!("line/{limit}"));
-        let place =
-            self.table.add(&key, 1, pacing::line_floor(limit, now), (now + DAY).seconds()).await?;
-        Ok(pacing::turn(place, limit))
+        let line = match endpoint.retry_epoch {
+            0 => format!("line/{limit}"),
+            epoch => format!("line/{limit}/{epoch}"),
+        };
+        let key = Collection::Pacing(endpoint.id).key(org, Ulid::nil(), line);
+        let turn = self.table.add(&key, 1, pacing::turns_gone(limit, now), (now + DAY).seconds());
+        Ok(pacing::time_of_turn(turn.await?, limit))
     }
 }

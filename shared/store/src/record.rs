@@ -1,13 +1,18 @@
 //! What it takes to be stored, and the bytes that a record is stored as.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use hookferry_domain::event::Expiry;
 use hookferry_ports::{Fault, Item, Key, Revision};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
-/// Every value is this byte and then JSON.
+use crate::unknown_fields::carry_over;
+
+/// Every value is this byte and then JSON. A release writes a higher byte only on a record that
+/// an earlier release would misread, and adds fields under this one.
 const FORMAT: u8 = b'1';
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -35,12 +40,42 @@ pub struct Row {
     expiry: Expiry,
 }
 
+fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(512);
+    bytes.push(FORMAT);
+    serde_json::to_writer(&mut bytes, value).expect("a record is plain data with text keys");
+    bytes
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, Fault> {
+    let what = || format!("the record {} {}", item.key.partition, item.key.sort);
+    let Some((&FORMAT, json)) = item.value.split_first() else {
+        return Err(Fault::unreadable(what(), "it is in a newer format, or damaged"));
+    };
+    serde_json::from_slice(json).map_err(|error| Fault::unreadable_json(what(), &error))
+}
+
 impl Row {
     pub(crate) fn new(key: Key, value: &impl Serialize, expiry: Expiry) -> Self {
-        let mut bytes = Vec::with_capacity(512);
-        bytes.push(FORMAT);
-        serde_json::to_writer(&mut bytes, value).expect("a record is plain data with text keys");
-        Self { key, value: bytes, expiry }
+        Self { key, value: encode(value), expiry }
+    }
+
+    /// Adds the fields of `old` that this release does not know. Returns the row's bytes if it may
+    /// have any.
+    pub(crate) fn keep_unknown_fields<R: Record>(
+        &mut self,
+        old: &Stored<R>,
+    ) -> Option<Arc<Vec<u8>>> {
+        let (stored, known) = (old.bytes.as_deref()?, encode(&old.value));
+        if *stored == known {
+            return None;
+        }
+        let [stored, known, new] = [stored, &known, &self.value].map(|bytes| {
+            serde_json::from_slice::<&RawValue>(&bytes[1..])
+                .expect("it was read or written as JSON")
+        });
+        self.value = encode(&carry_over(stored, known, new));
+        Some(Arc::new(self.value.clone()))
     }
 
     pub(crate) fn into_item(self, revision: Revision) -> Item {
@@ -53,17 +88,19 @@ impl Row {
 }
 
 /// A value as it was read, which a later write can be made conditional on.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stored<T> {
     pub value: T,
     pub(crate) key: Key,
     pub(crate) revision: Option<Revision>,
+    /// The row's bytes, unless they are known to hold nothing but `value`.
+    pub(crate) bytes: Option<Arc<Vec<u8>>>,
 }
 
 impl<R: Record> Stored<R> {
     /// Stands for a record that has no row yet. Saving over it fails if it has one after all.
     pub fn unwritten(owner: &R::Owner, id: &R::Id, value: R) -> Self {
-        Self { value, key: R::key(owner, id), revision: None }
+        Self { value, key: R::key(owner, id), revision: None, bytes: None }
     }
 }
 
@@ -77,20 +114,17 @@ impl<T> Stored<T> {
         self.revision == other.revision
     }
 
-    /// Where it stands in its list.
+    /// Where the value stands in its list.
     pub fn position(&self) -> &str {
         &self.key.sort
     }
 }
 
 impl<T: DeserializeOwned> Stored<T> {
-    pub(crate) fn read(item: &Item) -> Result<Self, Fault> {
-        let what = || format!("the record {} {}", item.key.partition, item.key.sort);
-        let Some((&FORMAT, json)) = item.value.split_first() else {
-            return Err(Fault::unreadable(what(), "it is in a newer format, or damaged"));
-        };
-        let value = serde_json::from_slice(json).map_err(|e| Fault::unreadable_json(what(), &e))?;
-        Ok(Self { value, key: item.key.clone(), revision: Some(item.revision) })
+    pub(crate) fn read(item: Item) -> Result<Self, Fault> {
+        let value = decode(&item)?;
+        let Item { key, revision, value: bytes, .. } = item;
+        Ok(Self { value, key, revision: Some(revision), bytes: Some(Arc::new(bytes)) })
     }
 }
 

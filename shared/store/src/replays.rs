@@ -1,13 +1,16 @@
 //! Replays, their daily quota, and recoveries.
 
+use hookferry_domain::delivery::Delivery;
 use hookferry_domain::event::Expiry;
-use hookferry_domain::replay::{Recovery, Replay, record_expiry};
+use hookferry_domain::recovery::Recovery;
+use hookferry_domain::replay::{Replay, record_expiry};
 use hookferry_domain::time::DAY;
-use hookferry_domain::{EndpointId, OrgRef, ReplayId, Time, Ulid};
+use hookferry_domain::{EndpointId, EventId, OrgRef, ReplayId, Time, Ulid};
 use hookferry_ports::Key;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::{Collection, key};
+use crate::record::Row;
 use crate::{Listing, Operator, Record};
 
 impl Record for Replay {
@@ -23,8 +26,41 @@ impl Record for Replay {
     }
 }
 
+/// By when they were requested.
 pub fn replays(org: &OrgRef, endpoint: EndpointId) -> Listing<Replay> {
     Collection::Replays(endpoint).listing(org)
+}
+
+/// A delivery whose attempt a replay has yet to tally. The row is written with the delivery's ticket
+/// and deleted with the replay's new counts, so each attempt is counted once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FollowedDelivery {
+    pub event: EventId,
+}
+
+impl Record for FollowedDelivery {
+    type Owner = OrgRef;
+    type Id = (EndpointId, ReplayId, EventId);
+
+    fn key(org: &OrgRef, (endpoint, replay, event): &Self::Id) -> Key {
+        Collection::Followed(*endpoint).key(org, event.0, format!("{replay}/{event}"))
+    }
+}
+
+impl FollowedDelivery {
+    pub(crate) fn rows(org: &OrgRef, delivery: &Delivery) -> Vec<Row> {
+        let Delivery { endpoint, event, .. } = *delivery;
+        let row = |replay| {
+            let key = Self::key(org, &(endpoint, replay, event));
+            Row::new(key, &Self { event }, Expiry::At(record_expiry(replay)))
+        };
+        delivery.followers().map(row).collect()
+    }
+}
+
+pub fn followed_deliveries(org: &OrgRef, replay: &Replay) -> Listing<FollowedDelivery> {
+    let Replay { endpoint, id, .. } = *replay;
+    Collection::Followed(endpoint).listing(org).between(format!("{id}/"), format!("{id}/~"))
 }
 
 /// How many replays an organization has had accepted in the UTC day that ends at `midnight`.

@@ -26,37 +26,48 @@ impl Store {
 impl Transaction<'_> {
     /// Replaces `old`, if it is unchanged. Returns the record as it will be once committed.
     pub fn save<R: Record>(&mut self, owner: &R::Owner, old: &Stored<R>, new: R) -> Stored<R> {
-        let written = old.is_written().then_some(&old.value);
-        self.change(owner, &old.key, self.unchanged(old), written, Some(&new));
-        Stored { value: new, key: old.key.clone(), revision: Some(self.revision) }
+        let mut row = Row::new(old.key.clone(), &new, new.row_expiry());
+        let bytes = row.keep_unknown_fields(old);
+        self.writes.push(Write::Put(row.into_item(self.revision), self.unchanged(old)));
+        self.reindex(owner, old.is_written().then_some(&old.value), Some(&new));
+        Stored { value: new, key: old.key.clone(), revision: Some(self.revision), bytes }
     }
 
     /// Writes a record, if there is none.
     pub fn create<R: Record>(&mut self, owner: &R::Owner, id: &R::Id, new: R) -> Stored<R> {
         let key = R::key(owner, id);
-        self.change(owner, &key, self.vacant(), None, Some(&new));
-        Stored { value: new, key, revision: Some(self.revision) }
+        self.put(owner, key.clone(), &new, self.vacant());
+        Stored { value: new, key, revision: Some(self.revision), bytes: None }
     }
 
     /// Deletes `old`, if it is unchanged.
     pub fn remove<R: Record>(&mut self, owner: &R::Owner, old: &Stored<R>) {
-        self.change(owner, &old.key, self.unchanged(old), Some(&old.value), None);
+        self.writes.push(Write::Delete(old.key.clone(), self.unchanged(old)));
+        self.reindex(owner, Some(&old.value), None);
     }
 
-    /// Writes or deletes a record with no condition of its own, where another record guards it.
-    pub fn overwrite<R: Record>(
+    /// Deletes a record and its index rows with no condition, where the record never changes or
+    /// another one guards it.
+    pub fn delete<R: Record>(&mut self, owner: &R::Owner, id: &R::Id, old: &R) {
+        self.writes.push(Write::Delete(R::key(owner, id), Condition::Always));
+        self.reindex(owner, Some(old), None);
+    }
+
+    pub(crate) fn put<R: Record>(
         &mut self,
         owner: &R::Owner,
-        id: &R::Id,
-        old: Option<&R>,
-        new: Option<&R>,
+        key: Key,
+        new: &R,
+        condition: Condition,
     ) {
-        self.change(owner, &R::key(owner, id), Condition::Always, old, new);
+        let row = Row::new(key, new, new.row_expiry());
+        self.writes.push(Write::Put(row.into_item(self.revision), condition));
+        self.reindex(owner, None, Some(new));
     }
 
     /// `false` means that something had changed, and nothing was written.
     pub async fn commit(self) -> Result<bool, Fault> {
-        self.store.table.write(self.writes).await
+        if self.writes.is_empty() { Ok(true) } else { self.store.table.write(self.writes).await }
     }
 
     fn unchanged<R>(&self, old: &Stored<R>) -> Condition {
@@ -67,21 +78,7 @@ impl Transaction<'_> {
         Condition::Vacant { now: self.store.clock.now() }
     }
 
-    fn change<R: Record>(
-        &mut self,
-        owner: &R::Owner,
-        key: &Key,
-        condition: Condition,
-        old: Option<&R>,
-        new: Option<&R>,
-    ) {
-        self.writes.push(match new {
-            Some(new) => {
-                let row = Row::new(key.clone(), new, new.row_expiry());
-                Write::Put(row.into_item(self.revision), condition)
-            }
-            None => Write::Delete(key.clone(), condition),
-        });
+    fn reindex<R: Record>(&mut self, owner: &R::Owner, old: Option<&R>, new: Option<&R>) {
         let [old, new] =
             [old, new].map(|record| record.map(|r| r.index(owner)).unwrap_or_default());
         for gone in old.iter().filter(|old| new.iter().all(|new| new.key != old.key)) {

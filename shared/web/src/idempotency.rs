@@ -38,13 +38,6 @@ impl<S: Sync> FromRequestParts<S> for KeyHeader {
     }
 }
 
-pub fn key_reused() -> ApiError {
-    ApiError::new(
-        ErrorName::IdempotencyKeyReuse,
-        "This idempotency key was already used for a different request.",
-    )
-}
-
 #[derive(Clone)]
 struct RepeatBody(String);
 
@@ -76,25 +69,20 @@ pub async fn remember_answers(
     let fingerprint = fingerprint(&[&request, &String::from_utf8_lossy(&body)]);
 
     let core = &web.core;
-    let running = Remembered::new(fingerprint.clone(), Progress::Running, core.now());
-    let running = match core.claim_key(&owner, &key, running).await? {
+    let running = Remembered::new(fingerprint, Progress::Running, core.now());
+    let running = match core.claim_key(owner, &key, running).await? {
         Claimed::First(running) => running,
-        Claimed::Repeat(first) => return repeat(first.progress),
-        Claimed::Reused => return Err(key_reused()),
+        Claimed::Repeat(first) => return repeat(first),
     };
 
     let (head, body) = next.run(Request::from_parts(parts, body.into())).await.into_parts();
     let body = read_body(body).await?;
     let noted = if head.status.is_server_error() || matches!(head.status.as_u16(), 403 | 429) {
-        core.store.remove(&owner, &running).await.map(drop)
+        core.release_key(running).await
     } else {
         let kept = head.extensions.get::<RepeatBody>().map(|kept| kept.0.clone());
         let body = kept.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
-        let answered = Progress::Answered { status: head.status.as_u16(), body };
-        core.store
-            .save(&owner, &running, Remembered::new(fingerprint, answered, core.now()))
-            .await
-            .map(drop)
+        core.remember_answer(running, head.status.as_u16(), body).await
     };
     if let Err(fault) = noted {
         // The write itself is done, and its answer is of more use to the caller than an error.

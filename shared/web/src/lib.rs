@@ -6,6 +6,7 @@ mod frame;
 pub mod idempotency;
 mod input;
 pub mod publishing;
+mod refusals;
 mod stamp;
 mod wording;
 

@@ -131,3 +131,22 @@ under_the_default_preset!(
         assert_has(&hook.read().await, edits);
     }
 );
+
+under_the_default_preset!(
+    async fn a_cache_that_loads_in_the_middle_of_a_change_does_not_keep_the_old_url(rig: &Rig) {
+        let (hook, new_url) = (rig.hook([200]).await, "https://example.com/new");
+        rig.intercept_once(Fate::Lag(std::time::Duration::ZERO, 5 * SECOND), |run, call| {
+            run.function == Function::Api && matches!(call, Call::Write(_))
+        });
+        let meanwhile = async {
+            rig.advance(SECOND).await;
+            rig.emit_many(4).await
+        };
+        tokio::join!(hook.edit(json!({"url": new_url})), meanwhile);
+        let before = rig.receivers.at(new_url).len();
+
+        rig.emit_many(4).await;
+
+        assert_eq!(rig.receivers.at(new_url).len(), before + 4);
+    }
+);

@@ -14,7 +14,8 @@ under_each_preset!(
         assert_has(&hook.read().await, json!({"status": "degraded"}));
         rig.advance_to(start + 5 * DAY).await;
         rig.sweep();
-        rig.emit().await;
+        rig.publish(some_event()).await;
+        rig.advance((rig.preset.timeout_seconds + 10) * SECOND).await;
 
         let expected = match rig.preset.pause_after {
             Some(_) => json!({"status": "paused", "pause_reason": "failing_too_long"}),

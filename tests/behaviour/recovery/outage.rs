@@ -26,6 +26,7 @@ async fn paused_by(rig: &Rig, organization: &str, policy: Value, status: u16) ->
     let hook = owner.hook([status]).await;
     owner.emit().await;
     owner.emit().await;
+    owner.drain().await;
     assert_eq!(hook.read().await["status"], "paused");
     hook.answer([200]);
     hook

@@ -88,18 +88,19 @@ under_each_preset!(
         assert_eq!(hook.accepted_ids(), [event]);
     }
 
-    async fn it_reaches_as_far_back_as_attempts_are_retained(rig: &Rig) {
+    async fn only_dead_letters_reach_further_back_than_attempts_are_retained(rig: &Rig) {
         rig.turn_retries_off(json!({"failed_retention_days": 365})).await;
         let (hook, start) = (rig.hook([500]).await, rig.now());
-        rig.emit().await;
+        let expired = rig.emit().await;
         rig.advance(HOUR).await;
         let retained = rig.emit().await;
         hook.answer([200]);
         rig.advance(rig.preset.attempt_retention_days * DAY - MINUTE).await;
 
+        hook.replay(json!({"since": start.to_string(), "include_unattempted": false})).await;
+        assert_eq!(hook.accepted_ids(), [&*retained]);
         hook.replay(json!({"since": start.to_string()})).await;
-
-        assert_eq!(hook.accepted_ids(), [retained]);
+        assert_eq!(hook.accepted_ids(), [expired, retained]);
     }
 
     async fn it_selects_what_a_pause_ended_in_the_window(rig: &Rig) {
@@ -112,7 +113,7 @@ under_each_preset!(
         hook.resume().await;
 
         hook.replay(json!({"since": since, "include_unattempted": false})).await;
-        assert_eq!(hook.accepted_ids(), [&*attempted]);
+        assert!(hook.accepted_ids().is_empty());
         hook.replay(json!({"since": since})).await;
         assert_eq!(hook.accepted_ids(), [attempted, unattempted]);
     }

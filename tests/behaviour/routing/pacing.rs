@@ -40,6 +40,20 @@ under_each_preset!(
         assert_eq!(busiest_second(&hook), 3);
     }
 
+    async fn deliveries_that_a_pause_ended_give_up_their_turns(rig: &Rig) {
+        rig.set_policy(json!({"pause_ends_retries": true})).await;
+        let hook = rig.hook_with(json!({"rate_limit_per_second": 1})).await;
+        rig.publish_many(200).await;
+        rig.advance(SECOND).await;
+        hook.pause().await;
+        hook.resume().await;
+
+        let events = rig.publish_many(3).await;
+        rig.advance(5 * SECOND).await;
+
+        assert!(hook.accepted_ids().ends_with(&events));
+    }
+
     async fn a_backlog_holds_up_no_other_endpoint(rig: &Rig) {
         rig.hook_with(json!({"rate_limit_per_second": 1})).await;
         rig.hook([Answer::hang()]).await;

@@ -27,7 +27,8 @@ def refused(response: httpx.Response, status: int, *mentions: str) -> Json:
     assert re.fullmatch(r"E\d{5}", error["code"]), error
     assert all(error[field] for field in ("name", "message", "doc_url")), error
     assert error["request_id"] == response.headers["x-request-id"], error
-    assert all(set(detail) == {"param", "message"} for detail in error.get("details", [])), error
+    for detail in error.get("details", []):
+        assert set(detail) - {"name"} == {"param", "message"}, error
     explanation = f"{error.get('param', '')} {error['message']}"
     assert all(mention in explanation for mention in mentions), f"{mentions} not all in {error}"
     return error

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
+use tokio::time::Instant;
 
 use super::Disorder;
 use crate::lock;
@@ -15,10 +17,14 @@ const MAX_PAGE_BYTES: usize = 1024 * 1024;
 const MAX_TRANSACTION_BYTES: usize = 4 * 1024 * 1024;
 const MAX_TRANSACTION_WRITES: usize = 100;
 
+type Rows = BTreeMap<Key, Item>;
+
 /// Expired rows linger until [`MemoryTable::expire`].
 #[derive(Default)]
 pub struct MemoryTable {
-    rows: Mutex<BTreeMap<Key, Item>>,
+    rows: Mutex<Rows>,
+    /// Rows as they were before a transaction, and until when queries still see them so.
+    outdated: Mutex<BTreeMap<Key, (Option<Item>, Instant)>>,
     disorder: Arc<Disorder>,
 }
 
@@ -29,7 +35,7 @@ pub fn item_size(item: &Item) -> usize {
 
 impl MemoryTable {
     pub fn new(disorder: Arc<Disorder>) -> Self {
-        Self { rows: Mutex::default(), disorder }
+        Self { disorder, ..Self::default() }
     }
 
     /// In the order of their keys.
@@ -39,6 +45,32 @@ impl MemoryTable {
 
     pub fn row(&self, key: &Key) -> Option<Item> {
         lock(&self.rows).get(key).cloned()
+    }
+
+    /// A query is not isolated from a transaction. Until the transaction returns, a query may find
+    /// some of its rows as they were, even after a `get` has found another of them changed.
+    pub fn hide_from_queries<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a Key>,
+        old: &[Item],
+        returns_after: Duration,
+    ) {
+        let until = Instant::now() + returns_after;
+        let as_it_was = |key: &Key| old.iter().find(|row| row.key == *key).cloned();
+        lock(&self.outdated).extend(keys.map(|key| (key.clone(), (as_it_was(key), until))));
+    }
+
+    /// The partition's rows as a query finds them.
+    fn with_queried_rows<T>(&self, partition: &str, read: impl FnOnce(&Rows) -> T) -> T {
+        let (rows, mut outdated) = (lock(&self.rows), lock(&self.outdated));
+        outdated.retain(|_, (_, until)| Instant::now() < *until);
+        if outdated.keys().all(|key| key.partition != partition) {
+            return read(&rows);
+        }
+        let current = rows.iter().filter(|(key, _)| !outdated.contains_key(key));
+        let all = current.map(|(_, row)| row).chain(outdated.values().flat_map(|(row, _)| row));
+        let own = all.filter(|row| row.key.partition == partition);
+        read(&own.map(|row| (row.key.clone(), row.clone())).collect())
     }
 
     /// Deletes the rows that have expired, but for those that disorder lets linger.
@@ -88,6 +120,8 @@ fn holds(condition: &Condition, row: Option<&Item>) -> bool {
 impl Table for MemoryTable {
     async fn get(&self, key: &Key) -> Result<Option<Item>, Fault> {
         check_keys([key])?;
+        // What a `get` has seen is committed, for queries too.
+        lock(&self.outdated).remove(key);
         Ok(self.row(key))
     }
 
@@ -108,24 +142,25 @@ impl Table for MemoryTable {
 
         let (first, last) = if *descending { (highest, lowest) } else { (lowest, highest) };
         let start = after.as_ref().unwrap_or(first);
-        let rows = lock(&self.rows);
-        let mut range = rows.range(key(start.min(last))..=key(start.max(last)));
-        let in_order =
-            std::iter::from_fn(|| if *descending { range.next_back() } else { range.next() });
-        let mut rest = in_order.filter(|(key, _)| Some(&key.sort) != after.as_ref()).peekable();
+        self.with_queried_rows(partition, |rows| {
+            let mut range = rows.range(key(start.min(last))..=key(start.max(last)));
+            let in_order =
+                std::iter::from_fn(|| if *descending { range.next_back() } else { range.next() });
+            let mut rest = in_order.filter(|(key, _)| Some(&key.sort) != after.as_ref()).peekable();
 
-        // An empty page leaves off at `start`, which it must not do if that row is still to come.
-        let fewest = u64::from(rest.peek().is_some_and(|(key, _)| key.sort == *start));
-        let cut = self.disorder.strikes().map(|dice| dice.within(fewest..=2) as usize);
-        let most = cut.unwrap_or(usize::MAX).min(*limit);
-        let (mut items, mut bytes) = (Vec::new(), 0);
-        while items.len() < most && bytes < MAX_PAGE_BYTES {
-            let Some((_, row)) = rest.next() else { return Ok(Page { items, next: None }) };
-            bytes += item_size(row);
-            items.push(row.clone());
-        }
-        let next = items.last().map_or(start, |row| &row.key.sort).clone();
-        Ok(Page { items, next: Some(next) })
+            // An empty page leaves off at `start`, which it must not do if that row is still to come.
+            let fewest = u64::from(rest.peek().is_some_and(|(key, _)| key.sort == *start));
+            let cut = self.disorder.strikes().map(|dice| dice.within(fewest..=2) as usize);
+            let most = cut.unwrap_or(usize::MAX).min(*limit);
+            let (mut items, mut bytes) = (Vec::new(), 0);
+            while items.len() < most && bytes < MAX_PAGE_BYTES {
+                let Some((_, row)) = rest.next() else { return Ok(Page { items, next: None }) };
+                bytes += item_size(row);
+                items.push(row.clone());
+            }
+            let next = items.last().map_or(start, |row| &row.key.sort).clone();
+            Ok(Page { items, next: Some(next) })
+        })
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
@@ -136,6 +171,7 @@ impl Table for MemoryTable {
             holds(condition, rows.get(write.key()))
         });
         for write in writes.into_iter().filter(|_| all_hold) {
+            lock(&self.outdated).remove(write.key());
             match write {
                 Write::Put(item, _) => rows.insert(item.key.clone(), item),
                 Write::Delete(key, _) => rows.remove(&key),
@@ -147,6 +183,7 @@ impl Table for MemoryTable {
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
         check_keys(keys)?;
         for key in keys {
+            lock(&self.outdated).remove(key);
             lock(&self.rows).remove(key);
         }
         Ok(())

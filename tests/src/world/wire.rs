@@ -164,11 +164,17 @@ impl Table for Wire {
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
-        let write = async {
-            let old = self.rows_at(writes.iter().map(Write::key));
-            Ok((old, self.fakes.table.write(writes.clone()).await?))
-        };
-        Ok(self.pass(Call::Write(&writes), write, |(old, applied)| (old, *applied)).await?.1)
+        let passage = self.begin(Call::Write(&writes)).await.admit()?;
+        let old = self.rows_at(writes.iter().map(Write::key));
+        let result = self.fakes.table.write(writes.clone()).await;
+        let applied = result == Ok(true);
+        if let (Fate::Lag(_, returns_after), [_, rest @ ..], true) =
+            (passage.fate, &writes[..], applied)
+        {
+            self.fakes.table.hide_from_queries(rest.iter().map(Write::key), &old, returns_after);
+        }
+        passage.show(Call::Write(&writes), &old, applied);
+        passage.finish(result).await
     }
 
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
@@ -217,7 +223,7 @@ impl Mailer for Wire {
 #[async_trait]
 impl Sender for Wire {
     async fn send(&self, request: Request) -> Result<Reply, Fault> {
-        let passage = self.begin(Call::Request(&request)).await;
+        let passage = self.begin(Call::Request(&request)).await.admit()?;
         passage.show(Call::Request(&request), &[], true);
         let reply = self.fakes.receivers.answer(request).await;
         passage.leave().await;

@@ -30,6 +30,7 @@ const FIELDS: &[&str] = &[
     "pause_reason",
     "paused_at",
     "failing_since",
+    "missed_since",
     "consecutive_failures",
     "headers",
     "rate_limit_per_second",

@@ -26,15 +26,15 @@ export function askPause({ id }) {
 }
 
 /**
- * Resumes, then offers the replay at once, since resuming forgets when the trouble began.
+ * Resumes, then offers the replay of all that the endpoint missed.
  * @param {Endpoint} endpoint
  * @param {string} label
  * @param {import("../ui/buttons.js").Look} look
  */
-export function resumeButton({ id, failing_since, paused_at }, label, look) {
+export function resumeButton({ id, missed_since }, label, look) {
   const resume = async () => {
     await write("PATCH", `webhooks/${id}`, { status: "active" });
-    askReplay(id, { since: failing_since ?? paused_at, title: "Resumed. Replay what it missed?" });
+    askReplay(id, { since: missed_since, title: "Resumed. Replay what it missed?" });
   };
   return button(label, resume, look);
 }

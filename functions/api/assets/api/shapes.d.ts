@@ -43,6 +43,7 @@ interface Endpoint {
   status: "active" | "degraded" | "paused";
   consecutive_failures: number;
   failing_since: string | null;
+  missed_since: string | null;
   paused_at: string | null;
   pause_reason: "manual" | "failing_too_long" | "too_many_failures" | "gone" | null;
   match: JsonText | null;

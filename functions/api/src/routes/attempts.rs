@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::State;
-use hookferry_domain::EndpointId;
-use hookferry_store::{Log, Span, lists};
+use hookferry_domain::{EndpointId, Span};
 use hookferry_web::{Path, Stamp};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,7 +11,7 @@ use utoipa::IntoParams;
 use super::{Answer, Reader};
 use crate::Api;
 use crate::paging::{List, Page, Paging};
-use crate::views::{AttemptStatus, AttemptView, show_attempts};
+use crate::views::{AttemptStatus, AttemptView};
 
 const DEFAULT_LIMIT: u32 = 50;
 
@@ -38,19 +36,13 @@ pub async fn list_attempts(
     Path(id): Path<EndpointId>,
     List(mut paging, filter): List<AttemptFilter>,
 ) -> Answer<Page<AttemptView>> {
-    let (core, org) = (&api.core, &reader.target(id)?.org);
+    let target = reader.target(id)?;
     let tick = Duration::from_millis(1);
     let span = Span {
         since: filter.after.map(|at| at.0 + tick),
         until: filter.before.map(|at| at.0 - tick),
     };
-    let log = |log| lists::attempts(org, id, log, span);
-    let listing = match filter.status {
-        Some(AttemptStatus::Delivered) => log(Log::Successes),
-        Some(AttemptStatus::Failed) => log(Log::Failures),
-        None => log(Log::Successes).and(log(Log::Failures)),
-    };
+    let succeeded = filter.status.map(|status| matches!(status, AttemptStatus::Delivered));
     paging.limit.get_or_insert(DEFAULT_LIMIT);
-    let show = |attempts| async { Ok(show_attempts(core, org, attempts).await?) };
-    paging.read("attempts", &core.store, listing, show).await.map(Json)
+    paging.read("attempts", |page| api.core.list_attempts(target, succeeded, span, page)).await
 }

@@ -5,13 +5,9 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use futures::future::try_join_all;
-use hookferry_domain::delivery::Delivery;
-use hookferry_domain::replay::DEAD_LETTERS_PER_CALL;
-use hookferry_domain::{EndpointId, Place, Time, Window};
-use hookferry_service::{Core, Settings, Target};
-use hookferry_store::{DeadLetter, Order, Span, Stored, lists};
-use hookferry_web::{ApiError, Body, Stamp};
+use hookferry_domain::{EndpointId, Time, Window};
+use hookferry_service::{Sweep, Swept};
+use hookferry_web::{Body, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -19,25 +15,6 @@ use super::{Answer, AnswerWithStatus, Reader, Writer};
 use crate::paging::{List, Page, Paging};
 use crate::views::DeliveryView;
 use crate::{Api, cursor};
-
-const WRITES_AT_ONCE: usize = 100;
-
-/// The delivery behind each entry, if it is still that dead letter and can still be seen.
-async fn load<'a>(
-    core: &Core,
-    settings: &'a Settings,
-    letters: &[DeadLetter],
-) -> Result<Vec<Option<(&'a Target, Stored<Delivery>)>>, ApiError> {
-    let keys: Vec<_> = letters.iter().map(|letter| letter.delivery).collect();
-    let deliveries = core.store.get_many::<Delivery>(settings.org(), &keys).await?;
-    let now = core.now();
-    let check = |(letter, delivery): (&DeadLetter, Option<Stored<Delivery>>)| {
-        let delivery = delivery
-            .filter(|d| d.dead_letter_place() == Some(letter.place) && d.is_visible(now))?;
-        Some((&**settings.target(delivery.endpoint)?, delivery))
-    };
-    Ok(letters.iter().zip(deliveries).map(check).collect())
-}
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -55,45 +32,8 @@ pub async fn list_dead_letters(
     List(paging, filter): List<DeadLetterFilter>,
 ) -> Answer<Page<DeliveryView>> {
     filter.webhook_id.map(|id| reader.target(id)).transpose()?;
-    let (core, settings) = (&api.core, &reader.settings);
-    let show = |letters: Vec<DeadLetter>| async move {
-        let found = load(core, settings, &letters).await?;
-        Ok(found
-            .into_iter()
-            .map(|found| found.map(|(_, delivery)| delivery.value.into()))
-            .collect())
-    };
-    let letters = lists::dead_letters(reader.org(), filter.webhook_id, Span::default());
-    paging.read("dead-letters", &core.store, letters, show).await.map(Json)
-}
-
-/// What a bulk call covers and how far it has come. Its cursor carries all of this to the next call.
-#[derive(Serialize, Deserialize)]
-struct Sweep {
-    endpoint: Option<EndpointId>,
-    window: Window,
-    after: Option<Place>,
-}
-
-impl Sweep {
-    /// The next dead letters, oldest first, and the cursor for those after them.
-    async fn next(
-        self,
-        list: &str,
-        core: &Core,
-        writer: &Writer,
-    ) -> Result<(Vec<DeadLetter>, Option<String>), ApiError> {
-        self.endpoint.map(|id| writer.target(id)).transpose()?;
-        let listing = lists::dead_letters(writer.org(), self.endpoint, self.window.into());
-        let after = self.after.map(|place| place.to_string());
-        let mut scan = core.store.scan(listing, Order::OldestFirst, after.as_deref());
-        let mut letters: Vec<_> =
-            scan.take(DEAD_LETTERS_PER_CALL + 1).await?.into_iter().map(|l| l.value).collect();
-        let more = letters.len() > DEAD_LETTERS_PER_CALL;
-        letters.truncate(DEAD_LETTERS_PER_CALL);
-        let rest = Self { after: letters.last().map(|last| last.place), ..self };
-        Ok((letters, more.then(|| cursor::encode(list, &rest))))
-    }
+    let fetch = |page| api.core.list_dead_letters(&reader.settings, filter.webhook_id, page);
+    paging.read("dead-letters", fetch).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -137,20 +77,10 @@ pub async fn redeliver_dead_letters(
             Sweep { endpoint: request.webhook_id, window, after: None }
         }
     };
-    let (letters, next_cursor) = sweep.next("redeliver", core, &writer).await?;
-    let mut requeued = 0;
-    for letters in letters.chunks(WRITES_AT_ONCE) {
-        let mut requests = Vec::new();
-        for (target, delivery) in load(core, &writer.settings, letters).await?.into_iter().flatten()
-        {
-            if let Ok(work) = delivery.plan_redelivery(core.new_id(), false, target.at(core.now()))
-            {
-                requests.push((target, delivery, work));
-            }
-        }
-        requeued += core.start_work(requests).await?.len();
-    }
-    Ok((StatusCode::ACCEPTED, Json(Requeued { requeued, next_cursor })))
+    sweep.endpoint.map(|id| writer.target(id)).transpose()?;
+    let Swept { count, rest } = core.redeliver_dead_letters(&writer.settings, sweep).await?;
+    let next_cursor = rest.map(|rest| cursor::encode("redeliver", &rest));
+    Ok((StatusCode::ACCEPTED, Json(Requeued { requeued: count, next_cursor })))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -189,20 +119,7 @@ pub async fn prune_dead_letters(
             Sweep { endpoint: request.webhook_id, window, after: None }
         }
     };
-    let (letters, next_cursor) = sweep.next("prune", core, &writer).await?;
-    let mut pruned = 0;
-    for letters in letters.chunks(WRITES_AT_ONCE) {
-        let mut updates = Vec::new();
-        for (target, delivery) in load(core, &writer.settings, letters).await?.into_iter().flatten()
-        {
-            let place = delivery.dead_letter_place();
-            let prune = move |delivery: &mut Delivery| {
-                delivery.dead_letter_place() == place && delivery.prune()
-            };
-            updates.push(core.update_delivery(&target.org, delivery, prune));
-        }
-        pruned +=
-            try_join_all(updates).await?.iter().flatten().filter(|(_, pruned)| *pruned).count();
-    }
-    Ok(Json(Pruned { pruned, next_cursor }))
+    sweep.endpoint.map(|id| writer.target(id)).transpose()?;
+    let Swept { count, rest } = core.prune_dead_letters(&writer.settings, sweep).await?;
+    Ok(Json(Pruned { pruned: count, next_cursor: rest.map(|rest| cursor::encode("prune", &rest)) }))
 }

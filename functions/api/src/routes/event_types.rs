@@ -5,8 +5,7 @@ use axum::extract::State;
 use hookferry_domain::catalogue::CatalogueEntry;
 use hookferry_domain::event::EventType;
 use hookferry_domain::json::RawJson;
-use hookferry_store::{Operator, Store, Stored, lists};
-use hookferry_web::{ApiError, AsOperator, Body, Caller, NoQuery, Path, Stamp};
+use hookferry_web::{AsOperator, Body, Caller, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -42,10 +41,10 @@ pub struct EventTypeView {
     updated_at: Stamp,
 }
 
-impl From<Stored<CatalogueEntry>> for EventTypeView {
-    fn from(entry: Stored<CatalogueEntry>) -> Self {
+impl From<CatalogueEntry> for EventTypeView {
+    fn from(entry: CatalogueEntry) -> Self {
         let CatalogueEntry { event_type, description, schema, example, created_at, updated_at } =
-            entry.value;
+            entry;
         let (created_at, updated_at) = (Stamp(created_at), Stamp(updated_at));
         Self {
             event_type: event_type.to_string(),
@@ -56,14 +55,6 @@ impl From<Stored<CatalogueEntry>> for EventTypeView {
             updated_at,
         }
     }
-}
-
-async fn find(store: &Store, name: &str) -> Result<Stored<CatalogueEntry>, ApiError> {
-    let not_found = || ApiError::not_found("event type");
-    store
-        .get(&Operator, &EventType::parse("type", name).map_err(|_| not_found())?)
-        .await?
-        .ok_or_else(not_found)
 }
 
 /// Catalogue an event type
@@ -77,7 +68,7 @@ pub async fn put_event_type(
     Path(name): Path<String>,
     Body(EventTypeDefinition { description, schema, example }): Body<EventTypeDefinition>,
 ) -> Answer<EventTypeView> {
-    let (core, event_type, now) = (&api.core, EventType::parse("type", &name)?, api.core.now());
+    let (event_type, now) = (EventType::parse("type", &name)?, api.core.now());
     let entry = CatalogueEntry {
         event_type,
         description,
@@ -85,20 +76,8 @@ pub async fn put_event_type(
         example,
         created_at: now,
         updated_at: now,
-    }
-    .checked()?;
-    let mut contention = core.contention();
-    loop {
-        let old = core.store.get(&Operator, &entry.event_type).await?;
-        let old =
-            old.unwrap_or_else(|| Stored::unwritten(&Operator, &entry.event_type, entry.clone()));
-        let new = CatalogueEntry { created_at: old.created_at, ..entry.clone() };
-        if let Some(saved) = core.store.save(&Operator, &old, new).await? {
-            core.outlast_caches().await;
-            return Ok(Json(saved.into()));
-        }
-        contention.lost().await?;
-    }
+    };
+    Ok(Json(api.core.put_event_type(entry).await?.into()))
 }
 
 /// Read an event type
@@ -110,7 +89,7 @@ pub async fn get_event_type(
     Path(name): Path<String>,
     _: NoQuery,
 ) -> Answer<EventTypeView> {
-    Ok(Json(find(&api.core.store, &name).await?.into()))
+    Ok(Json(api.core.event_type(&name).await?.into()))
 }
 
 /// List event types
@@ -121,12 +100,7 @@ pub async fn list_event_types(
     _: Caller,
     List(paging, _): List<NoQuery>,
 ) -> Answer<Page<EventTypeView>> {
-    let store = &api.core.store;
-    let show = |types: Vec<EventType>| async move {
-        let entries = store.get_many::<CatalogueEntry>(&Operator, &types).await?;
-        Ok(entries.into_iter().map(|entry| entry.map(EventTypeView::from)).collect())
-    };
-    paging.read("event-types", store, lists::event_types(), show).await.map(Json)
+    paging.read("event-types", |page| api.core.list_event_types(page)).await
 }
 
 /// Take an event type out of the catalogue
@@ -140,14 +114,5 @@ pub async fn delete_event_type(
     Path(name): Path<String>,
     _: NoQuery,
 ) -> Answer<EventTypeView> {
-    let core = &api.core;
-    let mut contention = core.contention();
-    loop {
-        let entry = find(&core.store, &name).await?;
-        if core.store.remove(&Operator, &entry).await? {
-            core.outlast_caches().await;
-            return Ok(Json(entry.into()));
-        }
-        contention.lost().await?;
-    }
+    Ok(Json(api.core.delete_event_type(&name).await?.into()))
 }

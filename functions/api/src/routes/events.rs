@@ -1,26 +1,18 @@
 //! Reading events, and erasing one's payload.
 
-use std::time::Duration;
-
 use axum::Json;
 use axum::extract::State;
-use hookferry_domain::event::{Event, EventType, check_tag};
+use hookferry_domain::EventId;
+use hookferry_domain::event::{Event, EventHeading, EventType, check_tag};
 use hookferry_domain::json::RawJson;
-use hookferry_domain::{EventId, OrgRef};
-use hookferry_ports::{Job, Task};
-use hookferry_service::Core;
-use hookferry_store::lists;
-use hookferry_web::{ApiError, AsOperator, NoQuery, Path, Stamp};
+use hookferry_web::{AsOperator, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, NoContent, Reader};
 use crate::Api;
 use crate::paging::{List, Page, Paging, span};
-use crate::views::{DeliveryView, as_of_now, find_delivery};
-
-/// By then every attempt that was under way has ended, and may have logged an answer to erase.
-const REPEAT_ERASURE_AFTER: Duration = Duration::from_secs(120);
+use crate::views::DeliveryView;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Event)]
@@ -39,8 +31,14 @@ pub struct EventView {
     created_at: Stamp,
 }
 
-impl From<&Event> for EventView {
-    fn from(event: &Event) -> Self {
+impl From<EventHeading> for EventView {
+    fn from(event: EventHeading) -> Self {
+        Self::of(&event)
+    }
+}
+
+impl EventView {
+    fn of<Data>(event: &Event<Data>) -> Self {
         Self {
             id: event.id,
             event_type: event.event_type.to_string(),
@@ -75,25 +73,12 @@ pub async fn list_events(
     reader: Reader,
     List(paging, filter): List<EventFilter>,
 ) -> Answer<Page<EventView>> {
-    let (store, org, now) = (&api.core.store, reader.org(), api.core.now());
     let span = span(filter.since, filter.until)?;
     let event_type = filter.event_type.map(|name| EventType::parse("type", &name)).transpose()?;
-    let show = |event: &Event| {
-        let wanted = event_type.as_ref().is_none_or(|wanted| *wanted == event.event_type);
-        (wanted && !event.expiry().has_passed(now)).then(|| EventView::from(event))
-    };
-    let page = if let Some(tag) = &filter.tag {
-        check_tag("tag", tag)?;
-        let show_tagged = |ids: Vec<EventId>| async move {
-            let events = store.get_many::<Event>(org, &ids).await?;
-            Ok(events.iter().map(|event| show(event.as_ref()?)).collect())
-        };
-        paging.read("tagged-events", store, lists::tagged_events(org, tag, span), show_tagged).await
-    } else {
-        let show_all = |events: Vec<Event>| async move { Ok(events.iter().map(show).collect()) };
-        paging.read("events", store, lists::events(org, span), show_all).await
-    };
-    page.map(Json)
+    filter.tag.as_deref().map(|tag| check_tag("tag", tag)).transpose()?;
+    let list = if filter.tag.is_some() { "tagged-events" } else { "events" };
+    let filter = hookferry_service::EventFilter { event_type, tag: filter.tag, span };
+    paging.read(list, |page| api.core.list_events(reader.org(), filter, page)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -106,11 +91,6 @@ pub struct EventDetail {
     deliveries: Vec<DeliveryView>,
 }
 
-async fn stored_event(core: &Core, org: &OrgRef, id: EventId) -> Result<Event, ApiError> {
-    let event = core.store.get::<Event>(org, &id).await?;
-    event.map(|event| event.value).ok_or_else(|| ApiError::not_found("event"))
-}
-
 /// Read an event
 #[utoipa::path(get, path = "/v1/events/{event_id}", tag = "events", params(("event_id" = EventId, Path)),
     responses((status = 200, description = "The event", body = EventDetail)))]
@@ -120,21 +100,9 @@ pub async fn get_event(
     Path(id): Path<EventId>,
     _: NoQuery,
 ) -> Answer<EventDetail> {
-    let (core, org) = (&api.core, reader.org());
-    let event = stored_event(core, org, id).await?;
-    let targets: Vec<_> =
-        event.recipients.iter().filter_map(|to| reader.settings.target(to.endpoint)).collect();
-    let keys: Vec<_> = targets.iter().map(|target| target.delivery_key(id)).collect();
-    let stored = core.store.get_many(org, &keys).await?;
-    let now = core.now();
-    let current = targets.into_iter().zip(stored).filter_map(|(target, stored)| {
-        as_of_now(target, find_delivery(target, stored, Some(&event), now)?.value, now)
-    });
-    let deliveries: Vec<DeliveryView> = current.map(DeliveryView::from).collect();
-    if event.expiry().has_passed(now) && deliveries.is_empty() {
-        return Err(ApiError::not_found("event"));
-    }
-    Ok(Json(EventDetail { event: (&event).into(), data: event.data, deliveries }))
+    let (event, deliveries) = api.core.event(&reader.settings, id).await?;
+    let deliveries = deliveries.into_iter().map(DeliveryView::from).collect();
+    Ok(Json(EventDetail { event: EventView::of(&event), data: event.data, deliveries }))
 }
 
 /// Erase an event's payload
@@ -148,15 +116,6 @@ pub async fn erase_payload(
     Path(id): Path<EventId>,
     _: NoQuery,
 ) -> NoContent {
-    let (core, settings) = (&api.core, caller.organization().await?);
-    let org = settings.org();
-    // An expired event whose row is still there can be erased too.
-    stored_event(core, org, id).await?;
-    core.enqueue(
-        Job::Task(Task::ErasePayload { org: org.clone(), event: id }),
-        REPEAT_ERASURE_AFTER,
-    )
-    .await?;
-    core.erase_payload(org, id).await?;
+    api.core.erase_payload(caller.organization().await?.org(), id).await?;
     Ok(axum::response::NoContent)
 }

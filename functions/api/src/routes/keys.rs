@@ -4,10 +4,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use hookferry_domain::access::{ApiKey, Scope, generate_key};
-use hookferry_domain::{KeyId, OrgId};
-use hookferry_service::Core;
-use hookferry_store::{Listing, Operator, lists};
+use hookferry_domain::access::{ApiKey, Scope};
+use hookferry_domain::{KeyId, OrgId, OrgRef};
+use hookferry_service::IssuedKey;
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::{ApiError, AsOperator, Body, Caller, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
@@ -45,15 +44,15 @@ pub struct ApiKeyView {
     created_at: Stamp,
 }
 
-impl From<&ApiKey> for ApiKeyView {
-    fn from(key: &ApiKey) -> Self {
+impl From<ApiKey> for ApiKeyView {
+    fn from(key: ApiKey) -> Self {
         Self {
             id: key.id,
             key: None,
-            name: key.name.clone(),
-            scopes: key.scopes.clone(),
+            name: key.name,
+            scopes: key.scopes,
             all_organizations: key.org.is_none(),
-            organization_id: key.org.as_ref().map(|org| org.id.clone()),
+            organization_id: key.org.map(|org| org.id),
             created_at: Stamp(key.id.time()),
         }
     }
@@ -69,27 +68,21 @@ pub async fn create_api_key(
     AsOperator(caller): AsOperator,
     Body(new): Body<NewApiKey>,
 ) -> Result<Response, ApiError> {
-    let core = &api.core;
     let org = match new.all_organizations {
         Some(true) => None,
         _ => Some(caller.organization().await?.org().clone()),
     };
-    let secret = generate_key(core.random.key_material());
-    let key = ApiKey::new(core.new_id(), &secret, org, new.name, new.scopes)?;
-    core.store.put(&Operator, &key.hash, &key).await?;
-    Ok(shown_once(
-        StatusCode::CREATED,
-        &ApiKeyView { key: Some(secret), ..(&key).into() },
-        &(&key).into(),
-    ))
+    let IssuedKey { record, secret } = api.core.create_api_key(org, new.name, new.scopes).await?;
+    let first = ApiKeyView { key: Some(secret), ..record.clone().into() };
+    Ok(shown_once(StatusCode::CREATED, &first, &record.into()))
 }
 
-/// Every key, or with an organization named, the keys that can act for it.
-async fn keys_in_view(caller: &Caller) -> Result<Listing<ApiKey>, ApiError> {
+/// The organization that the request names, if it names one.
+async fn named_organization(caller: &Caller) -> Result<Option<OrgRef>, ApiError> {
     if caller.named.is_none() {
-        return Ok(lists::all_api_keys());
+        return Ok(None);
     }
-    Ok(lists::api_keys(Some(caller.organization().await?.org())).and(lists::api_keys(None)))
+    Ok(Some(caller.organization().await?.org().clone()))
 }
 
 /// List API keys
@@ -102,9 +95,8 @@ pub async fn list_api_keys(
     AsOperator(caller): AsOperator,
     List(paging, _): List<NoQuery>,
 ) -> Answer<Page<ApiKeyView>> {
-    let show =
-        |keys: Vec<ApiKey>| async move { Ok(keys.iter().map(|key| Some(key.into())).collect()) };
-    paging.read("api-keys", &api.core.store, keys_in_view(&caller).await?, show).await.map(Json)
+    let org = named_organization(&caller).await?;
+    paging.read("api-keys", |page| api.core.list_api_keys(org.as_ref(), page)).await
 }
 
 /// Revoke an API key
@@ -118,13 +110,7 @@ pub async fn revoke_api_key(
     Path(id): Path<KeyId>,
     _: NoQuery,
 ) -> NoContent {
-    revoke(&api.core, keys_in_view(&caller).await?.only(id), "API key").await
-}
-
-pub(super) async fn revoke(core: &Core, only: Listing<ApiKey>, what: &str) -> NoContent {
-    let key = core.store.first(only, 1).await?.pop().filter(|key| key.is_valid(core.now()));
-    core.revoke_key(&key.ok_or_else(|| ApiError::not_found(what))?.value).await?;
-    core.outlast_caches().await;
+    api.core.revoke_api_key(named_organization(&caller).await?.as_ref(), id).await?;
     Ok(axum::response::NoContent)
 }
 

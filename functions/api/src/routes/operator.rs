@@ -3,20 +3,18 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use futures::future::try_join_all;
 use hookferry_domain::health::EndpointStatus;
-use hookferry_domain::replay::{Recovery, RecoveryOptions, RunStatus, record_expiry};
-use hookferry_domain::{ReplayId, Time, Window};
-use hookferry_ports::{Job, Task};
-use hookferry_store::{Operator, UnhealthyEndpoint, lists};
-use hookferry_web::{ApiError, AsOperator, Body, NoQuery, Path, Stamp};
+use hookferry_domain::recovery::Recovery;
+use hookferry_domain::replay::RunStatus;
+use hookferry_domain::{ReplayId, Span, Time};
+use hookferry_web::{AsOperator, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, AnswerWithStatus};
 use crate::Api;
 use crate::paging::{List, Page, Paging};
-use crate::views::{EndpointView, show_endpoint};
+use crate::views::EndpointView;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -41,19 +39,12 @@ pub async fn list_unhealthy_webhooks(
     _: AsOperator,
     List(paging, filter): List<UnhealthyFilter>,
 ) -> Answer<Page<EndpointView>> {
-    let core = &api.core;
     let wanted: &[EndpointStatus] = match filter.status {
         Some(Unhealthy::Degraded) => &[EndpointStatus::Degraded],
         Some(Unhealthy::Paused) => &[EndpointStatus::Paused],
         None => &[EndpointStatus::Degraded, EndpointStatus::Paused],
     };
-    let show_one = |UnhealthyEndpoint { org, endpoint }| async move {
-        let Some(target) = core.target(&org, endpoint).await? else { return Ok(None) };
-        let view = show_endpoint(&core.store, &org, &target.endpoint).await?;
-        Ok::<_, ApiError>(wanted.contains(&view.status).then_some(view))
-    };
-    let show = |listed: Vec<UnhealthyEndpoint>| try_join_all(listed.into_iter().map(show_one));
-    paging.read("unhealthy", &core.store, lists::unhealthy_endpoints(), show).await.map(Json)
+    paging.read("unhealthy", |page| api.core.list_unhealthy_endpoints(wanted, page)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -102,17 +93,9 @@ pub async fn start_recovery(
     _: AsOperator,
     Body(new): Body<NewRecovery>,
 ) -> AnswerWithStatus<RecoveryView> {
-    let core = &api.core;
-    let window = Window::for_recovery(Some(new.since.0), new.until.map(Time::from), core.now())?;
-    let options = RecoveryOptions {
-        resume_auto_paused: new.resume_auto_paused == Some(true),
-        dry_run: new.dry_run == Some(true),
-        open_ended: new.until.is_none_or(|until| until.0 > window.until),
-    };
-    let recovery = Recovery::new(core.new_id(), window, options);
-    core.enqueue_all([Job::Task(Task::Recovery(recovery.clone()))]).await?;
-    core.store.create(&Operator, &recovery.id, recovery.clone()).await?;
-    Ok((StatusCode::ACCEPTED, Json(recovery.into())))
+    let span = Span { since: Some(new.since.0), until: new.until.map(Time::from) };
+    let (resume, dry_run) = (new.resume_auto_paused == Some(true), new.dry_run == Some(true));
+    Ok((StatusCode::ACCEPTED, Json(api.core.start_recovery(span, resume, dry_run).await?.into())))
 }
 
 /// Read a recovery
@@ -124,11 +107,5 @@ pub async fn get_recovery(
     Path(id): Path<ReplayId>,
     _: NoQuery,
 ) -> Answer<RecoveryView> {
-    let recovery = api
-        .core
-        .store
-        .get::<Recovery>(&Operator, &id)
-        .await?
-        .filter(|_| api.core.now() < record_expiry(id));
-    Ok(Json(recovery.ok_or_else(|| ApiError::not_found("recovery"))?.value.into()))
+    Ok(Json(api.core.recovery(id).await?.into()))
 }

@@ -1,17 +1,12 @@
 //! The operator's customers. Every route here is the operator's only.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use hookferry_domain::OrgId;
 use hookferry_domain::organization::{Organization, Profile};
 use hookferry_domain::policy::{Policy, PolicyChoice};
-use hookferry_domain::{OrgId, OrgRef};
-use hookferry_ports::{Job, Task};
-use hookferry_service::{Core, PutOrganization, Settings};
-use hookferry_store::{Operator, lists};
-use hookferry_web::{ApiError, AsOperator, Body, ErrorName, NoQuery, Path, Stamp};
+use hookferry_web::{AsOperator, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -46,23 +41,18 @@ pub struct OrganizationView {
     updated_at: Stamp,
 }
 
-impl From<&Organization> for OrganizationView {
-    fn from(Organization { org, profile, updated_at }: &Organization) -> Self {
+impl From<Organization> for OrganizationView {
+    fn from(Organization { org, profile, updated_at, .. }: Organization) -> Self {
         Self {
-            id: org.id.clone(),
-            name: profile.name.clone(),
-            owner_emails: profile.owner_emails.clone(),
+            id: org.id,
+            name: profile.name,
+            owner_emails: profile.owner_emails,
             policy: profile.policy.in_force(),
             receives_operations: profile.receives_operations,
             created_at: Stamp(org.uid.time()),
-            updated_at: Stamp(*updated_at),
+            updated_at: Stamp(updated_at),
         }
     }
-}
-
-async fn find(core: &Core, id: &str) -> Result<Arc<Settings>, ApiError> {
-    let not_found = || ApiError::not_found("organization");
-    core.settings(&OrgId::parse("id", id).map_err(|_| not_found())?).await?.ok_or_else(not_found)
 }
 
 /// Create or replace an organization
@@ -81,15 +71,7 @@ pub async fn put_organization(
         policy: given.policy.unwrap_or_default(),
         receives_operations: given.receives_operations.unwrap_or_default(),
     };
-    match api.core.put_organization(&id, &profile.checked()?).await? {
-        PutOrganization::Stored(organization) => Ok(Json((&*organization).into())),
-        PutOrganization::OperationsTaken(other) => {
-            let message =
-                format!("The organization {other} receives operational events. Unmark it first.");
-            Err(ApiError::new(ErrorName::OperationsAlreadyReceived, message)
-                .about("receives_operations"))
-        }
-    }
+    Ok(Json(api.core.put_organization(&id, profile).await?.into()))
 }
 
 /// Read an organization
@@ -101,7 +83,7 @@ pub async fn get_organization(
     Path(id): Path<String>,
     _: NoQuery,
 ) -> Answer<OrganizationView> {
-    Ok(Json((&find(&api.core, &id).await?.organization.value).into()))
+    Ok(Json(api.core.organization(&id).await?.into()))
 }
 
 /// List organizations
@@ -112,15 +94,7 @@ pub async fn list_organizations(
     _: AsOperator,
     List(paging, _): List<NoQuery>,
 ) -> Answer<Page<OrganizationView>> {
-    let store = &api.core.store;
-    let show = |listed: Vec<OrgRef>| async move {
-        let ids: Vec<OrgId> = listed.iter().map(|org| org.id.clone()).collect();
-        let found = store.get_many::<Organization>(&Operator, &ids).await?;
-        let same =
-            listed.iter().zip(found).map(|(org, found)| found.filter(|found| found.org == *org));
-        Ok(same.map(|found| found.map(|found| (&found.value).into())).collect())
-    };
-    paging.read("organizations", store, lists::organizations(), show).await.map(Json)
+    paging.read("organizations", |page| api.core.list_organizations(page)).await
 }
 
 /// Delete an organization
@@ -134,9 +108,5 @@ pub async fn delete_organization(
     Path(id): Path<String>,
     _: NoQuery,
 ) -> AnswerWithStatus<OrganizationView> {
-    let settings = find(&api.core, &id).await?;
-    let erase = Task::EraseOrganization { org: settings.org().clone(), workers_ended: false };
-    api.core.enqueue_all([Job::Task(erase)]).await?;
-    api.core.delete_organization(settings.org()).await?;
-    Ok((StatusCode::ACCEPTED, Json((&settings.organization.value).into())))
+    Ok((StatusCode::ACCEPTED, Json(api.core.delete_organization(&id).await?.into())))
 }

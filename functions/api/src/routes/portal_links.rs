@@ -4,8 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use hookferry_domain::KeyId;
-use hookferry_domain::access::{ApiKey, generate_key};
-use hookferry_store::{Operator, lists};
+use hookferry_service::IssuedKey;
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::permission::CreatePortal;
 use hookferry_web::{Acting, ApiError, Body, NoQuery, Path, Stamp};
@@ -13,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::NoContent;
-use super::keys::revoke;
 use crate::Api;
 
 #[derive(Deserialize, ToSchema)]
@@ -46,16 +44,9 @@ pub async fn create_portal_link(
     acting: Acting<CreatePortal>,
     Body(new): Body<NewPortalLink>,
 ) -> Result<Response, ApiError> {
-    let (core, org) = (&api.core, acting.org().clone());
-    let token = generate_key(core.random.key_material());
-    let key = ApiKey::portal_link(
-        core.new_id(),
-        &token,
-        org,
-        new.expires_in_seconds,
-        new.read_only == Some(true),
-    )?;
-    core.store.put(&Operator, &key.hash, &key).await?;
+    let (org, read_only) = (acting.org().clone(), new.read_only == Some(true));
+    let IssuedKey { record: key, secret: token } =
+        api.core.create_portal_link(org, new.expires_in_seconds, read_only).await?;
     let kept =
         PortalLink { id: key.id, url: None, token: None, expires_at: key.expires_at.map(Stamp) };
     let first = PortalLink { url: Some(api.public_url.portal(&token)), token: Some(token), ..kept };
@@ -71,5 +62,6 @@ pub async fn revoke_portal_link(
     Path(id): Path<KeyId>,
     _: NoQuery,
 ) -> NoContent {
-    revoke(&api.core, lists::portal_links(acting.org()).only(id), "portal link").await
+    api.core.revoke_portal_link(acting.org(), id).await?;
+    Ok(axum::response::NoContent)
 }

@@ -3,12 +3,9 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hookferry_domain::replay::{Replay, RunStatus, StopReason, record_expiry};
-use hookferry_domain::{EndpointId, ReplayId, Time, Window};
-use hookferry_ports::{Job, Task};
-use hookferry_service::Admission;
-use hookferry_store::lists;
-use hookferry_web::{ApiError, Body, ErrorName, NoQuery, Path, Stamp};
+use hookferry_domain::replay::{Replay, RunStatus, StopReason};
+use hookferry_domain::{EndpointId, ReplayId, Span, Time};
+use hookferry_web::{Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,7 +20,8 @@ pub struct NewReplay {
     since: Option<Stamp>,
     /// Included. By default, and at most, now.
     until: Option<Stamp>,
-    /// With `false`, leaves out the deliveries that a pause ended before any attempt.
+    /// With `false`, only failed attempts select their events. Otherwise so do the dead letters that
+    /// a pause ended, and those whose attempts have expired.
     include_unattempted: Option<bool>,
 }
 
@@ -38,9 +36,13 @@ pub struct ReplayView {
     queued: u64,
     /// Delivered already, awaiting a replay attempt already, or erased.
     skipped: u64,
+    /// Of the queued attempts, those that have succeeded so far.
+    delivered: u64,
+    /// Of the queued attempts, those that have failed so far.
+    failed: u64,
     /// The window held more than 10,000 events to send.
     truncated: bool,
-    /// The `since` of a replay for the rest.
+    /// The `since` of a replay for what the cap or a pause left out.
     #[schema(required)]
     next_since: Option<Stamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,8 +50,8 @@ pub struct ReplayView {
     created_at: Stamp,
 }
 
-impl From<&Replay> for ReplayView {
-    fn from(replay: &Replay) -> Self {
+impl From<Replay> for ReplayView {
+    fn from(replay: Replay) -> Self {
         Self {
             id: replay.id,
             status: replay.status,
@@ -57,16 +59,14 @@ impl From<&Replay> for ReplayView {
             until: Stamp(replay.window.until),
             queued: replay.queued,
             skipped: replay.skipped,
-            truncated: replay.next_since.is_some(),
+            delivered: replay.tally.delivered,
+            failed: replay.tally.failed,
+            truncated: replay.is_truncated(),
             next_since: replay.next_since.map(Stamp),
             reason: replay.reason,
             created_at: Stamp(replay.id.time()),
         }
     }
-}
-
-fn show(replay: &Replay, now: Time) -> Option<ReplayView> {
-    (!replay.is_dry_run() && now < record_expiry(replay.id)).then(|| replay.into())
 }
 
 /// Replay a window
@@ -81,30 +81,10 @@ pub async fn start_replay(
     Path(endpoint): Path<EndpointId>,
     Body(new): Body<NewReplay>,
 ) -> AnswerWithStatus<ReplayView> {
-    let (core, target) = (&api.core, writer.target(endpoint)?);
-    let id: ReplayId = core.new_id();
-    let now = id.time();
-    let window = Window::for_recovery(new.since.map(Time::from), new.until.map(Time::from), now)?;
-    let mut replay = Replay::new(id, endpoint, window, new.include_unattempted != Some(false));
-    replay.stop_if_paused(&target.endpoint, now);
-
-    let today = core.replays_today(&target.org, now).await?;
-    if target.policy.allows_replay(today.accepted) {
-        core.enqueue_all([Job::Task(Task::Replay {
-            org: target.org.clone(),
-            replay: replay.clone(),
-        })])
-        .await?;
-        if let Admission::Accepted(replay) = core.admit_replay(target, &replay).await? {
-            return Ok((StatusCode::ACCEPTED, Json((&replay.value).into())));
-        }
-    }
-    let quota = target.policy.replays_per_day.unwrap_or_default();
-    let message = format!(
-        "The organization has used its {quota} replays for today. The count starts again at midnight UTC."
-    );
-    Err(ApiError::new(ErrorName::WebhookReplayQuotaExceeded, message)
-        .retry_after(today.midnight.since(now)))
+    let span = Span { since: new.since.map(Time::from), until: new.until.map(Time::from) };
+    let include_unattempted = new.include_unattempted != Some(false);
+    let replay = api.core.start_replay(writer.target(endpoint)?, span, include_unattempted).await?;
+    Ok((StatusCode::ACCEPTED, Json(replay.into())))
 }
 
 /// List an endpoint's replays of the last 30 days
@@ -117,11 +97,8 @@ pub async fn list_replays(
     Path(endpoint): Path<EndpointId>,
     List(paging, _): List<NoQuery>,
 ) -> Answer<Page<ReplayView>> {
-    let (replays, now) = (lists::replays(&reader.target(endpoint)?.org, endpoint), api.core.now());
-    let show_all = |replays: Vec<Replay>| async move {
-        Ok(replays.iter().map(|replay| show(replay, now)).collect())
-    };
-    paging.read("replays", &api.core.store, replays, show_all).await.map(Json)
+    let target = reader.target(endpoint)?;
+    paging.read("replays", |page| api.core.list_replays(target, page)).await
 }
 
 /// Read a replay
@@ -134,10 +111,5 @@ pub async fn get_replay(
     Path((endpoint, id)): Path<(EndpointId, ReplayId)>,
     _: NoQuery,
 ) -> Answer<ReplayView> {
-    let replay =
-        api.core.store.get::<Replay>(&reader.target(endpoint)?.org, &(endpoint, id)).await?;
-    replay
-        .and_then(|replay| show(&replay, api.core.now()))
-        .map(Json)
-        .ok_or_else(|| ApiError::not_found("replay"))
+    Ok(Json(api.core.replay(reader.target(endpoint)?, id).await?.into()))
 }

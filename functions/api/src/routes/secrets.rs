@@ -1,13 +1,9 @@
 //! Rotating an endpoint's secret.
 
-use std::time::Duration;
-
 use axum::Json;
 use axum::extract::State;
-use hookferry_domain::endpoint::Secret;
-use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
-use hookferry_domain::{EndpointId, check_range};
-use hookferry_web::{ApiError, Body, ErrorName, Path};
+use hookferry_domain::EndpointId;
+use hookferry_web::{Body, Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -43,23 +39,8 @@ pub async fn rotate_secret(
     Path(id): Path<EndpointId>,
     Body(rotation): Body<Rotation>,
 ) -> Answer<NewSecret> {
-    let (core, target) = (&api.core, writer.target(id)?);
-    let overlap = rotation.overlap_seconds.unwrap_or(target.policy.rotation_overlap_seconds);
-    let overlap = check_range("overlap_seconds", overlap, 0..=MAX_ROTATION_OVERLAP_SECONDS)?;
-    let signing = target.endpoint.secrets.signing();
-    let secret = Secret::new(signing, rotation.secret.as_deref(), core.random.key_material())?;
-
-    let rotated = core.edit_endpoint(&target.org, id, |endpoint, _| {
-        let rotated = endpoint.secrets.rotated(
-            secret.clone(),
-            Duration::from_secs(overlap.into()),
-            core.now(),
-        );
-        endpoint.secrets =
-            rotated.map_err(|error| ApiError::new(ErrorName::WebhookTooManySecrets, error))?;
-        endpoint.updated_at = core.now();
-        Ok::<_, ApiError>(())
-    });
-    let secrets = rotated.await?.ok_or_else(|| ApiError::not_found("webhook"))?.secrets;
+    let Rotation { secret, overlap_seconds } = rotation;
+    let secrets =
+        api.core.rotate_secret(writer.target(id)?, secret.as_deref(), overlap_seconds).await?;
     Ok(Json(NewSecret { secret: secrets.current.reveal(), public_key: secrets.public_key() }))
 }

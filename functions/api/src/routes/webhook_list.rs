@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::State;
-use hookferry_domain::health::Health;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -46,29 +45,21 @@ pub async fn list_webhooks(
     reader: Reader,
     List(paging, filter): List<EndpointFilter>,
 ) -> Answer<Page<EndpointView>> {
-    let endpoints: Vec<_> = reader
-        .settings
-        .endpoints()
-        .filter(|endpoint| filter.url.as_ref().is_none_or(|url| *url == endpoint.url.shown()))
-        .collect();
-    let ids: Vec<_> = endpoints.iter().map(|endpoint| endpoint.id).collect();
-    let health = api.core.store.get_many::<Health>(reader.org(), &ids).await?;
-
+    let states = api.core.list_endpoints(&reader.settings, filter.url.as_deref()).await?;
+    let total = states.len();
     let by_url = filter.sort == Some(SortBy::Url);
-    let rows = endpoints.into_iter().zip(health).map(|(endpoint, health)| {
+    let rows = states.into_iter().map(|state| {
+        let endpoint = &state.endpoint;
         // A space sorts before anything in a URL.
         let position = if by_url {
             format!("{} {}", endpoint.url.shown(), endpoint.id)
         } else {
             endpoint.id.to_string()
         };
-        (
-            position,
-            EndpointView::new(reader.org(), endpoint, &health.map(|h| h.value).unwrap_or_default()),
-        )
+        (position, EndpointView::from(state))
     });
     let list = if by_url { "webhooks-by-url" } else { "webhooks" };
     let mut page = paging.cut(list, rows.collect(), filter.order != Some(SortOrder::Asc))?;
-    page.total = (filter.include_total == Some(true)).then_some(ids.len());
+    page.total = (filter.include_total == Some(true)).then_some(total);
     Ok(Json(page))
 }

@@ -5,15 +5,10 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hookferry_domain::endpoint::{
-    Edit, Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
-};
-use hookferry_domain::health::Health;
+use hookferry_domain::endpoint::{Edit, Signing};
 use hookferry_domain::json::{RawJson, present};
-use hookferry_domain::organization::MAX_ENDPOINTS;
 use hookferry_domain::policy::EndpointPolicy;
 use hookferry_domain::{EndpointId, Invalid};
-use hookferry_ports::{Job, Task};
 use hookferry_web::{ApiError, Body, NoQuery, Path};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -21,7 +16,7 @@ use utoipa::ToSchema;
 
 use super::{Answer, AnswerWithStatus, NoContent, Reader, Writer};
 use crate::Api;
-use crate::views::{EndpointView, show_endpoint};
+use crate::views::EndpointView;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -38,7 +33,7 @@ pub struct NewEndpoint {
     secret: Option<String>,
     signing: Option<Signing>,
     /// JSON Pointers into the envelope, each with a scalar to equal or an object of `in`, `prefix`,
-    /// `exists`, `gt`, `gte`, `lt`, `lte`. All must hold.
+    /// `exists`, `gt`, `gte`, `lt`, `lte`, `contains`. All must hold.
     #[serde(rename = "match")]
     #[schema(value_type = Option<Object>)]
     conditions: Option<RawJson>,
@@ -127,32 +122,17 @@ pub async fn create_webhook(
         ..Edit::default()
     };
     check_allowed(&writer, &edit, new.filter)?;
-    let (core, org) = (&api.core, writer.org());
-    let (url, events) =
-        (EndpointUrl::parse(&new.url, &api.guard)?, Subscriptions::parse(&new.events)?);
-    let secret = Secret::new(
-        new.signing.unwrap_or_default(),
-        new.secret.as_deref(),
-        core.random.key_material(),
-    )?;
-    let endpoint = Endpoint::new(core.new_id(), url, events, Secrets::new(secret));
-    let endpoint = Endpoint {
-        updated_at: endpoint.updated_at,
-        ..endpoint.edited(&edit, &api.guard, core.new_id())?
+    let NewEndpoint { url, events, secret, signing, .. } = new;
+    let new = hookferry_service::NewEndpoint {
+        url,
+        events,
+        secret,
+        signing: signing.unwrap_or_default(),
+        edit,
     };
-
-    let created = core.set_endpoint(org, endpoint.id, |settings| {
-        if settings.endpoints().len() >= MAX_ENDPOINTS {
-            let problem =
-                format!("cannot be added: an organization has at most {MAX_ENDPOINTS} endpoints");
-            return Err(ApiError::from(Invalid::new("url", problem)));
-        }
-        Ok(Some(endpoint.clone()))
-    });
-    let endpoint = created.await?.ok_or_else(|| ApiError::not_found("organization"))?;
-    let secret = endpoint.secrets.current.reveal();
-    let endpoint = EndpointView::new(org, &endpoint, &Health::default());
-    Ok((StatusCode::CREATED, Json(CreatedEndpoint { endpoint, secret })))
+    let created = api.core.create_endpoint(writer.org(), new, &api.guard).await?;
+    let secret = created.endpoint.secrets.current.reveal();
+    Ok((StatusCode::CREATED, Json(CreatedEndpoint { endpoint: created.into(), secret })))
 }
 
 /// Read an endpoint
@@ -164,7 +144,7 @@ pub async fn get_webhook(
     Path(id): Path<EndpointId>,
     _: NoQuery,
 ) -> Answer<EndpointView> {
-    Ok(Json(show_endpoint(&api.core.store, reader.org(), &reader.target(id)?.endpoint).await?))
+    Ok(Json(api.core.endpoint_state(reader.org(), &reader.target(id)?.endpoint).await?.into()))
 }
 
 /// Change, pause or resume an endpoint
@@ -176,7 +156,7 @@ pub async fn update_webhook(
     Path(id): Path<EndpointId>,
     Body(changes): Body<EndpointChanges>,
 ) -> Answer<EndpointView> {
-    let (core, org, old) = (&api.core, writer.org(), &writer.target(id)?.endpoint);
+    let target = writer.target(id)?;
     let edit = Edit {
         url: changes.url,
         events: changes.events,
@@ -187,26 +167,11 @@ pub async fn update_webhook(
         policy: changes.policy.map(Option::unwrap_or_default),
     };
     check_allowed(&writer, &edit, changes.filter)?;
-    let edited = core.edit_endpoint(org, id, |endpoint, policy| {
-        *endpoint = endpoint.edited(&edit, &api.guard, core.new_id())?;
-        match changes.status {
-            Some(WantedStatus::Active) => endpoint.resume(core.new_id()),
-            Some(WantedStatus::Paused) => endpoint.pause(PauseReason::Manual, policy, core.now()),
-            None => {}
-        }
-        Ok::<_, ApiError>(())
+    let status = changes.status.map(|status| match status {
+        WantedStatus::Active => hookferry_service::WantedStatus::Active,
+        WantedStatus::Paused => hookferry_service::WantedStatus::Paused,
     });
-    let new = edited.await?.ok_or_else(|| ApiError::not_found("webhook"))?;
-
-    if new.health_reset != old.health_reset {
-        core.prompt_health(org, id).await?;
-    }
-    if new.retry_epoch != old.retry_epoch
-        && let Some(target) = core.target(org, id).await?
-    {
-        core.end_retries(&target, None).await?;
-    }
-    Ok(Json(show_endpoint(&core.store, org, &new).await?))
+    Ok(Json(api.core.update_endpoint(target, &edit, status, &api.guard).await?.into()))
 }
 
 /// Delete an endpoint
@@ -220,9 +185,6 @@ pub async fn delete_webhook(
     Path(id): Path<EndpointId>,
     _: NoQuery,
 ) -> NoContent {
-    let org = &writer.target(id)?.org;
-    let erase = Task::EraseEndpoint { org: org.clone(), endpoint: id, workers_ended: false };
-    api.core.enqueue_all([Job::Task(erase)]).await?;
-    api.core.set_endpoint(org, id, |_| Ok::<_, ApiError>(None)).await?;
+    api.core.delete_endpoint(writer.target(id)?).await?;
     Ok(axum::response::NoContent)
 }

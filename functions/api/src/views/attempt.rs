@@ -1,11 +1,9 @@
 use std::collections::BTreeMap;
 
-use hookferry_domain::attempt::{Attempt, Trigger};
+use hookferry_domain::attempt::Trigger;
 use hookferry_domain::exchange::{NoAnswer, Outcome};
-use hookferry_domain::{AttemptId, EventId, OrgRef};
-use hookferry_ports::Fault;
-use hookferry_service::Core;
-use hookferry_store::ResponseBody;
+use hookferry_domain::{AttemptId, EventId};
+use hookferry_service::LoggedAttempt;
 use hookferry_web::Stamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -43,21 +41,15 @@ pub struct AttemptView {
     /// Where no status came back.
     #[serde(skip_serializing_if = "Option::is_none")]
     failure_reason: Option<NoAnswer>,
+    /// Why no status came back, in words that the endpoint's owner can act on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
     attempted_at: Stamp,
 }
 
-/// Each attempt with its response body, or `None` if it has expired.
-pub async fn show_attempts(
-    core: &Core,
-    org: &OrgRef,
-    attempts: Vec<Attempt>,
-) -> Result<Vec<Option<AttemptView>>, Fault> {
-    let ids: Vec<_> = attempts.iter().filter(|a| a.has_body).map(|a| (a.event, a.id)).collect();
-    let mut bodies = core.store.get_many::<ResponseBody>(org, &ids).await?.into_iter();
-    let now = core.now();
-    let show = |attempt: Attempt| {
-        let body = if attempt.has_body { bodies.next().flatten() } else { None };
-        (now < attempt.expires_at).then(|| AttemptView {
+impl From<LoggedAttempt> for AttemptView {
+    fn from(LoggedAttempt { attempt, response_body }: LoggedAttempt) -> Self {
+        Self {
             id: attempt.id,
             event_id: attempt.event,
             event_type: attempt.event_type.to_string(),
@@ -66,11 +58,11 @@ pub async fn show_attempts(
             url: attempt.url,
             request_headers: attempt.headers,
             response_status_code: attempt.outcome.status(),
-            response_body: body.map(|body| body.value.text),
+            response_body,
             response_duration_ms: attempt.duration_ms,
             failure_reason: attempt.outcome.no_answer(),
+            error: attempt.error,
             attempted_at: Stamp(attempt.id.time()),
-        })
-    };
-    Ok(attempts.into_iter().map(show).collect())
+        }
+    }
 }

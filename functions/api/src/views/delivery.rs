@@ -1,9 +1,6 @@
 use hookferry_domain::delivery::{Delivery, DeliveryStatus, FailureReason};
-use hookferry_domain::event::Event;
 use hookferry_domain::exchange::NoAnswer;
-use hookferry_domain::{EndpointId, EventId, Time};
-use hookferry_service::Target;
-use hookferry_store::Stored;
+use hookferry_domain::{EndpointId, EventId};
 use hookferry_web::Stamp;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -66,21 +63,4 @@ impl From<Delivery> for DeliveryView {
             }),
         }
     }
-}
-
-/// The delivery as it reads now, or `None` if it has expired or been pruned.
-pub fn as_of_now(target: &Target, mut delivery: Delivery, now: Time) -> Option<Delivery> {
-    delivery.catch_up(target.at(now));
-    delivery.is_visible(now).then_some(delivery)
-}
-
-/// The stored record, or else the delivery that no worker has picked up yet.
-pub fn find_delivery(
-    target: &Target,
-    stored: Option<Stored<Delivery>>,
-    event: Option<&Event>,
-    now: Time,
-) -> Option<Stored<Delivery>> {
-    stored
-        .or_else(|| target.new_delivery(event.filter(|event| event.may_await_first_attempts(now))?))
 }

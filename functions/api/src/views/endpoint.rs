@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 
-use hookferry_domain::endpoint::{Endpoint, PauseReason, Signing};
-use hookferry_domain::health::{EndpointStatus, Health};
+use hookferry_domain::endpoint::{PauseReason, Signing};
+use hookferry_domain::health::EndpointStatus;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::EndpointPolicy;
-use hookferry_domain::{EndpointId, OrgId, OrgRef};
-use hookferry_ports::Fault;
-use hookferry_store::Store;
+use hookferry_domain::{EndpointId, OrgId};
+use hookferry_service::EndpointState;
 use hookferry_web::Stamp;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -21,7 +20,7 @@ pub struct EndpointView {
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
     events: Vec<String>,
-    pub status: EndpointStatus,
+    status: EndpointStatus,
     /// Always null; see `match`.
     #[schema(value_type = Option<Object>, required)]
     filter: (),
@@ -41,6 +40,9 @@ pub struct EndpointView {
     consecutive_failures: u64,
     #[schema(required)]
     failing_since: Option<Stamp>,
+    /// Set by a pause: a replay from this time brings back all that the endpoint missed, and clears it.
+    #[schema(required)]
+    missed_since: Option<Stamp>,
     #[schema(required)]
     paused_at: Option<Stamp>,
     #[schema(required)]
@@ -49,16 +51,16 @@ pub struct EndpointView {
     updated_at: Stamp,
 }
 
-impl EndpointView {
-    pub fn new(org: &OrgRef, endpoint: &Endpoint, health: &Health) -> Self {
-        let streak = health.streak(endpoint);
+impl From<EndpointState> for EndpointView {
+    fn from(EndpointState { organization, endpoint, health }: EndpointState) -> Self {
+        let streak = health.streak(&endpoint);
         Self {
             id: endpoint.id,
-            organization_id: org.id.clone(),
+            organization_id: organization,
             url: endpoint.url.shown(),
             description: endpoint.description.clone(),
             events: endpoint.events.patterns().to_vec(),
-            status: health.status(endpoint),
+            status: health.status(&endpoint),
             filter: (),
             conditions: endpoint.filter.clone().map(RawJson::from),
             headers: endpoint.headers.shown(),
@@ -68,19 +70,11 @@ impl EndpointView {
             policy: endpoint.policy.clone(),
             consecutive_failures: streak.failures,
             failing_since: streak.since().map(Stamp),
+            missed_since: endpoint.missed_since(streak.since()).map(Stamp),
             paused_at: endpoint.pause.map(|pause| Stamp(pause.at)),
             pause_reason: endpoint.pause.map(|pause| pause.reason),
             created_at: Stamp(endpoint.id.time()),
             updated_at: Stamp(endpoint.updated_at),
         }
     }
-}
-
-pub async fn show_endpoint(
-    store: &Store,
-    org: &OrgRef,
-    endpoint: &Endpoint,
-) -> Result<EndpointView, Fault> {
-    let health = store.get::<Health>(org, &endpoint.id).await?;
-    Ok(EndpointView::new(org, endpoint, &health.map(|health| health.value).unwrap_or_default()))
 }

@@ -4,6 +4,6 @@ mod attempt;
 mod delivery;
 mod endpoint;
 
-pub use attempt::{AttemptStatus, AttemptView, show_attempts};
-pub use delivery::{DeliveryView, as_of_now, find_delivery};
-pub use endpoint::{EndpointView, show_endpoint};
+pub use attempt::{AttemptStatus, AttemptView};
+pub use delivery::DeliveryView;
+pub use endpoint::EndpointView;

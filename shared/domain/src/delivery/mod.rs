@@ -2,17 +2,23 @@
 //!
 //! Jobs repeat, lag and overtake each other, so every change here first checks that it still
 //! applies, and changes nothing when it does not.
+//!
+//! A job names its [`Work`]. `lease` decides whether that work may be sent, `outcome` records how it
+//! went, `tickets` and `redelivery` add work that a person asked for, and `retention` ends it all.
 
-mod attempts;
+mod lease;
+mod outcome;
 mod redelivery;
 mod retention;
 mod tickets;
+mod work;
 
-pub use attempts::{Lease, Start, Work};
+pub use lease::{Lease, Start};
 pub use redelivery::NotRedeliverable;
 use serde::{Deserialize, Serialize};
-pub use tickets::{Claim, Ticket, TicketKind};
+pub use tickets::{Claim, Ending, Followed, Ticket, TicketKind};
 use utoipa::ToSchema;
+pub use work::Work;
 
 use self::tickets::Tickets;
 use crate::endpoint::Endpoint;
@@ -20,7 +26,7 @@ use crate::event::{Event, EventType, Expiry, Recipient, Retention};
 use crate::exchange::Outcome;
 use crate::json::is_default;
 use crate::policy::Policy;
-use crate::{AttemptId, EndpointId, EventId, Place, Time, derived_ulid};
+use crate::{AttemptId, EndpointId, EventId, Position, Time, derived_ulid};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
@@ -29,9 +35,10 @@ pub struct Delivery {
     #[serde(rename = "type")]
     pub event_type: EventType,
     pub state: State,
-    /// Counts `full` redeliveries. Each voids the jobs of the budgets before it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub budget: u32,
+    /// Counts `full` redeliveries. Each begins a fresh budget of attempts, and voids the jobs of
+    /// earlier generations.
+    #[serde(rename = "budget", default, skip_serializing_if = "is_default")]
+    pub generation: u32,
     pub attempts_used: u32,
     pub attempts_allowed: u32,
     pub attempts_total: u32,
@@ -44,9 +51,10 @@ pub struct Delivery {
     pub lease: Option<Lease>,
     #[serde(default, skip_serializing_if = "is_default")]
     tickets: Tickets,
+    /// The endpoint's [`Endpoint::retry_epoch`] when this generation began.
     #[serde(default, skip_serializing_if = "is_default")]
     retry_epoch: u32,
-    /// Its first attempt was put off, under a policy whose pauses would have to find it and end it.
+    /// The first attempt was put off, under a policy whose pauses have to find and end the delivery.
     #[serde(default, skip_serializing_if = "is_default")]
     put_off: bool,
     /// The event was published while the endpoint was paused.
@@ -111,7 +119,7 @@ impl Delivery {
             endpoint: recipient.endpoint,
             event_type: event.event_type.clone(),
             state: State::Waiting { due: published_at },
-            budget: 0,
+            generation: 0,
             attempts_used: 0,
             attempts_allowed: policy.attempts_allowed(),
             attempts_total: 0,
@@ -127,7 +135,9 @@ impl Delivery {
             event_retention: event.retention,
         };
         if recipient.paused {
-            delivery.fail(FailureReason::EndpointInactive, published_at, policy);
+            // An event's id can be older than the pause, and a replay starts from the pause.
+            let missed_at = published_at.max(recipient.paused_at.unwrap_or_default());
+            delivery.fail(FailureReason::EndpointInactive, missed_at, policy);
         }
         delivery
     }
@@ -163,16 +173,26 @@ impl Delivery {
     }
 
     /// Where a dead letter stands among the others, by when it failed.
-    pub fn dead_letter_place(&self) -> Option<Place> {
+    pub fn dead_letter_position(&self) -> Option<Position> {
         let State::Failed { at, .. } = self.state else { return None };
-        let parts = [self.event.to_string(), self.endpoint.to_string(), self.budget.to_string()];
-        Some(Place(derived_ulid(at, &parts.each_ref().map(String::as_str))))
+        let parts =
+            [self.event.to_string(), self.endpoint.to_string(), self.generation.to_string()];
+        Some(Position(derived_ulid(at, &parts.each_ref().map(String::as_str))))
+    }
+
+    /// When a pause made the delivery a dead letter, if no replay or redelivery has come upon it since.
+    pub fn missed_at(&self) -> Option<Time> {
+        let State::Failed { at, reason: FailureReason::EndpointInactive, .. } = self.state else {
+            return None;
+        };
+        let wanted = !self.payload_erased && !self.pruned;
+        (wanted && !self.tickets.any_issued_since(at)).then_some(at)
     }
 
     /// Undelivered after something went wrong. Such deliveries can be listed without reading the rest.
     pub fn is_troubled(&self) -> bool {
         match self.status() {
-            DeliveryStatus::Pending => self.budget > 0 || self.put_off,
+            DeliveryStatus::Pending => self.generation > 0 || self.put_off,
             DeliveryStatus::Retrying | DeliveryStatus::Failed => true,
             DeliveryStatus::Delivered => false,
         }

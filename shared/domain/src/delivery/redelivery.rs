@@ -1,8 +1,9 @@
 //! Sending one delivery again because a person asked.
 
 use super::{Context, Delivery, DeliveryStatus, State, Ticket, TicketKind, Work};
-use crate::ReplayId;
 use crate::policy::Redelivery;
+use crate::time::WORKER_LIFETIME;
+use crate::{ReplayId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotRedeliverable {
@@ -19,26 +20,36 @@ pub enum NotRedeliverable {
 }
 
 impl Delivery {
-    /// The work that a redelivery comes to. It changes nothing until [`Self::take_up`].
+    /// The work that a redelivery comes to. Nothing changes until [`Self::take_up`].
     pub fn plan_redelivery(
         &self,
         id: ReplayId,
         force: bool,
         context: Context,
     ) -> Result<Work, NotRedeliverable> {
-        let extra = |kind| Work::Extra(Ticket { id, kind, place: None });
+        let extra = |kind| Work::Extra(Ticket { id, kind, position: None });
         let work = match (self.status(), context.policy.redelivery) {
             _ if context.endpoint.is_paused() => return Err(NotRedeliverable::EndpointPaused),
             _ if self.payload_erased => return Err(NotRedeliverable::PayloadErased),
+            (DeliveryStatus::Pending, _) if self.may_lack_its_job(context.now) => Work::FIRST,
             (DeliveryStatus::Pending, _) => return Err(NotRedeliverable::Pending),
             (DeliveryStatus::Delivered, _) if !force => return Err(NotRedeliverable::Delivered),
             (DeliveryStatus::Delivered, _) => extra(TicketKind::Forced),
             (_, Redelivery::Single) => extra(TicketKind::Single),
-            (_, Redelivery::Full) => Work::Scheduled { budget: self.budget + 1, attempt: 0 },
+            (_, Redelivery::Full) => {
+                Work::Scheduled { generation: self.generation + 1, attempt: 0 }
+            }
         };
         let mut trial = self.clone();
         trial.take_up(&work, context);
         if trial.awaits(&work) { Ok(work) } else { Err(NotRedeliverable::TooManyWaiting) }
+    }
+
+    /// A publish that dies between storing its event and queueing the jobs leaves deliveries that no
+    /// worker ever touches. Their first job can be queued at no risk: a repeat sends nothing twice.
+    fn may_lack_its_job(&self, now: Time) -> bool {
+        let untouched = self.state == State::Waiting { due: self.event.time() };
+        untouched && self.lease.is_none() && self.event.time() + WORKER_LIFETIME <= now
     }
 
     /// Makes the change that a job was queued for. The request that queued the job and the job
@@ -47,7 +58,9 @@ impl Delivery {
         self.catch_up(context);
         match work {
             Work::Extra(ticket) => drop(self.claim(ticket, context.now)),
-            Work::Scheduled { budget, .. } if *budget == self.budget + 1 => self.restart(context),
+            Work::Scheduled { generation, .. } if *generation == self.generation + 1 => {
+                self.restart(context)
+            }
             Work::Scheduled { .. } => {}
         }
     }
@@ -58,7 +71,7 @@ impl Delivery {
             return;
         }
         self.state = State::Waiting { due: context.now };
-        self.budget += 1;
+        self.generation += 1;
         self.attempts_used = 0;
         self.attempts_allowed = context.policy.attempts_allowed();
         self.last_response = None;

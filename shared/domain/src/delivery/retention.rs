@@ -1,12 +1,21 @@
-//! How long a delivery lasts, and how long it needs its event.
+//! Three lifetimes, which a delivery's record has to keep apart:
+//!
+//! - how long the API shows the delivery: [`Delivery::is_visible`];
+//! - how long the table keeps its row, which is longer: [`Delivery::row_expiry`];
+//! - how long its event must be kept for it: [`Delivery::pin`].
+
+use std::time::Duration;
 
 use super::{Delivery, DeliveryStatus, State};
-use crate::Time;
 use crate::event::{Expiry, QUEUE_LIFETIME};
 use crate::time::HOUR;
+use crate::{ReplayId, Time};
+
+/// An attempt that is due this close to the end of its event's retention may well run after that end.
+const USUAL_LATENESS: Duration = HOUR.saturating_mul(12);
 
 impl Delivery {
-    /// When its retention ends, whatever replay attempt it may await. `None` once it is pruned.
+    /// When the policy's retention of the delivery ends. `None` once the delivery is pruned.
     pub fn retained_until(&self) -> Option<Expiry> {
         (!self.pruned).then_some(match self.state {
             State::Waiting { .. } => Expiry::Never,
@@ -15,50 +24,53 @@ impl Delivery {
         })
     }
 
-    /// The latest time that one of the attempts still to be made is due.
-    fn latest_due(&self) -> Option<Time> {
-        self.tickets.open().map(crate::ReplayId::time).chain(self.next_attempt_at()).max()
+    /// When the last of the attempts still to be made is due. A ticket is due when it is issued.
+    fn last_attempt_due(&self) -> Option<Time> {
+        self.tickets.open().map(ReplayId::time).chain(self.next_attempt_at()).max()
     }
 
-    fn expiry(&self) -> Expiry {
-        match self.latest_due() {
+    /// Invariant: a delivery never expires while it has an attempt to make.
+    fn visible_until(&self) -> Expiry {
+        match self.last_attempt_due() {
             Some(_) => Expiry::Never,
             None => self.retained_until().unwrap_or(Expiry::At(Time::EPOCH)),
         }
     }
 
     pub fn is_visible(&self, now: Time) -> bool {
-        !self.expiry().has_passed(now)
+        !self.visible_until().has_passed(now)
     }
 
-    /// The row outlasts its event's. Without it, the event's list of recipients would make an
-    /// expired or pruned delivery look new. It also outlasts the job that last changed it, which
-    /// needs it to queue what follows if it has to come again.
+    /// Invariant: the row outlasts the event's row and the delivery's last job. A recipient with no
+    /// row counts as not yet attempted, so an expired delivery would otherwise be sent again, and a
+    /// repeated job needs the row to queue what follows.
     pub fn row_expiry(&self) -> Expiry {
         let last_change = self.settled_at().max(self.attempts.last().map(|last| last.time()));
         let job_gone_at = last_change.map_or(Time::EPOCH, |at| at + QUEUE_LIFETIME);
         let event_gone_at = self.event_retention.row_kept_until(self.event);
-        self.expiry().max(Expiry::At(event_gone_at.max(job_gone_at)))
+        self.visible_until().max(Expiry::At(event_gone_at.max(job_gone_at)))
     }
 
-    /// Until when the delivery needs its event, if the event's own retention may not be enough.
-    /// Taking a hold rewrites the event, so an ordinary delivery takes none.
-    pub fn hold(&self) -> Option<Expiry> {
-        let retained_until = self.event_retention.0;
-        let row_kept_until = self.event_retention.row_kept_until(self.event);
-        let outlasts =
-            |due| due + 12 * HOUR > retained_until || due + QUEUE_LIFETIME > row_kept_until;
-        match self.state {
-            _ if self.latest_due().is_some_and(outlasts) => Some(Expiry::Never),
-            State::Waiting { .. } => None,
-            _ => self.retained_until().filter(|expiry| *expiry > Expiry::At(retained_until)),
+    /// Until when the event has to be kept for this delivery, if the event's own retention may not
+    /// be enough. A pin is written into the event's row, so an ordinary delivery has none.
+    pub fn pin(&self) -> Option<Expiry> {
+        if self.last_attempt_due().is_some_and(|due| self.may_outlast_event(due)) {
+            return Some(Expiry::Never);
         }
+        let settled_until = self.settled_at().and(self.retained_until());
+        settled_until.filter(|expiry| *expiry > Expiry::At(self.event_retention.0))
     }
 
-    /// Removes a dead letter, unless it awaits a replay attempt. Says whether it did.
+    /// Whether an attempt that is due then may find its event hidden, or its event's row gone.
+    fn may_outlast_event(&self, due: Time) -> bool {
+        due + USUAL_LATENESS > self.event_retention.0
+            || due + QUEUE_LIFETIME > self.event_retention.row_kept_until(self.event)
+    }
+
+    /// Removes a dead letter, unless it awaits a replay attempt. Says whether it was removed.
     pub fn prune(&mut self) -> bool {
-        let prunable =
-            self.status() == DeliveryStatus::Failed && !self.pruned && self.latest_due().is_none();
+        let is_dead_letter = self.status() == DeliveryStatus::Failed && !self.pruned;
+        let prunable = is_dead_letter && self.last_attempt_due().is_none();
         if prunable {
             self.pruned = true;
             self.last_response = None;

@@ -1,4 +1,4 @@
-//! Attempts outside the budget: a replay's, a `single` redelivery's, a forced one.
+//! Attempts outside the schedule: a replay's, a `single` redelivery's, a forced one.
 //!
 //! A delivery remembers each ticket that it was offered and what it made of it, so that a repeated
 //! job or an interrupted replay neither sends twice nor counts twice.
@@ -7,19 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{Delivery, DeliveryStatus};
 use crate::json::is_default;
-use crate::{Place, ReplayId, Time};
+use crate::{Position, ReplayId, Time};
 
 const MAX_OPEN: usize = 10;
 const MAX_REMEMBERED: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
-    /// The replay or redelivery that issued it.
+    /// The replay or redelivery that issued the ticket.
     pub id: ReplayId,
     pub kind: TicketKind,
-    /// Where a replay came upon the delivery. It comes upon it once for each failed attempt.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub place: Option<Place>,
+    /// Where a replay's walk came upon the delivery, which happens once for each failed attempt.
+    /// `None` if no walk did.
+    #[serde(rename = "place", default, skip_serializing_if = "is_default")]
+    pub position: Option<Position>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,8 +37,29 @@ pub enum TicketKind {
 pub enum Claim {
     Taken,
     Skipped,
-    /// The same replay has dealt with the delivery at another place.
+    /// The same replay has dealt with the delivery at another position.
     Seen,
+}
+
+/// How a ticket ended, unless its attempt had become needless.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Delivered,
+    Failed,
+    /// The endpoint was paused, so nothing was sent.
+    Paused,
+}
+
+/// What became of an attempt that a replay waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Followed {
+    /// `None` if the attempt was needless, or was made for another replay.
+    pub ending: Option<Ending>,
+    /// Where the replay's walk came upon the delivery. `None` if the delivery joined the replay late.
+    pub position: Option<Position>,
+    /// The replay took the delivery, and did not skip it.
+    pub taken: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,9 +73,14 @@ pub(super) struct Tickets {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Mark {
     id: ReplayId,
-    #[serde(default, skip_serializing_if = "is_default")]
-    place: Option<Place>,
+    #[serde(rename = "place", default, skip_serializing_if = "is_default")]
+    position: Option<Position>,
     fate: Fate,
+    /// The ticket whose attempt a replay waits for: its own, or the one that it was skipped for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    follows: Option<ReplayId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    ending: Option<Ending>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,24 +100,32 @@ impl Tickets {
         self.open().any(|open| open == id)
     }
 
-    pub fn close(&mut self, id: ReplayId) {
-        self.close_where(|open| open == id);
+    /// Whether any ticket but a dry run's was issued at `time` or later.
+    pub fn any_issued_since(&self, time: Time) -> bool {
+        let counts = |mark: &&Mark| mark.fate != Fate::Closed || mark.ending.is_some();
+        let latest = self.marks.iter().filter(counts).map(|mark| mark.id).chain(self.forgotten);
+        latest.max().is_some_and(|id| id.time() >= time)
     }
 
-    pub fn close_all(&mut self) {
-        self.close_where(|_| true);
-    }
-
-    fn close_where(&mut self, chosen: impl Fn(ReplayId) -> bool) {
-        for mark in self.marks.iter_mut().filter(|mark| mark.fate == Fate::Open && chosen(mark.id))
-        {
-            mark.fate = Fate::Closed;
+    pub fn close(&mut self, id: ReplayId, ending: Option<Ending>) {
+        if let Some(mark) = self.marks.iter_mut().find(|it| it.id == id && it.fate == Fate::Open) {
+            (mark.fate, mark.ending) = (Fate::Closed, ending);
         }
     }
 
+    pub fn close_all(&mut self) {
+        for id in Vec::from_iter(self.open()) {
+            self.close(id, None);
+        }
+    }
+
+    fn mark(&self, id: ReplayId) -> Option<&Mark> {
+        self.marks.iter().find(|mark| mark.id == id)
+    }
+
     fn recall(&self, ticket: &Ticket) -> Option<Claim> {
-        match self.marks.iter().find(|mark| mark.id == ticket.id) {
-            Some(mark) if mark.place != ticket.place => Some(Claim::Seen),
+        match self.mark(ticket.id) {
+            Some(mark) if mark.position != ticket.position => Some(Claim::Seen),
             Some(Mark { fate: Fate::Skipped, .. }) => Some(Claim::Skipped),
             Some(_) => Some(Claim::Taken),
             None => (Some(ticket.id) <= self.forgotten).then_some(Claim::Seen),
@@ -103,12 +138,15 @@ impl Tickets {
         {
             self.forgotten = self.forgotten.max(Some(self.marks.remove(oldest).id));
         }
-        self.marks.push(Mark { id: ticket.id, place: ticket.place, fate });
+        let awaited = if fate == Fate::Open { Some(ticket.id) } else { self.open().next() };
+        let follows = awaited.filter(|_| ticket.kind == TicketKind::Replay);
+        let Ticket { id, position, .. } = *ticket;
+        self.marks.push(Mark { id, position, fate, follows, ending: None });
     }
 }
 
 impl Delivery {
-    /// Takes or skips a ticket. Offered the same ticket again, it gives the same answer.
+    /// Takes or skips a ticket. The same ticket always gets the same answer.
     pub fn claim(&mut self, ticket: &Ticket, now: Time) -> Claim {
         if let Some(claim) = self.tickets.recall(ticket) {
             return claim;
@@ -134,6 +172,29 @@ impl Delivery {
         if self.tickets.recall(ticket).is_none() {
             self.tickets.remember(ticket, Fate::Skipped);
         }
+    }
+
+    /// The replays that wait, or have waited, for one of this delivery's attempts.
+    pub fn followers(&self) -> impl Iterator<Item = ReplayId> {
+        self.tickets.marks.iter().filter(|mark| mark.follows.is_some()).map(|mark| mark.id)
+    }
+
+    /// The followers that the delivery joined after their walk had passed it.
+    pub fn late_followers(&self) -> impl Iterator<Item = ReplayId> {
+        self.followers().filter(|id| self.tickets.mark(*id).is_some_and(|it| it.position.is_none()))
+    }
+
+    /// What became of the attempt that `replay` waits for. `None` until that attempt has ended.
+    pub fn followed_by(&self, replay: ReplayId) -> Option<Followed> {
+        let Some(own) = self.tickets.mark(replay) else { return Some(Followed::default()) };
+        let awaited = own.follows.and_then(|id| self.tickets.mark(id)).unwrap_or(own);
+        let taken = own.fate != Fate::Skipped;
+        let still_wanted = !self.payload_erased && self.status() != DeliveryStatus::Delivered;
+        let ending = awaited.ending.filter(|ending| match ending {
+            Ending::Paused => still_wanted,
+            Ending::Delivered | Ending::Failed => taken,
+        });
+        (awaited.fate != Fate::Open).then_some(Followed { ending, position: own.position, taken })
     }
 
     pub(super) fn allows(&self, ticket: &Ticket) -> bool {

@@ -3,6 +3,7 @@
 mod document;
 mod filter;
 mod headers;
+mod pause;
 mod secrets;
 mod subscriptions;
 mod url;
@@ -10,19 +11,20 @@ mod url;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 pub use self::document::Document;
 pub use self::filter::Filter;
 pub use self::headers::CustomHeaders;
+pub use self::pause::{Gap, Pause, PauseReason};
 pub use self::secrets::{Secret, Secrets, Signing, TooManySecrets};
 pub use self::subscriptions::Subscriptions;
 pub use self::url::EndpointUrl;
 use crate::guard::AddressGuard;
 use crate::invalid::optional_text;
 use crate::json::RawJson;
-use crate::policy::{EndpointPolicy, Policy};
-use crate::{AttemptId, EndpointId, Invalid, Time, Window, check_range};
+use crate::lenient::known_fields;
+use crate::policy::EndpointPolicy;
+use crate::{AttemptId, EndpointId, Invalid, Time, check_range};
 
 /// Stands for a password or a header's value wherever one would be shown.
 pub const MASK: &str = "********";
@@ -37,31 +39,25 @@ pub struct Endpoint {
     pub headers: CustomHeaders,
     pub rate_limit_per_second: Option<u32>,
     pub secrets: Secrets,
+    #[serde(deserialize_with = "known_fields")]
     pub policy: EndpointPolicy,
     pub pause: Option<Pause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
     /// How many pauses have ended retries. A delivery from an earlier epoch waits no more.
     pub retry_epoch: u32,
     pub retry_epoch_began: Time,
-    /// Attempts up to this place in the log no longer count toward health.
+    /// Attempts up to this position in the log no longer count toward health.
     pub health_reset: AttemptId,
     /// The last counted attempt failed, so a success has to prompt a look at health.
     pub failing: bool,
     pub updated_at: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pause {
-    pub at: Time,
-    pub reason: PauseReason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PauseReason {
-    Manual,
-    FailingTooLong,
-    TooManyFailures,
-    Gone,
+/// Where an endpoint's messages go.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    Url(&'a EndpointUrl),
 }
 
 /// What a person sets. `None` leaves a setting as it is, and `Some(None)` clears it.
@@ -89,6 +85,7 @@ impl Endpoint {
             secrets,
             policy: EndpointPolicy::default(),
             pause: None,
+            gap: None,
             retry_epoch: 0,
             retry_epoch_began: Time::EPOCH,
             health_reset: AttemptId::first_at(Time::EPOCH),
@@ -97,7 +94,7 @@ impl Endpoint {
         }
     }
 
-    /// `here` is the present, as a place in the attempt log.
+    /// `here` is the present, as a position in the attempt log.
     pub fn edited(
         &self,
         edit: &Edit,
@@ -137,36 +134,7 @@ impl Endpoint {
         Ok(edited)
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.pause.is_some()
-    }
-
-    /// An endpoint that is paused already keeps its time and reason.
-    pub fn pause(&mut self, reason: PauseReason, policy: &Policy, now: Time) {
-        if self.is_paused() {
-            return;
-        }
-        self.pause = Some(Pause { at: now, reason });
-        self.updated_at = now;
-        if policy.pause_ends_retries {
-            self.retry_epoch += 1;
-            self.retry_epoch_began = now;
-        }
-    }
-
-    /// Does nothing to an endpoint that is not paused, so it does not clear `degraded`.
-    pub fn resume(&mut self, here: AttemptId) {
-        if self.pause.take().is_some() {
-            self.health_reset = here;
-            self.updated_at = here.time();
-        }
-    }
-
-    /// Whether an outage of the operator's in this window may be what paused it.
-    pub fn was_paused_by_failures_in(&self, window: Window) -> bool {
-        self.pause.is_some_and(|pause| {
-            matches!(pause.reason, PauseReason::FailingTooLong | PauseReason::TooManyFailures)
-                && window.contains(pause.at)
-        })
+    pub fn destination(&self) -> Destination<'_> {
+        Destination::Url(&self.url)
     }
 }

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use crate::{EndpointId, EventId, Invalid, Time};
+use crate::request::MessageId;
+use crate::{EndpointId, Invalid, Time};
 
 const MAX_VALID_SECRETS: usize = 5;
 
@@ -175,8 +176,8 @@ impl Secrets {
     }
 
     /// The `webhook-signature` header: every valid secret signs, the newest first.
-    pub fn sign(&self, endpoint: EndpointId, event: EventId, body: &str, now: Time) -> String {
-        let prefix = format!("{event}.{}.", now.seconds());
+    pub fn sign(&self, endpoint: EndpointId, message: &MessageId, body: &str, now: Time) -> String {
+        let prefix = format!("{message}.{}.", now.seconds());
         let overlapping = self.retired.iter().filter(|old| now < old.until).map(|old| &old.secret);
         let valid = std::iter::once(&self.current).chain(overlapping);
         valid.map(|secret| secret.sign(endpoint, &prefix, body)).collect::<Vec<_>>().join(" ")

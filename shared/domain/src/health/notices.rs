@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Look, Streak};
 use crate::endpoint::PauseReason;
-use crate::time::{DAY, MINUTE};
+use crate::time::{DAY, WORKER_LIFETIME};
 use crate::{AttemptId, Time};
 
 const DEGRADATION_EMAILS_PER_DAY: u32 = 10;
@@ -14,8 +14,6 @@ const DEGRADATION_EMAILS_PER_DAY: u32 = 10;
 /// Past this many waiting, an endpoint flaps faster than it can be reported, and its episodes merge.
 const MAX_OWED: usize = 40;
 
-/// How long one worker has to send a notice before another may.
-const SENDING_TIME: Duration = MINUTE;
 const WAIT_AFTER_REFUSAL: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,15 +42,26 @@ pub struct Notice {
     pub change: Change,
     pub streak: Streak,
     pub at: Time,
-    /// When a worker may next take it. `None` until one has.
+    /// When a worker may next take the notice. `None` until one has.
     taken_until: Option<Time>,
+}
+
+impl Notice {
+    pub fn is_email(&self) -> bool {
+        self.channel != Channel::Operations
+    }
+
+    /// Whether a worker may take the notice.
+    pub fn is_free(&self, now: Time) -> bool {
+        self.taken_until <= Some(now)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Notices {
     owed: Vec<Notice>,
     issued: u64,
-    /// What was last announced, and for which place in the log.
+    /// What was last announced, and for which position in the log.
     degraded: bool,
     announced_through: Option<AttemptId>,
     email_day: i64,
@@ -60,10 +69,10 @@ pub struct Notices {
 }
 
 impl Notices {
-    /// Announces the state at a place in the log, unless an earlier look has been past it.
-    pub(super) fn announce_at(&mut self, place: AttemptId, streak: Streak, look: Look) {
-        if Some(place) > self.announced_through && streak.degraded != self.degraded {
-            self.announced_through = Some(place);
+    /// Announces the state at a position in the log, unless an earlier look has been past it.
+    pub(super) fn announce_at(&mut self, position: AttemptId, streak: Streak, look: Look) {
+        if Some(position) > self.announced_through && streak.degraded != self.degraded {
+            self.announced_through = Some(position);
             self.announce(streak, look);
         }
     }
@@ -91,10 +100,9 @@ impl Notices {
     pub(super) fn announce_pause(&mut self, reason: PauseReason, streak: Streak, look: Look) {
         // The pause email replaces this episode's degradation email, if that has not gone yet.
         self.owed.retain(|notice| {
-            let is_email = notice.channel != Channel::Operations;
             let same_episode =
                 notice.change == Change::Degraded && notice.streak.first == streak.first;
-            !(is_email && same_episode && notice.taken_until.is_none())
+            !(notice.is_email() && same_episode && notice.taken_until.is_none())
         });
         self.degraded = true;
         self.report(Change::Paused(reason), streak, look);
@@ -128,10 +136,10 @@ impl Notices {
         &self.owed
     }
 
-    /// Takes the oldest notice that no other worker is sending.
-    pub fn take(&mut self, now: Time) -> Option<Notice> {
-        let notice = self.owed.iter_mut().find(|notice| notice.taken_until <= Some(now))?;
-        notice.taken_until = Some(now + SENDING_TIME);
+    /// Takes the oldest notice of the `wanted` kind that no other worker is sending.
+    pub fn take(&mut self, wanted: fn(&Notice) -> bool, now: Time) -> Option<Notice> {
+        let notice = self.owed.iter_mut().find(|notice| wanted(notice) && notice.is_free(now))?;
+        notice.taken_until = Some(now + WORKER_LIFETIME);
         Some(notice.clone())
     }
 

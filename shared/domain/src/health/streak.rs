@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attempt::Attempt;
 use crate::endpoint::PauseReason;
-use crate::exchange::Outcome;
+use crate::exchange::{Outcome, OutcomeClass};
 use crate::json::is_default;
 use crate::policy::Policy;
 use crate::{AttemptId, Time};
@@ -38,25 +38,34 @@ impl From<&Policy> for Thresholds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
     Success(AttemptId),
-    Failure(AttemptId, Outcome, Thresholds),
+    Failure(Failure),
     /// A failed replay or `single` redelivery.
     Uncounted(AttemptId),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub id: AttemptId,
+    pub outcome: Outcome,
+    pub ended_at: Time,
+    pub thresholds: Thresholds,
+}
+
 impl From<&Attempt> for Entry {
     fn from(attempt: &Attempt) -> Self {
+        let Attempt { id, outcome, ended_at, .. } = *attempt;
         match attempt.thresholds {
-            _ if attempt.outcome.is_success() => Self::Success(attempt.id),
-            Some(thresholds) => Self::Failure(attempt.id, attempt.outcome, thresholds),
-            None => Self::Uncounted(attempt.id),
+            _ if outcome.is_success() => Self::Success(id),
+            Some(thresholds) => Self::Failure(Failure { id, outcome, ended_at, thresholds }),
+            None => Self::Uncounted(id),
         }
     }
 }
 
 impl Entry {
-    pub fn place(&self) -> AttemptId {
+    pub fn id(&self) -> AttemptId {
         match self {
-            Self::Success(place) | Self::Failure(place, ..) | Self::Uncounted(place) => *place,
+            Self::Success(id) | Self::Failure(Failure { id, .. }) | Self::Uncounted(id) => *id,
         }
     }
 }
@@ -65,6 +74,8 @@ impl Entry {
 pub struct Streak {
     pub failures: u64,
     pub first: Option<AttemptId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last: Option<AttemptId>,
     pub last_error: Option<Outcome>,
     pub degraded: bool,
 }
@@ -74,16 +85,16 @@ impl Streak {
         self.first.map(AttemptId::time)
     }
 
-    /// Adds the next entry, and says whether it pauses the endpoint.
+    /// Adds the next entry, and says which pause threshold the streak has reached, if any.
     pub(super) fn add(&mut self, entry: &Entry) -> Option<PauseReason> {
         if let Entry::Success(_) = entry {
             *self = Self::default();
         }
-        let Entry::Failure(place, outcome, thresholds) = *entry else { return None };
+        let Entry::Failure(Failure { id, outcome, thresholds, .. }) = *entry else { return None };
         self.failures += 1;
-        self.last_error = Some(outcome);
-        let failing_for = place.time().since(self.first.get_or_insert(place).time());
-        let pause = if thresholds.pause_on_410 && outcome == Outcome::Status(410) {
+        (self.last, self.last_error) = (Some(id), Some(outcome));
+        let failing_for = id.time().since(self.first.get_or_insert(id).time());
+        let pause = if thresholds.pause_on_410 && outcome.class() == OutcomeClass::Gone {
             Some(PauseReason::Gone)
         } else if thresholds.pause_after.is_some_and(|most| self.failures >= most.into()) {
             Some(PauseReason::TooManyFailures)

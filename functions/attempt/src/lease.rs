@@ -1,0 +1,98 @@
+//! Taking a delivery's lease, and giving it back unused.
+
+use std::sync::Arc;
+
+use hookferry_domain::Time;
+use hookferry_domain::delivery::{Delivery, Lease, Start, Work};
+use hookferry_domain::event::Event;
+use hookferry_domain::request::Outgoing;
+use hookferry_ports::{AttemptJob, Fault};
+use hookferry_service::Target;
+use hookferry_store::Stored;
+
+use crate::Attempts;
+
+/// A delivery whose lease this worker holds.
+pub(crate) struct Leased {
+    pub lease: Lease,
+    pub target: Arc<Target>,
+    pub delivery: Stored<Delivery>,
+}
+
+impl Attempts {
+    /// The lease and what to send under it. `None` once the job has been dealt with in another way.
+    pub(crate) async fn lease(
+        &self,
+        job: &AttemptJob,
+    ) -> Result<Option<(Leased, Outgoing)>, Fault> {
+        let core = &self.core;
+        if core.now() < job.due {
+            return self.queue(job, job.work.clone(), job.due).await.map(|()| None);
+        }
+        let Some(target) = core.target(&job.org, job.endpoint).await? else { return Ok(None) };
+        let (mut known, body) = self.load(job, &target).await?;
+        core.wait_for_gate(&target).await;
+
+        // A second round follows only once a dead worker's lease has been cleared away.
+        while let Some(delivery) = known {
+            // The endpoint is read after the attempt's start, so that the attempt follows every
+            // change that was acknowledged by then.
+            let attempt = core.new_id();
+            let Some(target) = core.target(&job.org, job.endpoint).await? else { break };
+            let start = |delivery: &mut Delivery| {
+                let context = target.at(core.now());
+                if body.is_none() {
+                    delivery.erase_payload(context);
+                }
+                delivery.start(&job.work, attempt, context)
+            };
+            let Some((delivery, start)) = core.update_delivery(&job.org, delivery, start).await?
+            else {
+                break;
+            };
+            known = match start {
+                Start::Send(lease) => {
+                    let message = body.map(|body| Outgoing { id: job.event.into(), body });
+                    return Ok(Some(Leased { lease, target, delivery }).zip(message));
+                }
+                Start::Later(due) => self.queue(job, job.work.clone(), due).await.map(|()| None)?,
+                Start::Nothing => self.follow_up(job, delivery).await.map(|()| None)?,
+                Start::Abandoned(lease) => {
+                    self.settle_abandoned(Leased { lease, target, delivery }).await?
+                }
+            };
+        }
+        Ok(None)
+    }
+
+    /// The job's delivery, and the body of its request unless the payload is gone.
+    async fn load(
+        &self,
+        job: &AttemptJob,
+        target: &Target,
+    ) -> Result<(Option<Stored<Delivery>>, Option<String>), Fault> {
+        let store = &self.core.store;
+        let event = store.get::<Event>(&job.org, &job.event).await?;
+        let body = event.as_ref().and_then(|event| event.body());
+        // A first attempt saves a read by assuming that the delivery has no row yet.
+        let delivery = match event.filter(|_| job.work == Work::FIRST) {
+            Some(event) => target.new_delivery(&event),
+            None => store.get(&job.org, &target.delivery_key(job.event)).await?,
+        };
+        Ok((delivery, body))
+    }
+
+    /// Gives the lease back, and has the job come again at `due`. No attempt is used up.
+    pub(crate) async fn postpone(
+        &self,
+        job: &AttemptJob,
+        leased: Leased,
+        due: Time,
+    ) -> Result<(), Fault> {
+        let Leased { lease, target, delivery } = leased;
+        let postpone =
+            |delivery: &mut Delivery| delivery.postpone(lease.attempt, due, &target.policy);
+        self.core.update_delivery(&job.org, delivery, postpone).await?;
+        self.queue(job, job.work.clone(), due).await
+    }
+}

@@ -1,0 +1,110 @@
+//! Seeing a replay's attempts through, after its walk has finished.
+
+use hookferry_domain::delivery::{Delivery, FailureReason, Followed};
+use hookferry_domain::operations::Report;
+use hookferry_domain::replay::{Replay, wait_between_checks};
+use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::{Span, Time};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_service::{Core, Target};
+use hookferry_store::{Order, Stored, Transaction, lists};
+
+use crate::Next;
+
+/// With the replay's own record, as many rows as a transaction takes.
+const PAGE: usize = 99;
+
+/// More dead letters than this after a window are taken to hold one that a pause made.
+const LATER_LETTERS_READ: usize = 500;
+
+/// How many followed deliveries a step found, and how many of their attempts had ended.
+struct Progress {
+    found: usize,
+    ended: usize,
+}
+
+pub async fn step(core: &Core, target: &Target, stored: Stored<Replay>) -> Result<Next, Fault> {
+    let mut replay = stored.value.clone();
+    if !replay.tally.reported {
+        report(core, target, &replay).await?;
+        replay.tally.reported = true;
+    }
+    let mut transaction = core.store.transaction();
+    let progress = count_ended(core, target, &mut replay, &mut transaction).await?;
+    if progress.found == 0 && !replay.tally.closed {
+        close_gap(core, target, &replay).await?;
+        replay.tally.closed = true;
+    }
+    if progress.ended == 0
+        && let Some(wanted) = next_check(&replay, &progress, core.now())
+        && let Some(delay) = replay.tally.reminder.set(wanted, core.now())
+    {
+        let task = Task::Replay { org: target.org.clone(), replay: stored.value.clone() };
+        core.enqueue(Job::Task(task), delay).await?;
+    }
+    if replay != stored.value || progress.ended > 0 {
+        transaction.save(&target.org, &stored, replay);
+    }
+    // A step that loses goes again: the winner may have read before this step's rows were there.
+    let has_lost = !transaction.commit().await?;
+    Ok(if has_lost || progress.ended > 0 { Next::STEP } else { Next::Done })
+}
+
+fn next_check(replay: &Replay, progress: &Progress, now: Time) -> Option<Time> {
+    if progress.found > 0 {
+        return Some(now + wait_between_checks(replay.id, now));
+    }
+    // A query may not yet show the row of a ticket that another worker is still writing.
+    let all_written_at = replay.finished_at? + WORKER_LIFETIME;
+    (replay.position.is_some() && now < all_written_at).then_some(all_written_at)
+}
+
+async fn report(core: &Core, target: &Target, replay: &Replay) -> Result<(), Fault> {
+    let (org, &Replay { id, endpoint, queued, skipped, .. }) = (&target.org, replay);
+    tracing::info!(organization_id = %org.id, webhook_id = %endpoint, replay_id = %id, queued, skipped, "replay finished");
+    match Report::replay_finished(org, replay) {
+        Some(report) => core.report(org, report).await,
+        None => Ok(()),
+    }
+}
+
+/// Counts a page of the attempts that have ended, and has `transaction` cross them off.
+async fn count_ended(
+    core: &Core,
+    target: &Target,
+    replay: &mut Replay,
+    transaction: &mut Transaction<'_>,
+) -> Result<Progress, Fault> {
+    let rows = core.store.first(lists::followed_deliveries(&target.org, replay), PAGE).await?;
+    let keys: Vec<_> = rows.iter().map(|row| target.delivery_key(row.event)).collect();
+    let deliveries = core.store.get_many::<Delivery>(&target.org, &keys).await?;
+    let (mut ended, mut stranded) = (0, Vec::new());
+    for (row, delivery) in rows.iter().zip(deliveries) {
+        let followed =
+            delivery.as_ref().map_or(Some(Followed::default()), |it| it.followed_by(replay.id));
+        let Some(followed) = followed else { continue };
+        stranded.extend(replay.tally(followed, delivery.and_then(|it| it.settled_at())));
+        transaction.remove(&target.org, row);
+        ended += 1;
+    }
+    if let Some(earliest) = stranded.into_iter().min() {
+        core.widen_gap(target, earliest).await?;
+    }
+    Ok(Progress { found: rows.len(), ended })
+}
+
+async fn close_gap(core: &Core, target: &Target, replay: &Replay) -> Result<(), Fault> {
+    if target.endpoint.gap.is_none() {
+        return Ok(());
+    }
+    let later = Span { since: Some(replay.window.until), until: None };
+    let later = lists::dead_letters(&target.org, Some(replay.endpoint), later);
+    let later =
+        core.store.scan(later, Order::OldestFirst, None).take_values(LATER_LETTERS_READ).await?;
+    let missed_later = later.len() == LATER_LETTERS_READ
+        || later.iter().any(|(_, letter)| {
+            letter.reason == FailureReason::EndpointInactive
+                && letter.position.time() > replay.window.until
+        });
+    core.edit_gap(target, |endpoint| endpoint.close_gap(replay, missed_later)).await
+}

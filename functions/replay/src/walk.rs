@@ -1,0 +1,111 @@
+//! Walking a replay's window: its failed attempts and dead letters together, oldest first.
+
+use std::collections::BTreeMap;
+
+use futures::future::try_join_all;
+use hookferry_domain::delivery::{Claim, Delivery, Work};
+use hookferry_domain::replay::{Replay, RunStatus};
+use hookferry_domain::{AttemptId, EventId, Position};
+use hookferry_ports::Fault;
+use hookferry_service::{Core, Target};
+use hookferry_store::{DeadLetter, Log, Order, Stored, lists};
+
+const PAGE: usize = 100;
+
+/// Offers a ticket to each delivery of the next page. A page that is walked again after a crash gets
+/// the same answers, so it counts the same and sends nothing twice.
+pub async fn page(core: &Core, target: &Target, replay: &mut Replay) -> Result<(), Fault> {
+    if replay.stop_if_paused(&target.endpoint, core.now()) {
+        return match replay.position.filter(|_| !replay.is_dry_run()) {
+            Some(reached) => core.widen_gap(target, reached.time()).await,
+            None => Ok(()),
+        };
+    }
+    let Page { selections, mut deliveries } = read_page(core, target, replay).await?;
+    let (mut taken, mut skipped) = (Vec::new(), Vec::new());
+    for (&position, event) in &selections {
+        // A delivery leaves the map at its first position, and is passed over at its later ones.
+        if let Some(delivery) = event.and_then(|event| deliveries.remove(&event)) {
+            let ticket = replay.ticket(Some(position));
+            let claim = delivery.value.clone().claim(&ticket, core.now());
+            match claim {
+                _ if !replay.count(position, claim, core.now()) => break,
+                Claim::Taken => taken.push((target, delivery, Work::Extra(ticket))),
+                Claim::Skipped => {
+                    let skip = move |delivery: &mut Delivery| delivery.skip(&ticket);
+                    skipped.push(core.update_delivery(&target.org, delivery, skip));
+                }
+                Claim::Seen => {}
+            }
+        }
+        replay.position = Some(position);
+    }
+    core.start_work(taken).await?;
+    try_join_all(skipped).await?;
+    if selections.len() < PAGE && replay.status != RunStatus::Finished {
+        replay.finish(core.now());
+    }
+    Ok(())
+}
+
+type Deliveries = BTreeMap<EventId, Stored<Delivery>>;
+
+struct Page {
+    /// The next positions in the window, each with the event that it selects, if it selects one.
+    selections: BTreeMap<Position, Option<EventId>>,
+    deliveries: Deliveries,
+}
+
+async fn read_page(core: &Core, target: &Target, replay: &Replay) -> Result<Page, Fault> {
+    let (store, org, window) = (&core.store, &target.org, replay.window.into());
+    let after = replay.position.map(|position| position.to_string());
+    let failures = lists::attempts(org, replay.endpoint, Log::Failures, window);
+    let failures =
+        store.scan(failures, Order::OldestFirst, after.as_deref()).take_values(PAGE).await?;
+    let letters = lists::dead_letters(org, Some(replay.endpoint), window);
+    let letters =
+        store.scan(letters, Order::OldestFirst, after.as_deref()).take_values(PAGE).await?;
+
+    let now = core.now();
+    let by_failures = failures
+        .iter()
+        .map(|(_, it)| (Position(it.id.0), (now < it.expires_at).then_some(it.event)));
+    let by_letters = letters.iter().map(|(_, it)| (it.position, Some(it.delivery.event)));
+    let both: BTreeMap<_, _> = by_failures.chain(by_letters).collect();
+    let mut selections: BTreeMap<_, _> = both.into_iter().take(PAGE).collect();
+
+    let keys: Vec<_> =
+        selections.values().flatten().map(|event| target.delivery_key(*event)).collect();
+    let found = store.get_many::<Delivery>(org, &keys).await?.into_iter().flatten();
+    let deliveries: Deliveries = found.map(|delivery| (delivery.event, delivery)).collect();
+
+    let letters = letters.into_iter().map(|(_, letter)| letter);
+    let letters: Vec<_> =
+        letters.filter(|letter| selections.contains_key(&letter.position)).collect();
+    let expired = with_expired_attempts(core, target, &letters, &deliveries).await?;
+    for letter in letters {
+        if !replay.selects_dead_letter(letter.reason, expired.contains(&letter.delivery.event)) {
+            selections.insert(letter.position, None);
+        }
+    }
+    Ok(Page { selections, deliveries })
+}
+
+/// The events of those dead letters whose retries ran out with an attempt that is no longer retained.
+async fn with_expired_attempts(
+    core: &Core,
+    target: &Target,
+    letters: &[DeadLetter],
+    deliveries: &Deliveries,
+) -> Result<Vec<EventId>, Fault> {
+    let dead = letters.iter().filter_map(|letter| deliveries.get(&letter.delivery.event));
+    let (events, attempts): (Vec<EventId>, Vec<AttemptId>) =
+        dead.filter_map(|it| Some((it.event, it.exhausting_attempt()?))).unzip();
+    let logged = core.store.find_failures(&target.org, target.endpoint.id, &attempts).await?;
+    let now = core.now();
+    let expired = events
+        .into_iter()
+        .zip(logged)
+        .filter(|(_, it)| it.as_ref().is_none_or(|it| it.expires_at <= now));
+    Ok(expired.map(|(event, _)| event).collect())
+}

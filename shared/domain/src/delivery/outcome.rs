@@ -1,0 +1,106 @@
+//! Recording how an attempt went.
+//!
+//! Invariant: a success always counts, however late it is recorded, because the receiver has the
+//! event. A failure moves the schedule on only if the delivery still awaited that very attempt.
+
+use super::{Context, Delivery, Ending, FailureReason, LastResponse, State, Work};
+use crate::AttemptId;
+use crate::attempt::Attempt;
+use crate::endpoint::Endpoint;
+use crate::exchange::EXCERPT_BYTES;
+
+/// How many attempts a delivery can show. Only repeated redelivery makes more.
+const ATTEMPTS_KEPT: usize = 100;
+
+impl Delivery {
+    /// Records an attempt, once. `chance`, uniform in `[0, 1)`, is for the retry's jitter.
+    pub fn record(
+        &mut self,
+        work: &Work,
+        attempt: &Attempt,
+        body: Option<&str>,
+        chance: f64,
+        context: Context,
+    ) {
+        self.release(attempt.id);
+        if !self.list_attempt(attempt.id) {
+            return;
+        }
+        self.keep_response(work, attempt, body);
+
+        let (succeeded, awaited) = (attempt.outcome.is_success(), self.awaits(work));
+        if let Work::Extra(ticket) = work {
+            let ending = if succeeded { Ending::Delivered } else { Ending::Failed };
+            self.tickets.close(ticket.id, Some(ending));
+        } else if *work == self.next_scheduled() {
+            self.attempts_used += 1;
+        }
+        if succeeded {
+            self.deliver(attempt, context);
+        } else if awaited && work.is_scheduled() {
+            self.schedule_retry(attempt, chance, context);
+        }
+        self.catch_up(context);
+    }
+
+    /// `false` if the attempt has been recorded before.
+    fn list_attempt(&mut self, attempt: AttemptId) -> bool {
+        let Err(index) = self.attempts.binary_search(&attempt) else { return false };
+        self.attempts.insert(index, attempt);
+        if self.attempts.len() > ATTEMPTS_KEPT {
+            self.attempts.remove(0);
+        }
+        self.attempts_total += 1;
+        true
+    }
+
+    /// The last response is a success's, or else that of the latest attempt of this generation.
+    fn keep_response(&mut self, work: &Work, attempt: &Attempt, body: Option<&str>) {
+        let is_void =
+            matches!(work, Work::Scheduled { generation, .. } if *generation != self.generation);
+        let is_latest = self.attempts.last() == Some(&attempt.id);
+        if attempt.outcome.is_success() || is_latest && !is_void {
+            // A response may quote the payload.
+            let body = body.filter(|_| !self.payload_erased);
+            self.last_response = Some(LastResponse {
+                at: attempt.id.time(),
+                outcome: attempt.outcome,
+                duration_ms: attempt.duration_ms,
+                excerpt: body
+                    .map(|body| body[..body.floor_char_boundary(EXCERPT_BYTES)].to_owned()),
+            });
+        }
+    }
+
+    fn deliver(&mut self, success: &Attempt, context: Context) {
+        if !matches!(self.state, State::Delivered { .. }) {
+            let expires_at = context.policy.delivered_expiry(self.event.time());
+            self.state = State::Delivered { at: success.ended_at, expires_at };
+        }
+    }
+
+    fn schedule_retry(&mut self, failure: &Attempt, chance: f64, context: Context) {
+        match context.policy.retry_at(failure, self.attempts_used, chance) {
+            Some(due) => self.state = State::Waiting { due },
+            None => self.fail(FailureReason::RetriesExhausted, failure.ended_at, context.policy),
+        }
+    }
+
+    /// Whether the delivery's attempts may bear on the endpoint's health. Only a success at the
+    /// first try on a healthy endpoint cannot.
+    pub fn may_affect_health(&self, endpoint: &Endpoint) -> bool {
+        let at_first_try =
+            self.attempts_total == 1 && matches!(self.state, State::Delivered { .. });
+        self.attempts_total > 0 && (endpoint.failing || !at_first_try)
+    }
+
+    /// The attempt that used up the retries, if one did.
+    pub fn exhausting_attempt(&self) -> Option<AttemptId> {
+        let State::Failed { at, reason: FailureReason::RetriesExhausted, .. } = self.state else {
+            return None;
+        };
+        // Once that attempt has dropped off the list, the oldest one that is left stands for it.
+        let before_failing = self.attempts.iter().rfind(|attempt| attempt.time() <= at);
+        before_failing.or(self.attempts.first()).copied()
+    }
+}

@@ -1,0 +1,111 @@
+//! Pausing and resuming an endpoint, and remembering what it has missed meanwhile.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Endpoint;
+use crate::policy::Policy;
+use crate::replay::Replay;
+use crate::{AttemptId, Time, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pause {
+    pub at: Time,
+    pub reason: PauseReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseReason {
+    Manual,
+    FailingTooLong,
+    TooManyFailures,
+    Gone,
+}
+
+/// The time for which an endpoint is owed a replay.
+///
+/// Invariant: a replay from `replayed_until` selects every event that a pause has kept from the
+/// receiver and that no replay has attempted since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    since: Time,
+    /// How far replays that stopped short have come, so that the one which goes on closes the gap.
+    replayed_until: Time,
+}
+
+impl Endpoint {
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_some()
+    }
+
+    /// An endpoint that is paused already keeps its time and reason.
+    pub fn pause(
+        &mut self,
+        reason: PauseReason,
+        failing_since: Option<Time>,
+        policy: &Policy,
+        now: Time,
+    ) {
+        if self.is_paused() {
+            return;
+        }
+        self.pause = Some(Pause { at: now, reason });
+        self.miss_from(failing_since.map_or(now, |since| since.min(now)));
+        self.updated_at = now;
+        if policy.pause_ends_retries {
+            self.retry_epoch += 1;
+            self.retry_epoch_began = now;
+        }
+    }
+
+    /// Does nothing to an endpoint that is not paused, so `degraded` is not cleared that way.
+    pub fn resume(&mut self, failing_since: Option<Time>, here: AttemptId) {
+        if let (Some(_), Some(since)) = (self.pause, self.missed_since(failing_since)) {
+            self.gap.get_or_insert(Gap { since, replayed_until: since });
+            self.pause = None;
+            self.health_reset = here;
+            self.updated_at = here.time();
+        }
+    }
+
+    /// Whether an outage of the operator's in this window may be what paused the endpoint.
+    pub fn was_paused_by_failures_in(&self, window: Window) -> bool {
+        self.pause.is_some_and(|pause| {
+            matches!(pause.reason, PauseReason::FailingTooLong | PauseReason::TooManyFailures)
+                && window.contains(pause.at)
+        })
+    }
+
+    /// Whether the pause that was in force at `time` is over.
+    pub fn was_resumed_after(&self, time: Time) -> bool {
+        self.pause.is_none_or(|pause| time < pause.at)
+    }
+
+    /// `failing_since` stands in for the gap of an endpoint that the first release paused.
+    pub fn missed_since(&self, failing_since: Option<Time>) -> Option<Time> {
+        let paused_since = self.pause.map(|pause| failing_since.unwrap_or(pause.at).min(pause.at));
+        self.gap.map(|gap| gap.since).or(paused_since)
+    }
+
+    /// Opens the gap at `time`, or widens it to reach back that far.
+    pub fn miss_from(&mut self, time: Time) {
+        let gap = self.gap.get_or_insert(Gap { since: time, replayed_until: time });
+        gap.since = gap.since.min(time);
+        gap.replayed_until = gap.replayed_until.min(time);
+    }
+
+    /// Narrows or closes the gap, once all of a replay's attempts have ended. `missed_later` says
+    /// that a pause made dead letters after the replay's window.
+    pub fn close_gap(&mut self, replay: &Replay, missed_later: bool) {
+        let Some((gap, covered)) = self.gap.as_mut().zip(replay.covered()) else { return };
+        if !covered.contains(gap.replayed_until) {
+            return;
+        }
+        gap.replayed_until = covered.until;
+        let paused_later = self.pause.is_some() || self.retry_epoch_began > covered.until;
+        if replay.next_since.is_none() && !missed_later && !paused_later {
+            self.gap = None;
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The operator's recovery, which replays a window for every endpoint.
+
+use serde::{Deserialize, Serialize};
+
+use crate::replay::{Replay, RunStatus};
+use crate::{EndpointId, ReplayId, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecoveryOptions {
+    pub resume_auto_paused: bool,
+    pub dry_run: bool,
+    /// No `until` was given, so a resumed endpoint's window runs on to the moment it is resumed.
+    pub open_ended: bool,
+}
+
+/// Starts a replay under its own id for every endpoint, and then adds up what they did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recovery {
+    pub id: ReplayId,
+    pub window: Window,
+    pub options: RecoveryOptions,
+    pub status: RunStatus,
+    /// Every replay has been started.
+    pub collecting: bool,
+    /// How far the recovery has come in the list of organizations.
+    pub after: Option<String>,
+    pub endpoints: u64,
+    pub resumed: u64,
+    pub queued: u64,
+}
+
+impl Recovery {
+    pub fn new(id: ReplayId, window: Window, options: RecoveryOptions) -> Self {
+        Self {
+            id,
+            window,
+            options,
+            status: RunStatus::Queued,
+            collecting: false,
+            after: None,
+            endpoints: 0,
+            resumed: 0,
+            queued: 0,
+        }
+    }
+
+    pub fn replay_for(&self, endpoint: EndpointId) -> Replay {
+        Replay { recovery: Some(self.options), ..Replay::new(self.id, endpoint, self.window, true) }
+    }
+
+    pub fn add(&mut self, replay: &Replay) {
+        self.endpoints += 1;
+        self.resumed += u64::from(replay.resumed);
+        self.queued += replay.queued;
+    }
+}

@@ -1,0 +1,28 @@
+//! Keeps a record that has to be looked at again to one delayed message at a time.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::time::SECOND;
+
+/// A message that is due this soon may be the one being handled, by a clock that is a little behind.
+const CLOCK_SKEW: Duration = SECOND;
+
+/// When the delayed message that was queued last will arrive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Reminder(Time);
+
+impl Reminder {
+    /// The delay of a message to queue, unless one will arrive by `wanted` anyway. The message has
+    /// to be queued before the record is stored, or a crash would leave a reminder that never comes.
+    pub fn set(&mut self, wanted: Time, now: Time) -> Option<Duration> {
+        if now + CLOCK_SKEW < self.0 && self.0 <= wanted {
+            return None;
+        }
+        self.0 = wanted;
+        Some(wanted.since(now))
+    }
+}

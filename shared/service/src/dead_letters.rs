@@ -1,0 +1,128 @@
+//! Failed deliveries: listing them, and redelivering or pruning them in bulk.
+
+use futures::future::try_join_all;
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::replay::DEAD_LETTERS_PER_CALL;
+use hookferry_domain::{EndpointId, Position, Span, Window};
+use hookferry_ports::Fault;
+use hookferry_store::{DeadLetter, Order, Stored, lists};
+use serde::{Deserialize, Serialize};
+
+use crate::{Core, Listed, PageRequest, Settings, Target};
+
+const WRITES_AT_ONCE: usize = 100;
+
+/// What a bulk call covers and how far it has come. A cursor carries all of this to the next call.
+#[derive(Serialize, Deserialize)]
+pub struct Sweep {
+    pub endpoint: Option<EndpointId>,
+    /// Bounds when the deliveries failed.
+    pub window: Window,
+    pub after: Option<Position>,
+}
+
+pub struct Swept {
+    /// How many dead letters were redelivered or pruned.
+    pub count: usize,
+    pub rest: Option<Sweep>,
+}
+
+impl Core {
+    pub async fn list_dead_letters(
+        &self,
+        settings: &Settings,
+        endpoint: Option<EndpointId>,
+        request: PageRequest,
+    ) -> Result<Listed<Delivery>, Fault> {
+        let load = |letters: Vec<DeadLetter>| async move {
+            let found = self.load_dead_letters(settings, &letters).await?;
+            Ok(found.into_iter().map(|found| Some(found?.1.value)).collect())
+        };
+        self.page(lists::dead_letters(settings.org(), endpoint, Span::default()), request, load)
+            .await
+    }
+
+    /// Skips those of paused endpoints.
+    pub async fn redeliver_dead_letters(
+        &self,
+        settings: &Settings,
+        sweep: Sweep,
+    ) -> Result<Swept, Fault> {
+        let (letters, rest) = self.next_dead_letters(settings, sweep).await?;
+        let mut count = 0;
+        for letters in letters.chunks(WRITES_AT_ONCE) {
+            let mut requests = Vec::new();
+            for (target, delivery) in
+                self.load_dead_letters(settings, letters).await?.into_iter().flatten()
+            {
+                if let Ok(work) =
+                    delivery.plan_redelivery(self.new_id(), false, target.at(self.now()))
+                {
+                    requests.push((target, delivery, work));
+                }
+            }
+            count += self.start_work(requests).await?.len();
+        }
+        Ok(Swept { count, rest })
+    }
+
+    /// Keeps any that awaits a replay attempt.
+    pub async fn prune_dead_letters(
+        &self,
+        settings: &Settings,
+        sweep: Sweep,
+    ) -> Result<Swept, Fault> {
+        let (letters, rest) = self.next_dead_letters(settings, sweep).await?;
+        let mut count = 0;
+        for letters in letters.chunks(WRITES_AT_ONCE) {
+            let mut updates = Vec::new();
+            for (target, delivery) in
+                self.load_dead_letters(settings, letters).await?.into_iter().flatten()
+            {
+                let position = delivery.dead_letter_position();
+                let prune = move |delivery: &mut Delivery| {
+                    delivery.dead_letter_position() == position && delivery.prune()
+                };
+                updates.push(self.update_delivery(&target.org, delivery, prune));
+            }
+            count +=
+                try_join_all(updates).await?.iter().flatten().filter(|(_, pruned)| *pruned).count();
+        }
+        Ok(Swept { count, rest })
+    }
+
+    /// One call's dead letters, oldest first, and the sweep for those after them.
+    async fn next_dead_letters(
+        &self,
+        settings: &Settings,
+        sweep: Sweep,
+    ) -> Result<(Vec<DeadLetter>, Option<Sweep>), Fault> {
+        let listing = lists::dead_letters(settings.org(), sweep.endpoint, sweep.window.into());
+        let after = sweep.after.map(|position| position.to_string());
+        let mut scan = self.store.scan(listing, Order::OldestFirst, after.as_deref());
+        let found = scan.take_values(DEAD_LETTERS_PER_CALL + 1).await?;
+        let has_more = found.len() > DEAD_LETTERS_PER_CALL;
+        let letters =
+            Vec::from_iter(found.into_iter().take(DEAD_LETTERS_PER_CALL).map(|(_, it)| it));
+        let rest = Sweep { after: letters.last().map(|last| last.position), ..sweep };
+        Ok((letters, has_more.then_some(rest)))
+    }
+
+    /// The delivery behind each entry, if it is still that dead letter and can still be seen.
+    async fn load_dead_letters<'a>(
+        &self,
+        settings: &'a Settings,
+        letters: &[DeadLetter],
+    ) -> Result<Vec<Option<(&'a Target, Stored<Delivery>)>>, Fault> {
+        let keys: Vec<_> = letters.iter().map(|letter| letter.delivery).collect();
+        let deliveries = self.store.get_many::<Delivery>(settings.org(), &keys).await?;
+        let now = self.now();
+        let check = |(letter, delivery): (&DeadLetter, Option<Stored<Delivery>>)| {
+            let delivery = delivery.filter(|it| {
+                it.dead_letter_position() == Some(letter.position) && it.is_visible(now)
+            })?;
+            Some((&**settings.target(delivery.endpoint)?, delivery))
+        };
+        Ok(letters.iter().zip(deliveries).map(check).collect())
+    }
+}

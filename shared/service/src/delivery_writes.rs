@@ -1,0 +1,144 @@
+//! Changing deliveries.
+
+use futures::future::try_join_all;
+use hookferry_domain::delivery::{Delivery, Work};
+use hookferry_domain::event::{Event, Expiry};
+use hookferry_domain::operations::Report;
+use hookferry_domain::{OrgRef, Span};
+use hookferry_ports::{AttemptJob, Fault, Job, Metric, Task};
+use hookferry_store::{DeliveryKey, Order, Stored, Transaction, lists};
+
+use crate::{Core, Target};
+
+const ENDED_PER_STEP: usize = 100;
+
+impl Core {
+    /// As [`Self::update`], and keeps the delivery's pin on its event in step.
+    pub async fn update_delivery<T>(
+        &self,
+        org: &OrgRef,
+        known: Stored<Delivery>,
+        change: impl Fn(&mut Delivery) -> T,
+    ) -> Result<Option<(Stored<Delivery>, T)>, Fault> {
+        let save = |old: Stored<Delivery>, new: Delivery| async move {
+            let mut transaction = self.store.transaction();
+            self.move_pin(&mut transaction, org, &old, new.pin()).await?;
+            let saved = transaction.save(org, &old, new);
+            if !transaction.commit().await? {
+                return Ok(None);
+            }
+            let was_dead = old.is_written() && old.failure_reason().is_some();
+            if saved.failure_reason().is_some() && !was_dead {
+                self.metrics.count(Metric::DeliveriesFailed);
+            }
+            Ok(Some(saved))
+        };
+        self.update_by(known, change, save).await
+    }
+
+    /// Deletes a delivery's record, unless it has changed, and lets go of its event.
+    pub async fn remove_delivery(
+        &self,
+        org: &OrgRef,
+        delivery: &Stored<Delivery>,
+    ) -> Result<bool, Fault> {
+        let mut transaction = self.store.transaction();
+        self.move_pin(&mut transaction, org, delivery, None).await?;
+        transaction.remove(org, delivery);
+        transaction.commit().await
+    }
+
+    async fn move_pin(
+        &self,
+        transaction: &mut Transaction<'_>,
+        org: &OrgRef,
+        delivery: &Stored<Delivery>,
+        pin: Option<Expiry>,
+    ) -> Result<(), Fault> {
+        // What a paused endpoint missed has its pin from the start, before the delivery has a row.
+        let may_be_pinned_already = !delivery.is_written() && delivery.missed;
+        let moves = pin != delivery.pin().filter(|_| delivery.is_written());
+        if (moves || may_be_pinned_already)
+            && let Some(event) = self.store.get::<Event>(org, &delivery.event).await?
+            && event.pins.get(&delivery.endpoint) != pin.as_ref()
+        {
+            let mut pinned = event.value.clone();
+            pinned.pins.remove(&delivery.endpoint);
+            pinned.pins.extend(pin.map(|pin| (delivery.endpoint, pin)));
+            transaction.save(org, &event, pinned);
+        }
+        Ok(())
+    }
+
+    /// Starts work that a person asked for, and returns the deliveries as they then are. The jobs go
+    /// first and make the same change, so a crash in between strands nothing.
+    pub async fn start_work(
+        &self,
+        requests: Vec<(&Target, Stored<Delivery>, Work)>,
+    ) -> Result<Vec<Option<Delivery>>, Fault> {
+        let due = self.now();
+        let mut jobs = Vec::new();
+        for (target, delivery, work) in &requests {
+            let DeliveryKey { endpoint, event } = target.delivery_key(delivery.event);
+            if work.sends() {
+                let (org, work) = (target.org.clone(), work.clone());
+                jobs.push(Job::Attempt(AttemptJob { org, endpoint, event, work, due }));
+            }
+        }
+        self.enqueue_all(jobs).await?;
+        let mut updates = Vec::new();
+        for (target, delivery, work) in requests {
+            let take_up =
+                move |delivery: &mut Delivery| delivery.take_up(&work, target.at(self.now()));
+            updates.push(self.update_delivery(&target.org, delivery, take_up));
+        }
+        let updated = try_join_all(updates).await?;
+        Ok(updated.into_iter().map(|update| update.map(|(delivery, ())| delivery.value)).collect())
+    }
+
+    /// Does what a dead letter calls for, and nothing for any other delivery. Safe to repeat.
+    pub async fn follow_failure(
+        &self,
+        target: &Target,
+        delivery: Stored<Delivery>,
+    ) -> Result<(), Fault> {
+        if let Some(report) = Report::delivery_failed(&target.org, &delivery) {
+            self.report(&target.org, report).await?;
+        }
+        self.join_passed_replay(target, delivery).await
+    }
+
+    /// Stores a change that may fail a waiting delivery, and follows the failure if so. After a crash
+    /// in between, the delivery's own job does that when it comes due.
+    pub(crate) async fn end_delivery(
+        &self,
+        target: &Target,
+        delivery: Stored<Delivery>,
+        change: impl Fn(&mut Delivery),
+    ) -> Result<(), Fault> {
+        let was_waiting = delivery.next_attempt_at().is_some();
+        match self.update_delivery(&target.org, delivery, change).await? {
+            Some((delivery, ())) if was_waiting => self.follow_failure(target, delivery).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// After a pause that ends retries, writes down one page of the deliveries that the pause ended,
+    /// and queues a task for the rest. They read as failed anyway, but only a row is a dead letter.
+    pub async fn end_retries(&self, target: &Target, after: Option<&str>) -> Result<(), Fault> {
+        let (org, endpoint) = (&target.org, target.endpoint.id);
+        let troubled = lists::troubled_deliveries(org, endpoint, Span::default());
+        let page =
+            self.store.scan(troubled, Order::NewestFirst, after).take(ENDED_PER_STEP).await?;
+        let keys: Vec<DeliveryKey> = page.iter().map(|entry| entry.value).collect();
+        let catch_up = |delivery: &mut Delivery| delivery.catch_up(target.at(self.now()));
+        let mut updates = Vec::new();
+        for delivery in self.store.get_many(org, &keys).await?.into_iter().flatten() {
+            updates.push(self.end_delivery(target, delivery, catch_up));
+        }
+        try_join_all(updates).await?;
+        let after = page.get(ENDED_PER_STEP - 1).map(|last| last.position().to_owned());
+        let rest = after.is_some().then(|| Task::EndRetries { org: org.clone(), endpoint, after });
+        self.enqueue_all(rest.map(Job::Task)).await
+    }
+}

@@ -1,0 +1,182 @@
+//! Creating, reading, changing and deleting endpoints.
+
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use hookferry_domain::endpoint::{
+    Edit, Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
+};
+use hookferry_domain::guard::AddressGuard;
+use hookferry_domain::health::{EndpointStatus, Health};
+use hookferry_domain::organization::MAX_ENDPOINTS;
+use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
+use hookferry_domain::{EndpointId, Invalid, OrgId, OrgRef, check_range};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_store::{UnhealthyEndpoint, lists};
+
+use crate::{Core, Error, Listed, PageRequest, Settings, Target};
+
+const NOT_FOUND: Error = Error::NotFound("webhook");
+
+/// All that is shown of an endpoint.
+pub struct EndpointState {
+    pub organization: OrgId,
+    pub endpoint: Endpoint,
+    pub health: Health,
+}
+
+pub struct NewEndpoint {
+    pub url: String,
+    pub events: Vec<String>,
+    pub signing: Signing,
+    /// A secret that the receiver already has.
+    pub secret: Option<String>,
+    /// The optional settings.
+    pub edit: Edit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WantedStatus {
+    Active,
+    Paused,
+}
+
+impl Core {
+    pub async fn create_endpoint(
+        &self,
+        org: &OrgRef,
+        new: NewEndpoint,
+        guard: &AddressGuard,
+    ) -> Result<EndpointState, Error> {
+        let (url, events) =
+            (EndpointUrl::parse(&new.url, guard)?, Subscriptions::parse(&new.events)?);
+        let secret = Secret::new(new.signing, new.secret.as_deref(), self.random.key_material())?;
+        let bare = Endpoint::new(self.new_id(), url, events, Secrets::new(secret));
+        let endpoint = Endpoint {
+            updated_at: bare.updated_at,
+            ..bare.edited(&new.edit, guard, self.new_id())?
+        };
+
+        let created = self.set_endpoint(org, endpoint.id, |settings| {
+            if settings.endpoints().len() >= MAX_ENDPOINTS {
+                let problem = format!(
+                    "cannot be added: an organization has at most {MAX_ENDPOINTS} endpoints"
+                );
+                return Err(Error::from(Invalid::new("url", problem)));
+            }
+            Ok(Some(endpoint.clone()))
+        });
+        let endpoint = created.await?.ok_or(Error::NotFound("organization"))?;
+        Ok(EndpointState { organization: org.id.clone(), endpoint, health: Health::default() })
+    }
+
+    pub async fn endpoint_state(
+        &self,
+        org: &OrgRef,
+        endpoint: &Endpoint,
+    ) -> Result<EndpointState, Fault> {
+        let health = self.health(org, endpoint.id).await?.value;
+        Ok(EndpointState { organization: org.id.clone(), endpoint: endpoint.clone(), health })
+    }
+
+    /// Oldest first. With `url`, only those that show exactly that URL.
+    pub async fn list_endpoints(
+        &self,
+        settings: &Settings,
+        url: Option<&str>,
+    ) -> Result<Vec<EndpointState>, Fault> {
+        let wanted = |endpoint: &&Endpoint| url.is_none_or(|url| url == endpoint.url.shown());
+        let endpoints: Vec<_> = settings.endpoints().filter(wanted).collect();
+        let ids: Vec<_> = endpoints.iter().map(|endpoint| endpoint.id).collect();
+        let health = self.store.get_many::<Health>(settings.org(), &ids).await?;
+        let states = endpoints.into_iter().zip(health).map(|(endpoint, health)| EndpointState {
+            organization: settings.org().id.clone(),
+            endpoint: endpoint.clone(),
+            health: health.map(|health| health.value).unwrap_or_default(),
+        });
+        Ok(states.collect())
+    }
+
+    /// The endpoints of all organizations that have one of the `wanted` statuses, other than `active`.
+    pub async fn list_unhealthy_endpoints(
+        &self,
+        wanted: &[EndpointStatus],
+        request: PageRequest,
+    ) -> Result<Listed<EndpointState>, Fault> {
+        let load_one = |UnhealthyEndpoint { org, endpoint }| async move {
+            let Some(target) = self.target(&org, endpoint).await? else { return Ok(None) };
+            let state = self.endpoint_state(&org, &target.endpoint).await?;
+            Ok(wanted.contains(&state.health.status(&state.endpoint)).then_some(state))
+        };
+        let load = |listed: Vec<UnhealthyEndpoint>| try_join_all(listed.into_iter().map(load_one));
+        self.page(lists::unhealthy_endpoints(), request, load).await
+    }
+
+    /// Edits the endpoint, and pauses or resumes it.
+    pub async fn update_endpoint(
+        &self,
+        target: &Target,
+        edit: &Edit,
+        status: Option<WantedStatus>,
+        guard: &AddressGuard,
+    ) -> Result<EndpointState, Error> {
+        let Target { org, endpoint: old, .. } = target;
+        let health = self.health(org, old.id).await?;
+        let edited = self.edit_endpoint(org, old.id, |endpoint, policy| {
+            let failing_since = health.streak(endpoint).since();
+            *endpoint = endpoint.edited(edit, guard, self.new_id())?;
+            match status {
+                Some(WantedStatus::Active) => endpoint.resume(failing_since, self.new_id()),
+                Some(WantedStatus::Paused) => {
+                    endpoint.pause(PauseReason::Manual, failing_since, policy, self.now())
+                }
+                None => {}
+            }
+            Ok::<_, Error>(())
+        });
+        let new = edited.await?.ok_or(NOT_FOUND)?;
+
+        if new.health_reset != old.health_reset {
+            self.prompt_health(org, new.id).await?;
+        }
+        if new.retry_epoch != old.retry_epoch
+            && let Some(target) = self.target(org, new.id).await?
+        {
+            self.end_retries(&target, None).await?;
+        }
+        Ok(EndpointState { organization: org.id.clone(), endpoint: new, health: health.value })
+    }
+
+    /// Without `overlap_seconds`, the policy says how long the present secret goes on signing.
+    pub async fn rotate_secret(
+        &self,
+        target: &Target,
+        brought: Option<&str>,
+        overlap_seconds: Option<u32>,
+    ) -> Result<Secrets, Error> {
+        let overlap = overlap_seconds.unwrap_or(target.policy.rotation_overlap_seconds);
+        let overlap = check_range("overlap_seconds", overlap, 0..=MAX_ROTATION_OVERLAP_SECONDS)?;
+        let overlap = Duration::from_secs(overlap.into());
+        let signing = target.endpoint.secrets.signing();
+        let secret = Secret::new(signing, brought, self.random.key_material())?;
+
+        let rotated = self.edit_endpoint(&target.org, target.endpoint.id, |endpoint, _| {
+            endpoint.secrets = endpoint.secrets.rotated(secret.clone(), overlap, self.now())?;
+            endpoint.updated_at = self.now();
+            Ok::<_, Error>(())
+        });
+        Ok(rotated.await?.ok_or(NOT_FOUND)?.secrets)
+    }
+
+    /// The endpoint's records are erased in the background.
+    pub async fn delete_endpoint(&self, target: &Target) -> Result<(), Fault> {
+        let (org, endpoint) = (&target.org, target.endpoint.id);
+        let erase = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: false };
+        self.enqueue_all([Job::Task(erase)]).await?;
+        self.remove_endpoint(org, endpoint).await
+    }
+
+    pub async fn remove_endpoint(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
+        self.set_endpoint(org, endpoint, |_| Ok(None)).await.map(drop)
+    }
+}

@@ -1,0 +1,34 @@
+//! Why a use case was not carried out. Each API puts these in its own words.
+
+use std::time::Duration;
+
+use hookferry_domain::delivery::NotRedeliverable;
+use hookferry_domain::endpoint::TooManySecrets;
+use hookferry_domain::{Invalid, OrgId};
+use hookferry_ports::Fault;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error("There is no such {0}.")]
+    NotFound(&'static str),
+    #[error(transparent)]
+    NotRedeliverable(#[from] NotRedeliverable),
+    #[error(transparent)]
+    TooManySecrets(#[from] TooManySecrets),
+    #[error("This idempotency key was already used for a different request.")]
+    KeyReused,
+    #[error("The organization {0} receives operational events. Unmark it first.")]
+    OperationsTaken(OrgId),
+    #[error(
+        "The organization has used its {quota} replays for today. The count starts again at midnight UTC."
+    )]
+    ReplayQuotaUsedUp { quota: u64, resets_in: Duration },
+    #[error(
+        "The endpoint's rate limit is used up by its deliveries. Try again, or queue the test."
+    )]
+    RateLimited,
+}

@@ -1,0 +1,64 @@
+//! Reading events.
+
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::event::{Event, EventHeading, EventType};
+use hookferry_domain::{EventId, OrgRef, Span};
+use hookferry_ports::Fault;
+use hookferry_store::lists;
+
+use crate::{Core, Error, Listed, PageRequest, Settings};
+
+const NOT_FOUND: Error = Error::NotFound("event");
+
+pub struct EventFilter {
+    pub event_type: Option<EventType>,
+    pub tag: Option<String>,
+    /// Bounds when the events were accepted.
+    pub span: Span,
+}
+
+impl Core {
+    pub async fn list_events(
+        &self,
+        org: &OrgRef,
+        filter: EventFilter,
+        request: PageRequest,
+    ) -> Result<Listed<EventHeading>, Fault> {
+        let now = self.now();
+        let show = |event: EventHeading| {
+            let wanted =
+                filter.event_type.as_ref().is_none_or(|wanted| *wanted == event.event_type);
+            (wanted && !event.expiry().has_passed(now)).then_some(event)
+        };
+        let Some(tag) = &filter.tag else {
+            return self.filtered_page(lists::events(org, filter.span), request, show).await;
+        };
+        let load = |ids: Vec<EventId>| async move {
+            let events = self.store.event_headings(org, &ids).await?;
+            Ok(events.into_iter().map(|event| show(event?)).collect())
+        };
+        self.page(lists::tagged_events(org, tag, filter.span), request, load).await
+    }
+
+    /// The event, and those of its deliveries that have neither expired nor lost their endpoint.
+    pub async fn event(
+        &self,
+        settings: &Settings,
+        id: EventId,
+    ) -> Result<(Event, Vec<Delivery>), Error> {
+        let event = self.store.get::<Event>(settings.org(), &id).await?.ok_or(NOT_FOUND)?.value;
+        let targets: Vec<_> =
+            event.recipients.iter().filter_map(|to| settings.target(to.endpoint)).collect();
+        let keys: Vec<_> = targets.iter().map(|target| target.delivery_key(id)).collect();
+        let stored = self.store.get_many(settings.org(), &keys).await?;
+        let now = self.now();
+        let current = targets.into_iter().zip(stored).filter_map(|(target, stored)| {
+            target.as_of(stored.or_else(|| target.unattempted_delivery(&event, now))?.value, now)
+        });
+        let deliveries: Vec<Delivery> = current.collect();
+        if event.expiry().has_passed(now) && deliveries.is_empty() {
+            return Err(NOT_FOUND);
+        }
+        Ok((event, deliveries))
+    }
+}

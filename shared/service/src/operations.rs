@@ -1,0 +1,32 @@
+//! Operational events, for the one organization that receives them.
+
+use hookferry_domain::OrgRef;
+use hookferry_domain::operations::Report;
+use hookferry_ports::Fault;
+use hookferry_store::{OperationsReceiver, Operator};
+
+use crate::Core;
+
+impl Core {
+    /// The organization that is told about `subject`. None is told about itself, or a failing
+    /// endpoint of its own would feed on its own failures.
+    pub async fn operations_receiver(&self, subject: &OrgRef) -> Result<Option<OrgRef>, Fault> {
+        let load = |_| async {
+            let stored = self.store.get::<OperationsReceiver>(&Operator, &()).await?;
+            Ok(stored.map(|stored| stored.value.0))
+        };
+        let receiver = self.cached(&self.caches.operations, &(), load).await?;
+        Ok(receiver.filter(|receiver| receiver != subject))
+    }
+
+    /// Publishes an operational event about `subject`, if some organization receives them.
+    pub async fn report(&self, subject: &OrgRef, report: Report) -> Result<(), Fault> {
+        let Some(receiver) = self.operations_receiver(subject).await? else { return Ok(()) };
+        let Some(settings) = self.settings(&receiver.id).await?.filter(|s| *s.org() == receiver)
+        else {
+            return Ok(());
+        };
+        let published = self.store_draft(&settings, report.id, report.draft).await?;
+        self.enqueue_all(published.jobs).await
+    }
+}

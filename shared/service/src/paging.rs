@@ -1,0 +1,71 @@
+//! Reading one page of a list.
+
+use hookferry_ports::Fault;
+use hookferry_store::{Listing, Order};
+use serde::de::DeserializeOwned;
+
+use crate::Core;
+
+/// A filter looks at no more rows than this for one page, which is why a page may be short.
+const MAX_ROWS_READ: usize = 400;
+const ROWS_PER_READ: usize = 100;
+
+/// Lists run newest first.
+pub struct PageRequest {
+    /// The position to go on from, which is left out.
+    pub from: Option<String>,
+    /// Toward newer rows.
+    pub backward: bool,
+    pub limit: usize,
+}
+
+pub struct Listed<T> {
+    /// Each position that was looked at, from the request's outward, with its row if that is wanted.
+    /// More than `limit` are wanted if another page follows.
+    pub rows: Vec<(String, Option<T>)>,
+    /// The list goes on after the last of `rows`, or may.
+    pub has_more: bool,
+}
+
+impl Core {
+    /// `load` turns a run of the listing's values into rows, one for each, with `None` for those
+    /// that are not wanted.
+    pub(crate) async fn page<V, T, F>(
+        &self,
+        listing: Listing<V>,
+        request: PageRequest,
+        load: impl Fn(Vec<V>) -> F,
+    ) -> Result<Listed<T>, Fault>
+    where
+        V: DeserializeOwned,
+        F: Future<Output = Result<Vec<Option<T>>, Fault>>,
+    {
+        let order = if request.backward { Order::OldestFirst } else { Order::NewestFirst };
+        let mut scan = self.store.scan(listing, order, request.from.as_deref());
+        let mut rows: Vec<(String, Option<T>)> = Vec::new();
+        // One row more than fits shows whether there is a next page.
+        let mut count = request.limit + 1;
+        loop {
+            let (positions, values): (Vec<_>, Vec<_>) =
+                scan.take_values(count).await?.into_iter().unzip();
+            let has_more = positions.len() == count;
+            rows.extend(positions.into_iter().zip(load(values).await?));
+            let wanted = rows.iter().filter(|(_, row)| row.is_some()).count();
+            if !has_more || wanted > request.limit || rows.len() >= MAX_ROWS_READ {
+                return Ok(Listed { rows, has_more });
+            }
+            count = ROWS_PER_READ;
+        }
+    }
+
+    /// A page of the listing's own values: those of which `show` makes a row.
+    pub(crate) async fn filtered_page<V: DeserializeOwned, T>(
+        &self,
+        listing: Listing<V>,
+        request: PageRequest,
+        show: impl Fn(V) -> Option<T>,
+    ) -> Result<Listed<T>, Fault> {
+        let load = |values: Vec<V>| std::future::ready(Ok(values.into_iter().map(&show).collect()));
+        self.page(listing, request, load).await
+    }
+}
