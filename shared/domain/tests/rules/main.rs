@@ -1,11 +1,17 @@
-//! The rules that can be checked with no storage and no clock: parsers, limits and the guard.
+//! The rules, checked with no storage and no clock.
 
+mod delivery;
 mod filter;
+mod fixtures;
 mod guard;
+mod health;
 mod ids;
 mod input;
+mod replay;
+mod reply;
 mod retry_after;
 mod signatures;
+mod tickets;
 mod time;
 mod url;
 

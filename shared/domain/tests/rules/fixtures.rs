@@ -1,0 +1,113 @@
+//! An endpoint, its policy and one delivery, on a clock that the test sets.
+
+use std::time::Duration;
+
+use hookferry_domain::attempt::Attempt;
+use hookferry_domain::delivery::{Context, Delivery, Lease, Start, Work};
+use hookferry_domain::endpoint::{
+    Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
+};
+use hookferry_domain::event::{Draft, EventType};
+use hookferry_domain::exchange::{Exchange, Reply};
+use hookferry_domain::policy::{Policy, Preset};
+use hookferry_domain::request::LoggedRequest;
+use hookferry_domain::{AttemptId, Time, Ulid, ulid_at};
+
+pub const START: Time = Time::from_millis(1_800_000_000_000);
+
+pub fn at(seconds: u64) -> Time {
+    START + Duration::from_secs(seconds)
+}
+
+pub fn id<Id: From<Ulid>>(time: Time) -> Id {
+    ulid_at(time, 1).into()
+}
+
+pub fn endpoint() -> Endpoint {
+    let url = EndpointUrl::parse("https://example.com/", &Default::default()).unwrap();
+    let secrets = Secrets::new(Secret::new(Signing::Hmac, None, [0; 32]).unwrap());
+    Endpoint::new(id(START), url, Subscriptions::parse(&["*".to_owned()]).unwrap(), secrets)
+}
+
+pub struct Scene {
+    pub endpoint: Endpoint,
+    pub policy: Policy,
+    pub delivery: Delivery,
+    pub now: Time,
+}
+
+impl Scene {
+    pub fn new(preset: Preset) -> Self {
+        let (endpoint, policy) = (endpoint(), preset.policy());
+        let event = Draft::test(EventType::parse("type", "a").unwrap()).accept(id(START), &policy);
+        let delivery = Delivery::new(&event, &(&endpoint).into(), &policy);
+        Self { endpoint, policy, delivery, now: START }
+    }
+
+    /// Lets a millisecond pass, so that no two attempts share an id, and changes the delivery.
+    pub fn act<T>(&mut self, change: impl FnOnce(&mut Delivery, Context) -> T) -> T {
+        self.now = self.now + Duration::from_millis(1);
+        change(
+            &mut self.delivery,
+            Context { endpoint: &self.endpoint, policy: &self.policy, now: self.now },
+        )
+    }
+
+    pub fn start(&mut self, work: &Work) -> Start {
+        self.act(|delivery, context| delivery.start(work, id::<AttemptId>(context.now), context))
+    }
+
+    #[track_caller]
+    pub fn lease(&mut self, work: &Work) -> Lease {
+        match self.start(work) {
+            Start::Send(lease) => lease,
+            other => panic!("{work:?} came to {other:?}"),
+        }
+    }
+
+    pub fn finish(&mut self, lease: &Lease, status: u16) {
+        let exchange = Exchange {
+            request: LoggedRequest { url: String::new(), headers: Default::default() },
+            reply: Reply::Answered {
+                status,
+                content_type: None,
+                retry_after: None,
+                body: b"quote".into(),
+            },
+            sent_at: lease.attempt.time(),
+            ended_at: self.now,
+        };
+        let (attempt, body) = Attempt::log(lease, exchange, &self.delivery, &self.policy);
+        self.act(|delivery, context| {
+            delivery.record(&lease.work, &attempt, body.as_deref(), 0.5, context)
+        });
+    }
+
+    #[track_caller]
+    pub fn attempt(&mut self, work: &Work, status: u16) {
+        let lease = self.lease(work);
+        self.finish(&lease, status);
+    }
+
+    /// Makes the next attempt of the schedule, when it is due.
+    #[track_caller]
+    pub fn attempt_when_due(&mut self, status: u16) {
+        self.now = self.now.max(self.delivery.next_attempt_at().unwrap());
+        let (generation, attempt) = (self.delivery.generation, self.delivery.attempts_used);
+        self.attempt(&Work::Scheduled { generation, attempt }, status);
+    }
+
+    pub fn exhaust(&mut self) {
+        while self.delivery.next_attempt_at().is_some() {
+            self.attempt_when_due(500);
+        }
+    }
+
+    pub fn pause(&mut self) {
+        self.endpoint.pause(PauseReason::Manual, None, &self.policy, self.now);
+    }
+
+    pub fn resume(&mut self) {
+        self.endpoint.resume(None, id(self.now));
+    }
+}

@@ -1,0 +1,92 @@
+//! Attempts outside the schedule.
+
+use hookferry_domain::delivery::TicketKind::{DryRun, Forced, Replay, Single};
+use hookferry_domain::delivery::{Claim, Ending, Start, Ticket, TicketKind, Work};
+use hookferry_domain::policy::Preset::Brief;
+use proptest::prelude::*;
+
+use crate::fixtures::{START, Scene, at, id};
+
+fn ticket(number: u64, kind: TicketKind) -> Ticket {
+    Ticket { id: id(at(number)), kind, position: Some(id(START)) }
+}
+
+fn dead_letter() -> Scene {
+    let mut scene = Scene::new(Brief);
+    scene.exhaust();
+    scene
+}
+
+fn claim(scene: &mut Scene, ticket: &Ticket) -> Claim {
+    scene.delivery.claim(ticket, scene.now)
+}
+
+#[test]
+fn each_kind_is_taken_or_skipped_by_the_deliverys_state() {
+    let (taken, skipped) = (Claim::Taken, Claim::Skipped);
+    // As a dead letter, awaiting another ticket, and delivered.
+    let table = [
+        (Replay, [taken, skipped, skipped]),
+        (DryRun, [taken, skipped, skipped]),
+        (Single, [taken, taken, skipped]),
+        (Forced, [taken, taken, taken]),
+    ];
+    for (kind, claims) in table {
+        let mut scenes = [dead_letter(), dead_letter(), Scene::new(Brief)];
+        claim(&mut scenes[1], &ticket(1, Single));
+        scenes[2].attempt_when_due(200);
+        assert_eq!(scenes.map(|mut scene| claim(&mut scene, &ticket(2, kind))), claims, "{kind:?}");
+    }
+}
+
+#[test]
+fn a_replay_that_comes_upon_a_delivery_again_has_seen_it() {
+    let mut scene = dead_letter();
+    let elsewhere = Ticket { position: Some(id(at(9))), ..ticket(1, Replay) };
+    let claims = [ticket(1, Replay), ticket(1, Replay), elsewhere].map(|it| claim(&mut scene, &it));
+    assert_eq!(claims, [Claim::Taken, Claim::Taken, Claim::Seen]);
+}
+
+#[test]
+fn a_replay_learns_how_the_attempt_that_it_waited_for_ended() {
+    // The ending for the replay that took the delivery, and for one that skipped it meanwhile.
+    let table = [
+        (Some(200), [Some(Ending::Delivered), None]),
+        (Some(500), [Some(Ending::Failed), None]),
+        (None, [Some(Ending::Paused), Some(Ending::Paused)]),
+    ];
+    for (answer, endings) in table {
+        let (mut scene, tickets) = (dead_letter(), [1, 2].map(|number| ticket(number, Replay)));
+        tickets.iter().for_each(|ticket| _ = claim(&mut scene, ticket));
+        assert!(tickets.iter().all(|ticket| scene.delivery.followed_by(ticket.id).is_none()));
+        let work = Work::Extra(tickets[0].clone());
+        match answer {
+            Some(status) => scene.attempt(&work, status),
+            None => {
+                scene.pause();
+                assert_eq!(scene.start(&work), Start::Nothing);
+            }
+        }
+        assert_eq!(tickets.map(|it| scene.delivery.followed_by(it.id).unwrap().ending), endings);
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    /// There are more tickets than a delivery remembers.
+    #[test]
+    fn no_ticket_is_sent_twice_or_moves_the_schedule(numbers in prop::collection::vec(0..40_u64, 0..120)) {
+        let (mut scene, mut sent) = (dead_letter(), Vec::new());
+        let before = (scene.delivery.state, scene.delivery.attempts_used);
+        for number in numbers {
+            let work = Work::Extra(ticket(number, [Replay, Single, DryRun][number as usize % 3]));
+            if let Start::Send(lease) = scene.start(&work) {
+                prop_assert!(!sent.contains(&number) && work.sends());
+                sent.push(number);
+                scene.finish(&lease, 500);
+            }
+        }
+        prop_assert_eq!((scene.delivery.state, scene.delivery.attempts_used), before);
+    }
+}
