@@ -15,6 +15,8 @@ pub struct Ledger {
     pub asks: Vec<Ask>,
     /// The replays and recoveries that were accepted: who may read each, and where.
     pub tasks: Vec<(Client, String)>,
+    /// The deliveries that were found pending with the queues empty, likewise.
+    pub unqueued: Vec<(Client, String)>,
 }
 
 /// An organization, from its creation to its deletion. Its successor has the same id.
@@ -38,6 +40,7 @@ pub struct Policy {
     pub svix_headers: bool,
     pub degrade_after_failures: usize,
     pub pause_after_failures: Option<usize>,
+    pub pause_after_seconds: Option<u32>,
     pub delivered_retention_days: u32,
 }
 

@@ -78,6 +78,7 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     // Getting everything back has to work in the same weather.
     let also_troubled = weather.set_in(&world, !seed, narrate);
     users.mend_endpoints().await?;
+    users.redeliver_unqueued().await?;
     let replayed_at = users.replay_everything().await?;
     world.drain().await;
     audit().check_replayed(replayed_at)?;

@@ -10,12 +10,21 @@ pub enum Mood {
     Healthy,
     Slow,
     Flaky,
+    /// Slow to succeed and quick to fail, so that its failures are logged first.
+    Erratic,
     Down,
 }
 
 impl Mood {
     pub fn random(dice: &SeededRandom) -> Self {
-        dice.choose([Self::Healthy, Self::Slow, Self::Flaky, Self::Flaky, Self::Down])
+        dice.choose([
+            Self::Healthy,
+            Self::Slow,
+            Self::Flaky,
+            Self::Flaky,
+            Self::Erratic,
+            Self::Down,
+        ])
     }
 
     pub fn responder(self, seed: u64) -> impl FnMut(&Request) -> Answer + Send + 'static {
@@ -26,6 +35,10 @@ impl Mood {
                 Answer::status(204).after(request.timeout * dice.within(5..12) as u32 / 10)
             }
             Self::Flaky if dice.happens(0.5) => Answer::status(200).after(dice.duration(SECOND)),
+            Self::Erratic if dice.happens(0.5) => {
+                Answer::status(200).after(request.timeout * 9 / 10)
+            }
+            Self::Erratic => Answer::status(503),
             Self::Flaky | Self::Down => failure(&dice, request),
         }
     }

@@ -12,7 +12,7 @@ use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Email, Item, Job, Key, Write};
 use serde::de::DeserializeOwned;
 
-use crate::world::{Call, Effect, Run};
+use crate::world::{Call, Effect, Function, Run};
 use crate::{World, lock};
 
 #[derive(Clone, Default)]
@@ -32,6 +32,10 @@ pub struct Trace {
     pub organizations: BTreeMap<String, Organization>,
     /// Jobs that touched a partition of an organization that is not theirs to touch.
     pub trespasses: Vec<String>,
+    /// How often each publishing request wrote each event's row, by the run's number.
+    pub event_writes: BTreeMap<(u64, Key), usize>,
+    /// The jobs that waited for the mail service.
+    pub mailers: Vec<Job>,
 }
 
 /// The name of the organization's collection that a row is in.
@@ -61,7 +65,10 @@ impl Trace {
         rows.iter().for_each(|row| self.note_owner(run, row));
         match call {
             Call::Request(_) => self.senders.push(run.clone()),
-            Call::Mail(email) if applied => self.emails.push((now, email.clone())),
+            Call::Mail(email) => {
+                self.mailers.extend(run.job.clone());
+                self.emails.extend(applied.then(|| (now, email.clone())));
+            }
             Call::Write(writes) if applied => {
                 for write in writes {
                     if let Write::Put(row, _) = write {
@@ -82,6 +89,9 @@ impl Trace {
             }
             "successes" | "failures" => {
                 self.logged.entry(run.number).or_insert_with(|| (now, decode(row)));
+            }
+            "events" if run.function == Function::Ingest => {
+                *self.event_writes.entry((run.number, row.key.clone())).or_default() += 1;
             }
             "deliveries" => drop(self.deliveries.insert(row.key.clone(), row.clone())),
             "endpoints" => {

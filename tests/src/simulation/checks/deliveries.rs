@@ -118,9 +118,11 @@ impl Audit<'_> {
                 self.was_paused_since(owed.endpoint, owed.publication.asked)
             }
             FailureReason::RetriesExhausted => {
-                let budget = owed.record.map_or(0, |record| record.budget);
+                let generation = owed.record.map_or(0, |record| record.generation);
                 let attempt = self.tenant(owed.endpoint).policy.retry_delays_seconds.len() as u32;
-                owed.requests.iter().any(|it| it.work == Some(Work::Scheduled { budget, attempt }))
+                owed.requests
+                    .iter()
+                    .any(|it| it.work == Some(Work::Scheduled { generation, attempt }))
             }
         };
         ensure!("a delivery fails only for the reason it gives", is_true, "{owed}");
@@ -163,13 +165,44 @@ impl Audit<'_> {
         Ok(())
     }
 
+    /// What a pause kept from a receiver lies after the endpoint's `missed_since` until it is sent.
+    pub(super) async fn check_missed_since(&self) -> Checked {
+        for owed in self.owed(&self.delivery_records()) {
+            let ended = owed
+                .record
+                .filter(|it| it.failure_reason() == Some(FailureReason::EndpointInactive));
+            let Some(missed_at) = ended.and_then(Delivery::settled_at) else { continue };
+            if owed.is_waived()
+                || owed.has_arrived()
+                || owed.requests.iter().any(|it| it.received.at >= missed_at)
+            {
+                continue;
+            }
+            let path = format!("/v1/webhooks/{}", owed.endpoint.id);
+            let shown = self.tenant(owed.endpoint).client.get(&path).await.expect(200);
+            let since =
+                shown["missed_since"].as_str().map(|time| time.parse::<Time>().expect("a time"));
+            let is_covered = since.is_some_and(|since| since <= missed_at);
+            ensure!("missed_since covers what was missed", is_covered, "{since:?}: {owed}");
+        }
+        Ok(())
+    }
+
+    /// Not even an event whose publish died before it was queued, once a person has asked for it.
+    pub(super) async fn check_nothing_pending(&self) -> Checked {
+        for (client, path) in &self.ledger.unqueued {
+            let shown = client.get(path).await.json;
+            ensure!("a stored event can be sent", shown["status"] != "pending", "{shown}");
+        }
+        Ok(())
+    }
+
     /// After replays over all time, begun at `began`, to receivers that work.
     pub fn check_replayed(&self, began: Time) -> Checked {
         for owed in self.owed(&self.delivery_records()) {
             let mut attempts = owed.requests.iter().filter_map(|sent| sent.logged.as_ref());
             let selected = attempts.any(|(at, it)| *at < began && self.world.now() < it.expires_at)
-                || owed.record.and_then(Delivery::failure_reason)
-                    == Some(FailureReason::EndpointInactive);
+                || owed.record.and_then(Delivery::failure_reason).is_some();
             let holds = !selected || owed.has_arrived() || owed.is_waived();
             ensure!("a replay brings back what was missed", holds, "{owed}");
         }

@@ -4,6 +4,7 @@ use hookferry_domain::Time;
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::delivery::Work;
 use hookferry_domain::endpoint::PauseReason;
+use hookferry_ports::QueueName;
 use serde_json::Value;
 
 use super::{Audit, Checked, ensure};
@@ -19,6 +20,8 @@ impl Audit<'_> {
             let to_owner = about.is_some_and(|it| email.to == [self.tenant(it).owner.as_str()]);
             ensure!("nothing crosses organizations", to_owner, "{email:?}");
         }
+        let look = self.trace.mailers.iter().find(|job| job.queue() == QueueName::Health);
+        ensure!("mail holds up no look at health", look.is_none(), "{look:?}");
         for endpoint in self.ledger.live_endpoints() {
             self.check_status(endpoint).await?;
             self.check_emails(endpoint)?;
@@ -69,11 +72,7 @@ impl Audit<'_> {
     }
 
     fn automatic_pauses(&self, endpoint: &Endpoint) -> usize {
-        let pause = |write: &(Time, hookferry_domain::endpoint::Endpoint)| write.1.pause;
-        let changes = self.trace.endpoints[&endpoint.id].windows(2);
-        let begun =
-            changes.filter(|pair| pause(&pair[0]).is_none()).filter_map(|pair| pause(&pair[1]));
-        begun.filter(|pause| pause.reason != PauseReason::Manual).count()
+        self.pauses(endpoint).filter(|pause| pause.reason != PauseReason::Manual).count()
     }
 
     fn check_emails(&self, endpoint: &Endpoint) -> Checked {

@@ -2,15 +2,17 @@
 
 mod deliveries;
 mod health;
+mod pauses;
 mod remains;
 mod repeats;
+mod replays;
 mod requests;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::delivery::Work;
+use hookferry_domain::delivery::{Ticket, TicketKind, Work};
 use hookferry_domain::{EventId, Time};
 use hookferry_ports::{Job, Metric};
 
@@ -45,7 +47,7 @@ pub(super) use ensure;
 struct Sent {
     received: Received,
     run: Run,
-    /// Its endpoint's place in the ledger.
+    /// Its endpoint's index in the ledger.
     endpoint: usize,
     event: EventId,
     /// `None` for a direct test.
@@ -91,7 +93,11 @@ impl<'a> Audit<'a> {
         self.check_remains().await?;
         self.check_outcomes().await?;
         self.check_health().await?;
+        self.check_pauses()?;
+        self.check_missed_since().await?;
+        self.check_replay_counts().await?;
         if calm {
+            self.check_turns()?;
             self.check_punctuality()?;
         }
         Ok(self.tally())
@@ -102,6 +108,8 @@ impl<'a> Audit<'a> {
         self.check_repeats()?;
         self.check_remains().await?;
         self.check_recovered()?;
+        self.check_nothing_pending().await?;
+        self.check_replay_counts().await?;
         self.check_health().await
     }
 
@@ -118,12 +126,21 @@ impl<'a> Audit<'a> {
             ),
             ("requests", self.sent.len()),
             ("requests never logged", count(|it| it.work.is_some() && it.logged.is_none())),
-            ("requests outside a budget", count(|it| matches!(it.work, Some(Work::Extra(_))))),
+            ("requests outside the schedule", count(|it| matches!(it.work, Some(Work::Extra(_))))),
             ("requests signed with Ed25519", count(|it| it.signature().starts_with("v1a,"))),
             ("operational events sent", count(|it| it.received.body.contains("hookferry."))),
             ("waits for a rate limit", metric(Metric::AttemptsDeferred)),
             ("dead letters", metric(Metric::DeliveriesFailed)),
             ("automatic pauses", metric(Metric::EndpointsPaused)),
+            (
+                "deliveries that joined a replay late",
+                count(|it| {
+                    matches!(
+                        it.work,
+                        Some(Work::Extra(Ticket { kind: TicketKind::Replay, position: None, .. }))
+                    )
+                }),
+            ),
             ("emails", self.trace.emails.len()),
         ])
     }

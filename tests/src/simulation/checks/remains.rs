@@ -14,6 +14,11 @@ impl Audit<'_> {
         ensure!("no message is dead-lettered", dead.is_empty(), "{dead:?}");
         let trespasses = &self.trace.trespasses;
         ensure!("nothing crosses organizations", trespasses.is_empty(), "{trespasses:?}");
+        let rewritten = self.trace.event_writes.iter().find(|(_, writes)| **writes > 1);
+        ensure!("a publish writes its event once", rewritten.is_none(), "{rewritten:?}");
+        let sent_by = |run: &u64| self.sent.iter().any(|sent| sent.run.number == *run);
+        let unsent = self.trace.logged.iter().find(|(run, _)| !sent_by(run));
+        ensure!("only a request that was made is an attempt", unsent.is_none(), "{unsent:?}");
 
         for (client, path) in &self.ledger.tasks {
             let task = client.get(path).await;

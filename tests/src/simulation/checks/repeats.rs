@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hookferry_domain::delivery::{TicketKind, Work};
 use hookferry_domain::exchange::{NoAnswer, Outcome, Reply};
-use hookferry_domain::time::SECOND;
+use hookferry_domain::time::{HOUR, SECOND};
 use hookferry_domain::{ReplayId, Time};
 
 use super::{Audit, Checked, Sent, ensure};
@@ -20,14 +20,14 @@ const GRACE: Duration = Duration::from_secs(8);
 /// What a request was made for. Two with the same purpose are a repeat.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
-    Scheduled { budget: u32, attempt: u32 },
+    Scheduled { generation: u32, attempt: u32 },
     Extra(ReplayId, TicketKind),
 }
 
 impl Sent {
     fn purpose(&self) -> Option<Purpose> {
         Some(match self.work.as_ref()? {
-            &Work::Scheduled { budget, attempt } => Purpose::Scheduled { budget, attempt },
+            &Work::Scheduled { generation, attempt } => Purpose::Scheduled { generation, attempt },
             Work::Extra(ticket) => Purpose::Extra(ticket.id, ticket.kind),
         })
     }
@@ -41,7 +41,7 @@ impl Sent {
     /// The kinds of asking that can lead to it, if it is the first request of something asked for.
     fn needs_asking(&self) -> Option<&'static [AskKind]> {
         Some(match self.purpose()? {
-            Purpose::Scheduled { budget: 1.., attempt: 0 }
+            Purpose::Scheduled { generation: 1.., attempt: 0 }
             | Purpose::Extra(_, TicketKind::Single) => {
                 &[AskKind::Redelivery, AskKind::ForcedRedelivery]
             }
@@ -73,8 +73,8 @@ impl Sent {
     }
 
     fn retried_purpose(&self) -> Option<Purpose> {
-        let Purpose::Scheduled { budget, attempt } = self.purpose()? else { return None };
-        Some(Purpose::Scheduled { budget, attempt: attempt.checked_sub(1)? })
+        let Purpose::Scheduled { generation, attempt } = self.purpose()? else { return None };
+        Some(Purpose::Scheduled { generation, attempt: attempt.checked_sub(1)? })
     }
 }
 
@@ -129,6 +129,29 @@ impl Audit<'_> {
             }
         }
         ensure!(ONLY_FOR_A_REASON, granted.len() <= asks.count(), "nobody asked for {sent}");
+        Ok(())
+    }
+
+    /// A first attempt waits for a rate limit only while other requests use that limit up.
+    pub(super) fn check_turns(&self) -> Checked {
+        for sent in self.sent.iter().filter(|sent| sent.work == Some(Work::FIRST)) {
+            let endpoint = &self.ledger.endpoints[sent.endpoint];
+            let (published, arrived) = (sent.event.time(), sent.received.at);
+            // Erasing, replaying and redelivering can each make a job needless that has a turn.
+            let lately = |at: Time| (published - HOUR..=arrived).contains(&at);
+            let mut erasures = self.ledger.publications.iter().filter_map(|it| it.erasure);
+            if endpoint.rate_limit.is_none()
+                || self.ledger.asks.iter().any(|ask| lately(ask.at))
+                || erasures.any(|erasure| lately(erasure.asked))
+                || self.pause_states(endpoint, published, arrived).any(|paused| paused)
+            {
+                continue;
+            }
+            let others =
+                self.sent_to(endpoint).filter(|it| (published..arrived).contains(&it.received.at));
+            let in_turn = arrived.since(published) <= (others.count() as u32 + 3) * SECOND;
+            ensure!("a rate limit makes nothing wait in vain", in_turn, "{sent}");
+        }
         Ok(())
     }
 

@@ -21,7 +21,7 @@ impl Users<'_> {
         let Some(endpoint) = self.some_endpoint(tenant) else {
             return self.add_endpoint(tenant).await;
         };
-        match self.dice.within(0..20) {
+        match self.dice.within(0..22) {
             0 => self.start_afresh(tenant).await,
             1 => self.delete_endpoint(endpoint).await,
             2..4 => self.add_endpoint(tenant).await,
@@ -30,12 +30,32 @@ impl Users<'_> {
             9..11 => self.edit_endpoint(endpoint).await,
             11..14 => self.set_status(endpoint, "paused").await,
             14..18 => self.set_status(endpoint, "active").await,
+            18..20 => self.pause_briefly(tenant, endpoint).await,
             _ => {
                 let origin = self.ledger.borrow().endpoints[endpoint].origin.clone();
                 self.set_mood(&origin, Mood::random(&self.dice));
                 Ok(())
             }
         }
+    }
+
+    /// Pauses with a backlog, and resumes before the workers have caught up.
+    async fn pause_briefly(&self, tenant: usize, index: usize) -> Checked {
+        for _ in 0..self.dice.within(1..=3) {
+            self.publish_batch(tenant).await?;
+        }
+        self.set_status(index, "paused").await?;
+        self.set_status(index, "active").await?;
+        if self.dice.happens(0.4) {
+            return self.publish_batch(tenant).await;
+        }
+        let id = self.ledger.borrow().endpoints[index].id;
+        let route = format!("GET /v1/webhooks/{id}");
+        let shown =
+            self.insist(&self.client(tenant), &route, Value::Null, &[200]).await?.response.json;
+        // Another person's replay may have cleared it already.
+        let Some(since) = shown["missed_since"].as_str() else { return Ok(()) };
+        self.replay(tenant, id, since.parse().expect("a time"), self.patience()).await.map(drop)
     }
 
     pub async fn mend_endpoints(&self) -> Checked {

@@ -116,7 +116,7 @@ impl<'a> Users<'a> {
         self.ledger.borrow().tenants[tenant].client.clone()
     }
 
-    /// One of the tenant's endpoints, by its place in the ledger.
+    /// One of the tenant's endpoints, by its index in the ledger.
     fn some_endpoint(&self, tenant: usize) -> Option<usize> {
         let ledger = self.ledger.borrow();
         let all = ledger.endpoints.iter().enumerate();
@@ -124,7 +124,7 @@ impl<'a> Users<'a> {
         self.dice.pick(own.map(|(index, _)| index))
     }
 
-    /// One of the tenant's accepted events, by its place in the ledger.
+    /// One of the tenant's accepted events, by its index in the ledger.
     fn some_publication(&self, tenant: usize) -> Option<usize> {
         let ledger = self.ledger.borrow();
         let all = ledger.publications.iter().enumerate();

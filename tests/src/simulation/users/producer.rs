@@ -1,6 +1,6 @@
 //! Publishing: singly and in batches, with and without keys, once or again and again.
 
-use hookferry_domain::time::HOUR;
+use hookferry_domain::time::{HOUR, SECOND};
 use serde_json::{Value, json};
 
 use super::{UNTIL_ANSWERED, Users, text};
@@ -30,6 +30,7 @@ impl Users<'_> {
             }
             2 => self.publish_again(tenant).await,
             3 => self.publish_batch(tenant).await,
+            4 if self.dice.happens(0.3) => self.publish_steadily(tenant).await,
             _ => self.publish(self.draft(tenant, true), UNTIL_ANSWERED).await,
         }
     }
@@ -68,6 +69,15 @@ impl Users<'_> {
         self.note_answer(index, &answer)
     }
 
+    /// Faster than a slow receiver answers, so that attempts overlap in a known order.
+    async fn publish_steadily(&self, tenant: usize) -> Checked {
+        for _ in 0..6 {
+            self.publish(self.draft(tenant, true), UNTIL_ANSWERED).await?;
+            tokio::time::sleep(SECOND / 3).await;
+        }
+        Ok(())
+    }
+
     /// As an outbox does that has lost track, while the key is still kept.
     async fn publish_again(&self, tenant: usize) -> Checked {
         let repeatable = |index: &usize| {
@@ -81,7 +91,7 @@ impl Users<'_> {
     }
 
     /// Whatever the batch does not get accepted is then published singly, under the same key.
-    async fn publish_batch(&self, tenant: usize) -> Checked {
+    pub(super) async fn publish_batch(&self, tenant: usize) -> Checked {
         let batch = Vec::from_iter((0..self.dice.within(2..=4)).map(|_| self.draft(tenant, true)));
         let item = |&index: &usize| {
             let fields = fields(&self.ledger.borrow().publications[index]);

@@ -1,6 +1,6 @@
 //! Getting missed events back, testing endpoints, and looking where one should not.
 
-use hookferry_domain::time::DAY;
+use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_domain::{EndpointId, Time};
 use serde_json::{Value, json};
 
@@ -45,6 +45,44 @@ impl Users<'_> {
             self.recover(Time::EPOCH, false, UNTIL_ANSWERED).await?;
         }
         Ok(began)
+    }
+
+    /// Looks for the deliveries of publishes that died half way, and asks for them.
+    pub async fn redeliver_unqueued(&self) -> Checked {
+        let publications = self.ledger.borrow().publications.clone();
+        for tenant in self.customers() {
+            let own = publications.iter().filter(|it| it.tenant == tenant);
+            if own.clone().all(|it| it.accepted.is_some()) {
+                continue;
+            }
+            let client = self.client(tenant);
+            let accepted = Vec::from_iter(own.filter_map(|it| Some(it.accepted?.0.to_string())));
+            let listed =
+                self.insist(&client, "GET /v1/events?limit=100", Value::Null, &[200]).await?;
+            let ids = rows(&listed.response.json["data"]).iter().map(|event| text(&event["id"]));
+            for id in Vec::from_iter(ids.filter(|id| !accepted.contains(id))) {
+                let event = self
+                    .insist(&client, &format!("GET /v1/events/{id}"), Value::Null, &[200])
+                    .await?;
+                for pending in rows(&event.response.json["deliveries"])
+                    .iter()
+                    .filter(|it| it["status"] == "pending")
+                {
+                    let path =
+                        format!("/v1/webhooks/{}/deliveries/{id}", text(&pending["webhook_id"]));
+                    self.world.advance(MINUTE).await;
+                    self.insist(
+                        &client,
+                        &format!("POST {path}/redeliver"),
+                        Value::Null,
+                        &[202, 409],
+                    )
+                    .await?;
+                    self.ledger.borrow_mut().unqueued.push((client.clone(), path));
+                }
+            }
+        }
+        Ok(())
     }
 
     pub async fn redeliver_dead_letters(&self) -> Checked {
@@ -95,7 +133,7 @@ impl Users<'_> {
         Ok(task.is_some())
     }
 
-    async fn replay(
+    pub(super) async fn replay(
         &self,
         tenant: usize,
         endpoint: EndpointId,
@@ -150,4 +188,8 @@ impl Users<'_> {
         }
         Ok(())
     }
+}
+
+fn rows(list: &Value) -> &[Value] {
+    list.as_array().expect("the API gives a list here")
 }
