@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import json
 import resource
+import socket
 import threading
 
 import pytest
@@ -185,3 +186,29 @@ def test_few_open_files_fail_no_attempt(server, stack, receiver):
     assert metric(server, "attempts_failed_total") == metric(server, "job_faults_total") == 0
     assert other.get(at(healthy))["status"] == "active"
     assert "raise `ulimit -n`" in server.log()
+
+
+def test_a_mail_server_that_never_greets_delays_no_pause_or_recovery(tmp_path, stack, listener):
+    mail = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=1024))
+    mail.settimeout(60)
+    smtp_url = f"smtp://127.0.0.1:{mail.getsockname()[1]}"
+    flags = ["--smtp-url", smtp_url, "--mail-from", "hooks@example.com"]
+    server = stack.enter_context(Server(tmp_path, *flags))
+    failing, flapping = listener.receiver(), listener.receiver()
+    failing.answer(500)
+    flapping.answer(500, 200, 500)
+    other = new_org(server, policy=retries(pause_after_failures=2, timeout_seconds=1))
+    endpoint = other.endpoint(flapping.url)
+    owed = [new_org(server, policy=retries()) for _ in range(10)]
+    for org in owed:
+        for number in range(10):
+            org.endpoint(f"{failing.url}/{number}")
+    for org in owed:
+        org.publish()
+    for _ in range(16):
+        stack.enter_context(mail.accept()[0])
+
+    for status in ("degraded", "active", "degraded", "paused"):
+        other.publish()
+        other.wait_for(at(endpoint), status=status)
+    assert metric(server, "emails_refused_total") == 0, "health had to wait for the mail's timeout"
