@@ -6,7 +6,11 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+use crate::json::read_nearest;
 
 pub struct Document<'a> {
     text: &'a str,
@@ -16,6 +20,18 @@ pub struct Document<'a> {
 enum Children<'a> {
     Members(HashMap<String, Document<'a>>),
     Elements(Vec<Document<'a>>),
+}
+
+/// A member's name. One that was cut inside an emoji must not hide the object's other members.
+#[derive(PartialEq, Eq, Hash)]
+struct Name(String);
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_nearest(<&RawValue>::deserialize(deserializer)?.get())
+            .map(Self)
+            .map_err(D::Error::custom)
+    }
 }
 
 impl<'a> Document<'a> {
@@ -43,10 +59,8 @@ impl<'a> Document<'a> {
         if let Ok(elements) = serde_json::from_str::<Vec<&RawValue>>(self.text) {
             return Children::Elements(elements.iter().map(|raw| Self::new(raw.get())).collect());
         }
-        let members: HashMap<String, &RawValue> =
-            serde_json::from_str(self.text).unwrap_or_default();
-        Children::Members(
-            members.into_iter().map(|(name, raw)| (name, Self::new(raw.get()))).collect(),
-        )
+        let members: HashMap<Name, &RawValue> = serde_json::from_str(self.text).unwrap_or_default();
+        let members = members.into_iter().map(|(Name(name), raw)| (name, Self::new(raw.get())));
+        Children::Members(members.collect())
     }
 }

@@ -4,7 +4,7 @@ use crate::raw;
 
 const ENVELOPE: &str = r#"{"type":"order.paid","timestamp":"2026-01-01T00:00:00Z","data": {
     "region": "e\u0075", "total": 100.0, "id": 12345678901234567890123, "huge": 1e999, "none": null,
-    "items": [{"sku": "a-1"}], "a/b~": true, "odd": "cut\ud800",
+    "items": [{"sku": "a-1"}], "a/b~": true, "odd": "cut\ud800", "cut\ud83d": 1,
     "tags": ["eu", 7.0, null, ["inner"]], "at": "2026-01-01T00:00:00.5Z" }}"#;
 
 fn matches(conditions: &str) -> bool {
