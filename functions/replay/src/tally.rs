@@ -45,9 +45,9 @@ pub async fn step(core: &Core, target: &Target, stored: Stored<Replay>) -> Resul
     if replay != stored.value || progress.ended > 0 {
         transaction.save(&target.org, &stored, replay);
     }
-    // A step that loses goes again: the winner may have read before this step's rows were there.
-    let has_lost = !transaction.commit().await?;
-    Ok(if has_lost || progress.ended > 0 { Next::STEP } else { Next::Done })
+    // A step queues at most one message, won or lost, or the repeats of this task would multiply.
+    transaction.commit().await?;
+    Ok(if progress.ended > 0 { Next::STEP } else { Next::Done })
 }
 
 fn next_check(replay: &Replay, progress: &Progress, now: Time) -> Option<Time> {

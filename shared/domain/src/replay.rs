@@ -12,7 +12,7 @@ use crate::delivery::{Claim, Ending, FailureReason, Followed, Ticket, TicketKind
 use crate::endpoint::Endpoint;
 use crate::json::is_default;
 use crate::recovery::RecoveryOptions;
-use crate::time::{DAY, MINUTE, SECOND};
+use crate::time::{DAY, HOUR, SECOND};
 use crate::{EndpointId, Position, Reminder, ReplayId, Time, Window};
 
 /// The most events that one requested replay queues.
@@ -27,9 +27,10 @@ pub fn record_expiry(id: ReplayId) -> Time {
 }
 
 /// How long a replay or a recovery waits before it asks again whether its parts have ended. The
-/// longer they have taken, the less a prompt answer matters.
+/// longer they have taken, the less a prompt answer matters. The shortest wait is longer than
+/// a [`Reminder`]'s allowance for clocks, so that a repeated message finds the reminder pending and ends.
 pub fn wait_between_checks(id: ReplayId, now: Time) -> Duration {
-    (now.since(id.time()) / 20).clamp(SECOND, MINUTE)
+    (now.since(id.time()) / 20).clamp(2 * SECOND, HOUR)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
