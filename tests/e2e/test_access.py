@@ -47,6 +47,7 @@ def test_put_replaces_an_organization_and_shows_the_policy_in_force(org):
         "jitter": 0.2,
         "throttle_floor_seconds": 60,
         "svix_headers": False,
+        "envelope": True,
         "degrade_after_failures": 1,
         "pause_after_seconds": 5 * 86400,
         "pause_after_failures": None,

@@ -80,7 +80,7 @@ def test_a_server_that_is_not_there_gives_exit_code_3(unreachable_url):
 
 def test_wrong_usage_gives_exit_code_2_and_no_request(cli, receiver):
     assert "HOOKFERRY_API_KEY" in Cli(receiver.url, key="").error("endpoints", code=2)
-    assert "whk_" in cli.error("attempts", "../api-keys", code=2)
+    assert "is not an id" in cli.error("attempts", "../api-keys", code=2)
     assert "no offset" in cli.error("replay", ENDPOINT, "--since", "2026-01-31T09:30:00", code=2)
     assert "nothing to change" in cli.error("endpoints", "update", ENDPOINT, code=2)
     assert receiver.requests == []

@@ -22,7 +22,9 @@ def test_listing_events_does_not_hold_their_payloads(tmp_path, query):
         before = peak_megabytes(server)
 
         with ThreadPoolExecutor(16) as readers:
-            pages = list(readers.map(lambda _: org.get("/v1/events", limit=100, **query), range(16)))
+            pages = list(
+                readers.map(lambda _: org.get("/v1/events", limit=100, **query), range(16))
+            )
 
         assert [len(page["data"]) for page in pages] == [100] * 16
         # The payloads of one page alone are 26 MB.

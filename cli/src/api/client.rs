@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use hookferry_domain::OrgId;
+use hookferry_domain::Name;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode, Url, redirect};
 use url::Host;
@@ -33,7 +33,7 @@ pub struct Connection {
     /// The organization to act for, with a key that has several
     #[arg(long, short, global = true, env = "HOOKFERRY_ORGANIZATION", value_name = "ID")]
     #[arg(value_parser = parse_organization)]
-    organization: Option<OrgId>,
+    organization: Option<Name>,
 }
 
 pub fn parse_http_url(text: &str) -> Result<Url, String> {

@@ -1,6 +1,6 @@
 //! `hookferry dead-letters`
 
-use hookferry_domain::EndpointId;
+use hookferry_domain::Name;
 use serde_json::json;
 
 use crate::api::{Call, Paging};
@@ -24,7 +24,7 @@ const COLUMNS: &[Column] = &[
 pub struct DeadLetters {
     /// Only this endpoint's
     #[arg(long, global = true)]
-    endpoint: Option<EndpointId>,
+    endpoint: Option<Name>,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -47,10 +47,10 @@ enum Action {
 
 impl Run for DeadLetters {
     async fn run(self, session: &Session) -> Result {
-        let post = |path| Call::post(path).optional("webhook_id", self.endpoint);
+        let post = |path| Call::post(path).optional("webhook_id", self.endpoint.as_ref());
         match self.action.unwrap_or(Action::List(Paging::default())) {
             Action::List(paging) => {
-                let list = Call::get("dead-letters").query("webhook_id", self.endpoint);
+                let list = Call::get("dead-letters").query("webhook_id", self.endpoint.as_ref());
                 session.list(list, paging, COLUMNS, "dead letters").await
             }
             Action::Redeliver(window) => {

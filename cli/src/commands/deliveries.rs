@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookferry_domain::{EndpointId, EventId};
+use hookferry_domain::{EventId, Name};
 
 use crate::api::{Call, Paging, Record};
 use crate::commands::attempts::outcome;
@@ -45,8 +45,8 @@ const FIELDS: &[&str] = &[
 
 #[derive(clap::Args)]
 pub struct Deliveries {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     /// Show this event's delivery, with its payload, headers and attempts
     #[arg(conflicts_with_all = ["status", "since", "until", "limit", "all"])]
     event: Option<EventId>,
@@ -108,8 +108,8 @@ fn print_delivery(delivery: &Record) -> Result {
 
 #[derive(clap::Args)]
 pub struct Redeliver {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     /// The event's id (whe_…)
     event: EventId,
     /// Send it even if it was delivered, for a receiver that lost it

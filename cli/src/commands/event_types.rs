@@ -13,8 +13,15 @@ use crate::session::{Run, Session};
 const COLUMNS: &[Column] = &[
     ("TYPE", |row| row.text("type")),
     ("SCHEMA", |row| if row.raw("schema").is_some() { "yes" } else { "no" }.to_owned()),
+    ("STATE", |row| {
+        let is_set = |flag: &&str| row.get(flag).unwrap_or(false);
+        ["archived", "deprecated"].into_iter().find(is_set).unwrap_or_default().to_owned()
+    }),
     ("DESCRIPTION", |row| excerpt(&row.text("description"))),
 ];
+
+const SETTINGS: &[&str] =
+    &["description", "schema", "example", "enforce_schema", "deprecated", "archived"];
 
 #[derive(clap::Args)]
 pub struct EventTypes {
@@ -42,6 +49,17 @@ enum Action {
         /// An example of the data, or @FILE; null removes it
         #[arg(long, value_name = "JSON", value_parser = parse_json)]
         example: Option<Box<RawValue>>,
+        /// Whether a publish that breaks the schema is refused [default: true]
+        #[arg(long, value_name = "BOOL")]
+        enforce_schema: Option<bool>,
+        /// Whether it is shown as deprecated
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+        #[arg(default_missing_value = "true")]
+        deprecated: Option<bool>,
+        /// Whether it is no longer offered for new subscriptions
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+        #[arg(default_missing_value = "true")]
+        archived: Option<bool>,
     },
     /// Take a type out of the catalogue; it can still be published
     Delete(Entry),
@@ -73,11 +91,20 @@ impl Run for EventTypes {
                 session.list(Call::get("event-types"), paging, COLUMNS, "event types").await
             }
             Action::Show(entry) => show(Call::get(entry.path())).await,
-            Action::Set { entry, description, schema, example } => {
-                let call =
-                    session.api.edit(entry.path(), &["description", "schema", "example"]).await?;
+            Action::Set {
+                entry,
+                description,
+                schema,
+                example,
+                enforce_schema,
+                deprecated,
+                archived,
+            } => {
+                let call = session.api.edit(entry.path(), SETTINGS).await?;
                 let call = call.optional("description", description).optional("schema", schema);
-                show(call.optional("example", example)).await
+                let call =
+                    call.optional("example", example).optional("enforce_schema", enforce_schema);
+                show(call.optional("deprecated", deprecated).optional("archived", archived)).await
             }
             Action::Delete(entry) => {
                 let call = Call::delete(entry.path());
@@ -88,7 +115,10 @@ impl Run for EventTypes {
 }
 
 fn print_entry(entry: &Record) -> Result {
-    output::fields(entry, &["type", "description", "updated_at"])?;
+    output::fields(
+        entry,
+        &["type", "description", "enforce_schema", "deprecated", "archived", "updated_at"],
+    )?;
     for (heading, field) in [("Schema", "schema"), ("Example", "example")] {
         if let Some(json) = entry.raw(field) {
             output::heading(heading)?;

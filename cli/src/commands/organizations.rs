@@ -1,11 +1,11 @@
 //! `hookferry organizations`
 
-use hookferry_domain::OrgId;
+use hookferry_domain::Name;
 use serde_json::{Value, json};
 
 use crate::api::{Call, Object, Paging, Record};
 use crate::failure::Result;
-use crate::input::{parse_organization, parse_policy_field, trimmed};
+use crate::input::{parse_organization, parse_pair, parse_policy_field, trimmed};
 use crate::output::{self, Column, excerpt};
 use crate::session::{Confirmation, Run, Session};
 
@@ -18,7 +18,9 @@ const COLUMNS: &[Column] = &[
     ("OWNERS", |row| excerpt(&row.text("owner_emails"))),
 ];
 
-const SETTINGS: &[&str] = &["name", "owner_emails", "policy", "receives_operations"];
+/// What `set` sends back unless it is told otherwise. Only the operator key may send the last.
+const SETTINGS: &[&str] =
+    &["name", "external_id", "metadata", "owner_emails", "receives_operations", "policy"];
 
 #[derive(clap::Args)]
 pub struct Organizations {
@@ -32,18 +34,18 @@ enum Action {
     List(Paging),
     /// Show an organization, with the policy in force
     Show {
-        /// The organization's id
+        /// The organization's id or external id
         #[arg(value_parser = parse_organization)]
-        id: OrgId,
+        id: Name,
     },
     /// Create an organization, or change the settings that you name and keep the rest
     #[command(visible_aliases = ["create", "update"])]
     Set(Set),
     /// Delete an organization, with its keys, endpoints and events
     Delete {
-        /// The organization's id
+        /// The organization's id or external id
         #[arg(value_parser = parse_organization)]
-        id: OrgId,
+        id: Name,
         #[command(flatten)]
         confirmation: Confirmation,
     },
@@ -53,10 +55,16 @@ enum Action {
 struct Set {
     /// Your own id for it, such as the customer's
     #[arg(value_parser = parse_organization)]
-    id: OrgId,
+    id: Name,
     /// A name for people
     #[arg(long)]
     name: Option<String>,
+    /// A second id, which can be changed and which every command accepts; '' for none
+    #[arg(long, value_name = "ID")]
+    external_id: Option<String>,
+    /// Store a note of your own with it; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
+    metadata: Vec<(String, Value)>,
     /// Who is told about failing endpoints, in place of the present owners; '' for nobody
     #[arg(long, value_name = "EMAIL,...", value_delimiter = ',')]
     owners: Option<Vec<String>>,
@@ -81,9 +89,15 @@ impl Run for Organizations {
             }
             Action::Show { id } => show(Call::get(format!("organizations/{id}"))).await,
             Action::Set(set) => {
-                let call = session.api.edit(format!("organizations/{}", set.id), SETTINGS).await?;
+                let is_operator: bool =
+                    session.api.fetch(Call::get("me")).await?.get("operator")?;
+                let kept = &SETTINGS[..SETTINGS.len() - usize::from(!is_operator)];
+                let call = session.api.edit(format!("organizations/{}", set.id), kept).await?;
+                let external_id = set.external_id.map(|id| Some(id).filter(|id| !id.is_empty()));
                 let call = call
                     .optional("name", set.name)
+                    .optional("external_id", external_id)
+                    .members("metadata", set.metadata)
                     .optional("owner_emails", set.owners.as_deref().map(trimmed))
                     .optional("policy", set.preset.map(|preset| json!({ "preset": preset })))
                     .members("policy", set.policy)
@@ -102,7 +116,15 @@ impl Run for Organizations {
 fn print_organization(organization: &Record) -> Result {
     output::fields(
         organization,
-        &["id", "name", "owner_emails", "receives_operations", "created_at"],
+        &[
+            "id",
+            "external_id",
+            "name",
+            "metadata",
+            "owner_emails",
+            "receives_operations",
+            "created_at",
+        ],
     )?;
     output::heading("Policy")?;
     let policy: Object = organization.get("policy")?;

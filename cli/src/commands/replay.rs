@@ -1,6 +1,6 @@
 //! `hookferry replay` and `hookferry replays`
 
-use hookferry_domain::{EndpointId, ReplayId};
+use hookferry_domain::{Name, ReplayId};
 
 use crate::api::{Call, Paging, Record};
 use crate::failure::{Failure, Result};
@@ -37,8 +37,8 @@ const FIELDS: &[&str] = &[
 #[derive(clap::Args)]
 #[command(after_help = "The window is the last 24 hours, unless you set it.")]
 pub struct Replay {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     #[command(flatten)]
     window: Window,
     /// Take only events with a failed attempt in the window, and not what a pause ended
@@ -57,7 +57,7 @@ impl Run for Replay {
         let replay = self.start(session, self.window).await?;
         self.check_not_stopped(&replay)?;
         session.show(&replay, |replay| {
-            let (endpoint, id) = (self.endpoint, replay.text("id"));
+            let (endpoint, id) = (&self.endpoint, replay.text("id"));
             output::line(format_args!(
                 "Started. To see how far it is: hookferry replays {endpoint} {id}"
             ))
@@ -117,8 +117,8 @@ impl Replay {
 
 #[derive(clap::Args)]
 pub struct Replays {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     /// Show only this replay
     #[arg(conflicts_with_all = ["limit", "all"])]
     replay: Option<ReplayId>,

@@ -4,13 +4,13 @@ mod objects;
 mod text;
 pub mod time;
 
-use hookferry_domain::OrgId;
+use hookferry_domain::Name;
 pub use objects::{BadInput, JsonObjects, Place, without_position};
 use serde_json::Value;
 pub use text::{Text, open, parse_json};
 
-pub fn parse_organization(text: &str) -> Result<OrgId, String> {
-    OrgId::parse("an organization's id", text).map_err(|invalid| invalid.to_string())
+pub fn parse_organization(text: &str) -> Result<Name, String> {
+    Name::parse("it", text).map_err(|invalid| invalid.to_string())
 }
 
 /// `FIELD=VALUE`, where a value that is not JSON is a text. The server checks both.
@@ -18,6 +18,12 @@ pub fn parse_policy_field(text: &str) -> Result<(String, Value), &'static str> {
     let (field, value) = text.split_once('=').ok_or("expected FIELD=VALUE, such as jitter=0.1")?;
     let value = value.parse().unwrap_or_else(|_| Value::from(value.trim()));
     Ok((field.trim().to_owned(), value))
+}
+
+/// `KEY=VALUE`, both texts.
+pub fn parse_pair(text: &str) -> Result<(String, Value), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as plan=gold")?;
+    Ok((key.trim().to_owned(), value.into()))
 }
 
 /// `Name: value`, as curl takes it.

@@ -12,7 +12,7 @@ use hookferry_domain::access::Scope;
 use hookferry_domain::event::{Draft, MAX_BATCH};
 use hookferry_domain::idempotency::IdempotencyKey;
 use hookferry_domain::json::RawJson;
-use hookferry_domain::{EventId, OrgId, Ulid, check_count, fingerprint};
+use hookferry_domain::{EventId, Name, OrgId, Ulid, check_count, fingerprint};
 use hookferry_service::{Core, Identity, Settings};
 use hookferry_web::idempotency::{KeyHeader, REPLAYED};
 use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, BatchItem, BatchResult};
@@ -43,7 +43,8 @@ pub async fn publish(
     let store = |item: Result<Item, ApiError>| async {
         let Item { settings, draft, key, identity } = item?;
         let (published, repeated) = core.accept(&settings, draft, identity, key.as_ref()).await?;
-        Ok::<_, ApiError>((published, repeated && key.is_some()))
+        let accepted = AcceptedEvent::new(settings.org(), &published.event);
+        Ok::<_, ApiError>((accepted, published.jobs, repeated && key.is_some()))
     };
     let results = join_all(items.into_iter().map(store)).await;
     if results.iter().all(Result::is_err) {
@@ -52,9 +53,8 @@ pub async fn publish(
 
     let mut jobs = Vec::new();
     let answer = results.into_iter().map(|result| match result {
-        Ok((published, replayed)) => {
-            jobs.extend(published.jobs);
-            let mut accepted = AcceptedEvent::from(&published.event);
+        Ok((mut accepted, own_jobs, replayed)) => {
+            jobs.extend(own_jobs);
             accepted.replayed = replayed && !repeated;
             BatchResult::Accepted(accepted)
         }
@@ -70,7 +70,7 @@ async fn read_item(core: &Core, caller: &Caller, event: &RawJson) -> Result<Item
     let identity = Identity { id: core.new_id(), repeated: false };
     let item: BatchItem = parse_object(event.text(), "An event")?;
     let named =
-        item.organization_id.as_ref().map(|id| OrgId::parse("organization_id", id)).transpose()?;
+        item.organization_id.as_ref().map(|id| Name::parse("organization_id", id)).transpose()?;
     let key = item
         .idempotency_key
         .as_ref()

@@ -30,5 +30,9 @@ async fn publish(
 ) -> Result<impl IntoResponse, ApiError> {
     let (event, repeated) =
         core.publish(&acting.settings, event.into_draft()?, key.as_ref()).await?;
-    Ok((StatusCode::ACCEPTED, repeated.then_some(REPLAYED), Json(AcceptedEvent::from(&event))))
+    Ok((
+        StatusCode::ACCEPTED,
+        repeated.then_some(REPLAYED),
+        Json(AcceptedEvent::new(acting.org(), &event)),
+    ))
 }

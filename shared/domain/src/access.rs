@@ -59,10 +59,13 @@ pub enum Scope {
     Publish,
     #[serde(rename = "portal:create")]
     CreatePortal,
+    #[serde(rename = "organizations:manage")]
+    ManageOrganizations,
 }
 
 impl Scope {
-    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Publish, Self::CreatePortal];
+    pub const ALL: [Self; 5] =
+        [Self::Read, Self::Write, Self::Publish, Self::CreatePortal, Self::ManageOrganizations];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -70,7 +73,12 @@ impl Scope {
             Self::Write => "webhooks:write",
             Self::Publish => "events:publish",
             Self::CreatePortal => "portal:create",
+            Self::ManageOrganizations => "organizations:manage",
         }
+    }
+
+    fn needs_all_organizations(self) -> bool {
+        matches!(self, Self::CreatePortal | Self::ManageOrganizations)
     }
 }
 
@@ -99,11 +107,11 @@ impl ApiKey {
         scopes.sort();
         scopes.dedup();
         check_count("scopes", scopes.len(), 1..=Scope::ALL.len(), "scopes")?;
-        if org.is_some() && scopes.contains(&Scope::CreatePortal) {
-            return Err(Invalid::new(
-                "scopes",
-                "may have portal:create only with all_organizations",
-            ));
+        if org.is_some()
+            && let Some(scope) = scopes.iter().find(|scope| scope.needs_all_organizations())
+        {
+            let problem = format!("may have {} only with all_organizations", scope.as_str());
+            return Err(Invalid::new("scopes", problem));
         }
         let name = optional_text("name", name, 256)?;
         Ok(Self { id, hash: hash_key(key), name, scopes, org, expires_at: None })

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::EventType;
 use crate::invalid::{check_size, optional_text};
-use crate::json::{RawJson, read_nearest};
+use crate::json::{RawJson, is_default, read_nearest};
 use crate::{Invalid, Time};
 
 const MAX_DOCUMENT_KIB: usize = 64;
@@ -19,11 +19,34 @@ pub struct CatalogueEntry {
     /// Describes an event's `data`.
     pub schema: Option<RawJson>,
     pub example: Option<RawJson>,
+    /// Catalogued with `enforce_schema: false`: the schema only describes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub advisory: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecated: bool,
+    /// Not offered for new subscriptions.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub archived: bool,
     pub created_at: Time,
     pub updated_at: Time,
 }
 
 impl CatalogueEntry {
+    /// An entry that says nothing but its type.
+    pub fn new(event_type: EventType, now: Time) -> Self {
+        Self {
+            event_type,
+            description: None,
+            schema: None,
+            example: None,
+            advisory: false,
+            deprecated: false,
+            archived: false,
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
     pub fn checked(mut self) -> Result<Self, Invalid> {
         self.description = optional_text("description", self.description, 2_000)?;
         for (param, document) in [("schema", &self.schema), ("example", &self.example)] {
@@ -33,7 +56,9 @@ impl CatalogueEntry {
                 MAX_DOCUMENT_KIB,
             )?;
         }
-        if let (Some(schema), Some(example)) = (self.compile()?, &self.example) {
+        if let (Some(schema), Some(example)) = (self.compile()?, &self.example)
+            && !self.advisory
+        {
             schema.check("example", example)?;
         }
         Ok(self)

@@ -10,13 +10,15 @@ use serde::{Deserialize, Serialize};
 use crate::endpoint::{Document, Endpoint};
 use crate::invalid::check_size;
 use crate::json::{RawJson, is_default};
+use crate::labels::distinct_labels;
 use crate::policy::Policy;
-use crate::{EndpointId, EventId, Invalid, Time, check_count, check_length, fingerprint, time};
+use crate::{EndpointId, EventId, Invalid, Name, Time, check_count, fingerprint, time};
 
 pub const MAX_BATCH: usize = 100;
 const MAX_DATA_KIB: usize = 256;
 const MAX_DATA_DEPTH: usize = 100;
 const MAX_TAGS: usize = 5;
+const MAX_CHANNELS: usize = 5;
 
 /// How long a job can sit in a queue, which is the longest that SQS keeps a message.
 pub const QUEUE_LIFETIME: Duration = Duration::from_secs(14 * 86_400);
@@ -50,18 +52,18 @@ impl fmt::Display for EventType {
     }
 }
 
-pub fn check_tag(param: &str, tag: &str) -> Result<(), Invalid> {
-    check_length(param, tag, 1..=128)
-}
-
 /// An event that is within the limits and not yet accepted.
 #[derive(Clone, Debug)]
 pub struct Draft {
     pub event_type: EventType,
     pub data: RawJson,
+    /// The publisher's own id for it.
+    pub external_id: Option<Name>,
     timestamp: Option<String>,
     tags: Vec<String>,
-    envelope: bool,
+    channels: Vec<String>,
+    /// `None` leaves it to the policy.
+    envelope: Option<bool>,
 }
 
 impl Draft {
@@ -70,43 +72,55 @@ impl Draft {
         data: RawJson,
         timestamp: Option<&str>,
         tags: Vec<String>,
-        envelope: bool,
+        envelope: Option<bool>,
     ) -> Result<Self, Invalid> {
         check_size("data", data.text().len(), MAX_DATA_KIB)?;
         check_count("data", data.depth(), 0..=MAX_DATA_DEPTH, "levels of nesting")?;
-        check_count("tags", tags.len(), 0..=MAX_TAGS, "tags")?;
-        let mut distinct = Vec::new();
-        for (index, tag) in tags.into_iter().enumerate() {
-            check_tag(&format!("tags[{index}]"), &tag)?;
-            if !distinct.contains(&tag) {
-                distinct.push(tag);
-            }
-        }
+        let tags = distinct_labels("tags", &tags, MAX_TAGS)?;
         let timestamp = timestamp.map(time::to_utc).transpose();
         Ok(Self {
-            event_type: EventType::parse("type", event_type)?,
-            data,
             timestamp: timestamp.map_err(|error| Invalid::new("timestamp", error))?,
-            tags: distinct,
+            tags,
             envelope,
+            ..Self::own(EventType::parse("type", event_type)?, data)
         })
+    }
+
+    pub fn in_channels(self, channels: &[String]) -> Result<Self, Invalid> {
+        Ok(Self { channels: distinct_labels("channels", channels, MAX_CHANNELS)?, ..self })
     }
 
     /// An event that Hookferry itself publishes.
     pub(crate) fn own(event_type: EventType, data: RawJson) -> Self {
-        Self { event_type, data, timestamp: None, tags: Vec::new(), envelope: true }
+        Self {
+            event_type,
+            data,
+            external_id: None,
+            timestamp: None,
+            tags: Vec::new(),
+            channels: Vec::new(),
+            envelope: Some(true),
+        }
     }
 
-    pub fn test(event_type: EventType) -> Self {
-        Self::own(event_type, RawJson::of(&serde_json::json!({"test": true})))
+    /// Without `data`, it says only that it is a test.
+    pub fn test(event_type: EventType, data: Option<RawJson>, envelope: Option<bool>) -> Self {
+        let data = data.unwrap_or_else(|| RawJson::of(&serde_json::json!({"test": true})));
+        Self { envelope, ..Self::own(event_type, data) }
     }
 
     /// The same for the same event, whether it came singly or in a batch.
     pub fn fingerprint(&self) -> String {
         let timestamp = self.timestamp.as_deref().unwrap_or_default();
-        let envelope = if self.envelope { "enveloped" } else { "bare" };
+        let envelope = if self.envelope == Some(false) { "bare" } else { "enveloped" };
         let mut parts = vec![self.event_type.as_str(), self.data.text(), timestamp, envelope];
         parts.extend(self.tags.iter().map(String::as_str));
+        // No tag or channel is empty, so an empty part ends each list.
+        if !self.channels.is_empty() || self.external_id.is_some() {
+            parts.push("");
+            parts.extend(self.channels.iter().map(String::as_str));
+            parts.extend(["", self.external_id.as_ref().map_or("", Name::as_str)]);
+        }
         fingerprint(&parts)
     }
 
@@ -118,7 +132,9 @@ impl Draft {
             timestamp: self.timestamp.unwrap_or_else(|| id.time().to_string()),
             data: self.data,
             tags: self.tags,
-            bare: !self.envelope,
+            channels: self.channels,
+            external_id: self.external_id,
+            bare: !self.envelope.unwrap_or(policy.envelope),
             erased: false,
             recipients: Vec::new(),
             retention: Retention(policy.delivered_expiry(id.time())),
@@ -137,6 +153,11 @@ pub struct Event<Data = RawJson> {
     pub data: Data,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub channels: Vec<String>,
+    /// The publisher's own id for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external_id: Option<Name>,
     /// Published with `envelope: false`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bare: bool,
@@ -151,6 +172,23 @@ pub struct Event<Data = RawJson> {
 
 /// An event read without its payload, for a list.
 pub type EventHeading = Event<IgnoredAny>;
+
+/// Ties a publisher's own id to an event, for as long as the event's own retention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExternalEventId {
+    pub event: EventId,
+    pub expires_at: Time,
+}
+
+impl ExternalEventId {
+    pub fn new(event: EventId, policy: &Policy) -> Self {
+        Self { event, expires_at: policy.delivered_expiry(event.time()) }
+    }
+
+    pub fn is_valid(&self, now: Time) -> bool {
+        now < self.expires_at
+    }
+}
 
 /// An endpoint that an event goes to, as it was when the event was published.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -213,8 +251,10 @@ impl Retention {
 impl Event {
     /// Addresses the event to each of `endpoints` that subscribes to it.
     pub fn route<'a>(&mut self, endpoints: impl Iterator<Item = &'a Endpoint>) {
-        let subscribed: Vec<&Endpoint> =
-            endpoints.filter(|endpoint| endpoint.events.include(&self.event_type)).collect();
+        let subscribes = |endpoint: &&Endpoint| {
+            endpoint.events.include(&self.event_type) && endpoint.listens_to(&self.channels)
+        };
+        let subscribed: Vec<&Endpoint> = endpoints.filter(subscribes).collect();
         let filtered = subscribed.iter().any(|endpoint| endpoint.filter.is_some());
         let envelope = if filtered { self.envelope() } else { String::new() };
         let document = Document::new(&envelope);

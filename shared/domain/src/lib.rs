@@ -13,6 +13,7 @@ pub mod idempotency;
 mod ids;
 mod invalid;
 pub mod json;
+mod labels;
 mod lenient;
 pub mod links;
 pub mod operations;
@@ -28,5 +29,6 @@ pub mod time;
 
 pub use ids::*;
 pub use invalid::{Invalid, check_count, check_length, check_range};
+pub use labels::{MalformedName, Metadata, Name, check_label};
 pub use reminder::Reminder;
 pub use time::{Span, Time, Window};

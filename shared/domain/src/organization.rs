@@ -4,9 +4,11 @@ use email_address::{EmailAddress, Options};
 use serde::{Deserialize, Serialize};
 
 use crate::invalid::optional_text;
+use crate::json::is_default;
+use crate::labels::check_metadata;
 use crate::lenient::known_fields;
 use crate::policy::PolicyChoice;
-use crate::{EndpointId, Invalid, OrgRef, Time, check_count};
+use crate::{EndpointId, Invalid, Metadata, Name, OrgId, OrgRef, OrgUid, Time, check_count};
 
 pub const MAX_ENDPOINTS: usize = 100;
 const MAX_OWNERS: usize = 50;
@@ -21,6 +23,21 @@ pub struct Organization {
     pub last_changed: Option<EndpointId>,
 }
 
+impl Organization {
+    /// Whether `name` is its id or its external id.
+    pub fn answers_to(&self, name: &Name) -> bool {
+        self.org.id.as_str() == name.as_str() || self.profile.external_id.as_ref() == Some(name)
+    }
+}
+
+impl OrgId {
+    /// The id of an organization whose creator chose none.
+    pub fn generated(uid: OrgUid) -> Self {
+        let id = format!("app_{}", uid.0.to_string().to_ascii_lowercase());
+        Self::parse("id", &id).expect("it has 30 letters, digits and underscores")
+    }
+}
+
 /// What the operator says about an organization.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -29,6 +46,10 @@ pub struct Profile {
     #[serde(deserialize_with = "known_fields")]
     pub policy: PolicyChoice,
     pub receives_operations: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external_id: Option<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: Metadata,
 }
 
 impl Profile {
@@ -39,6 +60,7 @@ impl Profile {
             let problem = "must be a plain ASCII address such as ops@example.com";
             return Err(Invalid::new(format!("owner_emails[{index}]"), problem));
         }
+        check_metadata(&self.metadata)?;
         self.policy.in_force().check()?;
         Ok(self)
     }

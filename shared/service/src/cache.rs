@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use hookferry_domain::access::ApiKey;
 use hookferry_domain::event::EventType;
-use hookferry_domain::{OrgId, OrgRef, Time};
+use hookferry_domain::{Name, OrgId, OrgRef, Time};
 use hookferry_ports::Fault;
 
 use crate::catalogue::CompiledSchema;
@@ -27,6 +27,7 @@ pub(crate) struct Caches {
     /// Counts this process's own changes.
     changes: AtomicU64,
     pub settings: Cache<OrgId, Arc<Settings>>,
+    pub aliases: Cache<Name, OrgRef>,
     pub keys: Cache<String, Arc<ApiKey>>,
     pub schemas: Cache<EventType, Arc<CompiledSchema>>,
     pub operations: Cache<(), OrgRef>,

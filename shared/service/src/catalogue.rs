@@ -8,7 +8,7 @@ use hookferry_domain::event::{Draft, EventType};
 use hookferry_ports::Fault;
 use hookferry_store::{Operator, Stored, lists};
 
-use crate::{Core, Error, Listed, PageRequest};
+use crate::{Core, Error, Listed, PageRequest, Saved};
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
@@ -18,19 +18,39 @@ pub(crate) struct CompiledSchema {
 }
 
 impl Core {
-    /// A replaced entry keeps its `created_at`.
-    pub async fn put_event_type(&self, entry: CatalogueEntry) -> Result<CatalogueEntry, Error> {
-        let entry = entry.checked()?;
+    /// Stores what `edit` makes of the type's entry, or of a blank one. `edit` is also told whether
+    /// the type is new, and may be called again.
+    pub async fn save_event_type<E: From<Error> + From<Fault>>(
+        &self,
+        event_type: &EventType,
+        edit: impl Fn(&mut CatalogueEntry, bool) -> Result<(), E>,
+    ) -> Result<Saved<CatalogueEntry>, E> {
         let saved = self.until_committed(|| async {
-            let old = self.store.get(&Operator, &entry.event_type).await?;
-            let old = old
-                .unwrap_or_else(|| Stored::unwritten(&Operator, &entry.event_type, entry.clone()));
-            let new = CatalogueEntry { created_at: old.created_at, ..entry.clone() };
-            self.store.save(&Operator, &old, new).await
+            let now = self.now();
+            let old = self.catalogued(event_type).await?.unwrap_or_else(|| {
+                Stored::unwritten(
+                    &Operator,
+                    event_type,
+                    CatalogueEntry::new(event_type.clone(), now),
+                )
+            });
+            let (mut new, is_new) =
+                (CatalogueEntry { updated_at: now, ..old.value.clone() }, !old.is_written());
+            edit(&mut new, is_new)?;
+            let new = new.checked().map_err(Error::from)?;
+            let saved = self.store.save(&Operator, &old, new).await?;
+            Ok::<_, E>(saved.map(|saved| Saved { value: saved.value, is_new }))
         });
         let saved = saved.await?;
         self.outlast_caches().await;
-        Ok(saved.value)
+        Ok(saved)
+    }
+
+    pub(crate) async fn catalogued(
+        &self,
+        event_type: &EventType,
+    ) -> Result<Option<Stored<CatalogueEntry>>, Fault> {
+        self.store.get(&Operator, event_type).await
     }
 
     pub async fn event_type(&self, name: &str) -> Result<CatalogueEntry, Error> {
@@ -39,7 +59,7 @@ impl Core {
 
     async fn stored_event_type(&self, name: &str) -> Result<Stored<CatalogueEntry>, Error> {
         let event_type = EventType::parse("type", name).map_err(|_| NOT_FOUND)?;
-        self.store.get(&Operator, &event_type).await?.ok_or(NOT_FOUND)
+        self.catalogued(&event_type).await?.ok_or(NOT_FOUND)
     }
 
     pub async fn list_event_types(
@@ -67,9 +87,8 @@ impl Core {
     /// How an event breaks its type's schema, if there is one and the event does.
     pub(crate) async fn schema_violation(&self, draft: &Draft) -> Result<Option<Invalid>, Fault> {
         let load = |known: Option<Arc<CompiledSchema>>| async {
-            let Some(entry) =
-                self.store.get::<CatalogueEntry>(&Operator, &draft.event_type).await?
-            else {
+            let entry = self.catalogued(&draft.event_type).await?;
+            let Some(entry) = entry.filter(|entry| !entry.advisory) else {
                 return Ok(None);
             };
             if let Some(known) = known.filter(|known| known.entry.is_same_write(&entry)) {

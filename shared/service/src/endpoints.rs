@@ -10,7 +10,7 @@ use hookferry_domain::guard::AddressGuard;
 use hookferry_domain::health::{EndpointStatus, Health};
 use hookferry_domain::organization::MAX_ENDPOINTS;
 use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
-use hookferry_domain::{EndpointId, Invalid, OrgId, OrgRef, check_range};
+use hookferry_domain::{EndpointId, Invalid, KeyId, OrgId, OrgRef, check_range};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{UnhealthyEndpoint, lists};
 
@@ -31,6 +31,7 @@ pub struct NewEndpoint {
     pub signing: Signing,
     /// A secret that the receiver already has.
     pub secret: Option<String>,
+    pub paused: bool,
     /// The optional settings.
     pub edit: Edit,
 }
@@ -39,6 +40,16 @@ pub struct NewEndpoint {
 pub enum WantedStatus {
     Active,
     Paused,
+}
+
+/// No name may stand for two of an organization's endpoints.
+fn check_aliases(settings: &Settings, endpoint: &Endpoint) -> Result<(), Error> {
+    for (param, name) in endpoint.aliases() {
+        if settings.target_named(name).is_some_and(|other| other.endpoint.id != endpoint.id) {
+            return Err(Error::Taken { what: "endpoint", param, name: name.clone() });
+        }
+    }
+    Ok(())
 }
 
 impl Core {
@@ -58,13 +69,18 @@ impl Core {
         };
 
         let created = self.set_endpoint(org, endpoint.id, |settings| {
+            check_aliases(settings, &endpoint)?;
             if settings.endpoints().len() >= MAX_ENDPOINTS {
                 let problem = format!(
                     "cannot be added: an organization has at most {MAX_ENDPOINTS} endpoints"
                 );
                 return Err(Error::from(Invalid::new("url", problem)));
             }
-            Ok(Some(endpoint.clone()))
+            let mut endpoint = endpoint.clone();
+            if new.paused {
+                endpoint.pause(PauseReason::Manual, None, &settings.policy, endpoint.id.time());
+            }
+            Ok(Some(endpoint))
         });
         let endpoint = created.await?.ok_or(Error::NotFound("organization"))?;
         Ok(EndpointState { organization: org.id.clone(), endpoint, health: Health::default() })
@@ -122,9 +138,11 @@ impl Core {
     ) -> Result<EndpointState, Error> {
         let Target { org, endpoint: old, .. } = target;
         let health = self.health(org, old.id).await?;
-        let edited = self.edit_endpoint(org, old.id, |endpoint, policy| {
+        let edited = self.set_endpoint(org, old.id, |settings| {
+            let Target { endpoint, policy, .. } = &**settings.target(old.id).ok_or(NOT_FOUND)?;
             let failing_since = health.streak(endpoint).since();
-            *endpoint = endpoint.edited(edit, guard, self.new_id())?;
+            let mut endpoint = endpoint.edited(edit, guard, self.new_id())?;
+            check_aliases(settings, &endpoint)?;
             match status {
                 Some(WantedStatus::Active) => endpoint.resume(failing_since, self.new_id()),
                 Some(WantedStatus::Paused) => {
@@ -132,7 +150,7 @@ impl Core {
                 }
                 None => {}
             }
-            Ok::<_, Error>(())
+            Ok::<_, Error>(Some(endpoint))
         });
         let new = edited.await?.ok_or(NOT_FOUND)?;
 
@@ -145,6 +163,17 @@ impl Core {
             self.end_retries(&target, None).await?;
         }
         Ok(EndpointState { organization: org.id.clone(), endpoint: new, health: health.value })
+    }
+
+    /// The endpoint's secrets, for showing the current one. `reader` is `None` for the operator.
+    pub fn read_secret<'a>(&self, target: &'a Target, reader: Option<KeyId>) -> &'a Secrets {
+        tracing::info!(
+            organization_id = %target.org.id,
+            webhook_id = %target.endpoint.id,
+            key_id = reader.map_or_else(|| "operator".to_owned(), |key| key.to_string()),
+            "an endpoint's secret was read"
+        );
+        &target.endpoint.secrets
     }
 
     /// Without `overlap_seconds`, the policy says how long the present secret goes on signing.

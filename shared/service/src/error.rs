@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookferry_domain::delivery::NotRedeliverable;
 use hookferry_domain::endpoint::TooManySecrets;
-use hookferry_domain::{Invalid, OrgId};
+use hookferry_domain::{Invalid, Name, OrgId};
 use hookferry_ports::Fault;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -15,6 +15,8 @@ pub enum Error {
     Invalid(#[from] Invalid),
     #[error("There is no such {0}.")]
     NotFound(&'static str),
+    #[error("Another {what} already has the id {name}.")]
+    Taken { what: &'static str, param: &'static str, name: Name },
     #[error(transparent)]
     NotRedeliverable(#[from] NotRedeliverable),
     #[error(transparent)]

@@ -10,11 +10,23 @@ use crate::{Core, Error, Listed, PageRequest, Settings};
 
 const NOT_FOUND: Error = Error::NotFound("event");
 
+#[derive(Default)]
 pub struct EventFilter {
-    pub event_type: Option<EventType>,
+    /// Empty for every type.
+    pub event_types: Vec<EventType>,
     pub tag: Option<String>,
+    pub channel: Option<String>,
     /// Bounds when the events were accepted.
     pub span: Span,
+}
+
+impl EventFilter {
+    /// Judges all but the span, which narrows what is read.
+    pub fn admits<Data>(&self, event: &Event<Data>) -> bool {
+        (self.event_types.is_empty() || self.event_types.contains(&event.event_type))
+            && self.tag.as_ref().is_none_or(|tag| event.tags.contains(tag))
+            && self.channel.as_ref().is_none_or(|channel| event.channels.contains(channel))
+    }
 }
 
 impl Core {
@@ -26,9 +38,7 @@ impl Core {
     ) -> Result<Listed<EventHeading>, Fault> {
         let now = self.now();
         let show = |event: EventHeading| {
-            let wanted =
-                filter.event_type.as_ref().is_none_or(|wanted| *wanted == event.event_type);
-            (wanted && !event.expiry().has_passed(now)).then_some(event)
+            (filter.admits(&event) && !event.expiry().has_passed(now)).then_some(event)
         };
         let Some(tag) = &filter.tag else {
             return self.filtered_page(lists::events(org, filter.span), request, show).await;

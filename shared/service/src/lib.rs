@@ -12,6 +12,7 @@ mod endpoints;
 mod erasure;
 mod error;
 mod events;
+mod external_event_ids;
 mod health;
 mod idempotency;
 mod ids;
@@ -42,9 +43,11 @@ use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table}
 use hookferry_store::Store;
 pub use idempotency::{Claimed, RunningRequest};
 pub use keys::IssuedKey;
+pub use organizations::{NewId, Saved};
 pub use paging::{Listed, PageRequest};
 pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
+pub use test_sends::TestSend;
 
 /// The target of the one log line for each accepted event and each attempt.
 pub const TRAIL: &str = "hookferry::trail";

@@ -1,65 +1,173 @@
 //! The operator's customers.
 
-use hookferry_domain::organization::{Organization, Profile};
-use hookferry_domain::{OrgId, OrgRef};
-use hookferry_ports::{Fault, Job, Task};
-use hookferry_store::{OperationsReceiver, Operator, Stored, lists};
+use std::sync::Arc;
 
-use crate::{Core, Deployment, Error, Listed, PageRequest};
+use hookferry_domain::organization::{Organization, Profile};
+use hookferry_domain::{Name, OrgId, OrgRef};
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_store::{
+    OperationsReceiver, Operator, OrganizationAlias, Stored, Transaction, lists,
+};
+
+use crate::{Core, Deployment, Error, Listed, PageRequest, Settings};
 
 /// 2,000 events of 1 KB a second are 4,000 write units, and a partition takes 1,000.
 const DISTRIBUTED_SHARDS: u8 = 8;
 
 const NOT_FOUND: Error = Error::NotFound("organization");
 
+/// What was created or changed.
+pub struct Saved<T> {
+    pub value: T,
+    pub is_new: bool,
+}
+
+/// The id that an organization gets if it turns out to be new.
+#[derive(Clone, Copy)]
+pub enum NewId {
+    AsNamed,
+    Generated,
+}
+
+/// Adds the change of an organization's external id to the transaction that writes the organization.
+///
+/// Invariant: no name is one organization's id and another's external id, or events published by that
+/// name could go to the wrong customer.
+fn rename(transaction: &mut Transaction, old: &Stored<Organization>, new: Option<&Name>) {
+    let (own_id, alias) = (Name::from(&old.org.id), OrganizationAlias(old.org.clone()));
+    if !old.is_written() && new != Some(&own_id) {
+        transaction.require_absent::<OrganizationAlias>(&Operator, &own_id);
+    }
+    if old.profile.external_id.as_ref() == new {
+        return;
+    }
+    if let Some(name) = &old.profile.external_id {
+        transaction.delete(&Operator, name, &alias);
+    }
+    let Some(name) = new else { return };
+    transaction.create(&Operator, name, alias);
+    if let Some(id) = OrgId::parse("id", name.as_str()).ok().filter(|id| *id != old.org.id) {
+        transaction.require_absent::<Organization>(&Operator, &id);
+    }
+}
+
 impl Core {
     /// Does nothing if the organization exists.
     pub async fn create_default_organization(&self) -> Result<(), Fault> {
-        let organization = self.new_organization(OrgId::fallback(), Profile::default());
+        let organization = self.new_organization(OrgId::fallback());
         self.store.create(&Operator, &OrgId::fallback(), organization).await?;
         self.outlast_caches().await;
         Ok(())
     }
 
-    fn new_organization(&self, id: OrgId, profile: Profile) -> Organization {
+    fn new_organization(&self, id: OrgId) -> Organization {
         let shards = match self.deployment {
             Deployment::SingleProcess => 1,
             Deployment::Distributed => DISTRIBUTED_SHARDS,
         };
         Organization {
             org: OrgRef { id, uid: self.new_id(), shards },
-            profile,
+            profile: Profile::default(),
             updated_at: self.now(),
             last_changed: None,
         }
     }
 
-    /// Creates the organization, or replaces its profile.
-    pub async fn put_organization(
-        &self,
-        id: &OrgId,
-        profile: Profile,
-    ) -> Result<Organization, Error> {
-        let profile = profile.checked()?;
-        let stored = self.until_committed(|| self.try_put_organization(id, &profile)).await?;
-        self.outlast_caches().await;
-        Ok(stored)
+    /// The organization that has `name` as its id or as its external id now.
+    pub async fn settings_named(&self, name: &Name) -> Result<Option<Arc<Settings>>, Fault> {
+        if let Ok(id) = OrgId::parse("id", name.as_str())
+            && let Some(settings) = self.settings(&id).await?
+        {
+            return Ok(Some(settings));
+        }
+        let Some(org) = self.cached(&self.caches.aliases, name, |_| self.alias(name)).await? else {
+            return Ok(None);
+        };
+        Ok(self.settings(&org.id).await?.filter(|settings| *settings.org() == org))
     }
 
-    async fn try_put_organization(
+    async fn alias(&self, name: &Name) -> Result<Option<OrgRef>, Fault> {
+        Ok(self.store.get::<OrganizationAlias>(&Operator, name).await?.map(|alias| alias.value.0))
+    }
+
+    /// As [`Self::settings_named`], past the caches.
+    async fn stored_organization(
         &self,
-        id: &OrgId,
-        profile: &Profile,
-    ) -> Result<Option<Organization>, Error> {
-        let old = self.store.get::<Organization>(&Operator, id).await?.unwrap_or_else(|| {
-            Stored::unwritten(&Operator, id, self.new_organization(id.clone(), Profile::default()))
+        name: &Name,
+    ) -> Result<Option<Stored<Organization>>, Fault> {
+        if let Ok(id) = OrgId::parse("id", name.as_str())
+            && let Some(stored) = self.store.get(&Operator, &id).await?
+        {
+            return Ok(Some(stored));
+        }
+        let Some(org) = self.alias(name).await? else { return Ok(None) };
+        let stored = self.store.get::<Organization>(&Operator, &org.id).await?;
+        Ok(stored.filter(|stored| stored.answers_to(name)))
+    }
+
+    /// Stores the profile that `edit` makes of the one that `name` has, or with `None` of none, as
+    /// a new organization. `edit` may be called again.
+    pub async fn save_organization<E: From<Error> + From<Fault>>(
+        &self,
+        name: Option<&Name>,
+        new_id: NewId,
+        edit: impl Fn(Option<&Profile>) -> Result<Profile, E>,
+    ) -> Result<Saved<Organization>, E> {
+        let saved = self.until_committed(|| async {
+            let old = match name {
+                Some(name) => self.stored_organization(name).await?,
+                None => None,
+            };
+            let profile = edit(old.as_ref().map(|old| &old.profile))?;
+            let profile = profile.checked().map_err(Error::from)?;
+            let old = match old {
+                Some(old) => old,
+                None => self.unwritten_organization(name, new_id)?,
+            };
+            Ok::<_, E>(self.commit_profile(name, old, profile).await?)
         });
+        let saved = saved.await?;
+        self.outlast_caches().await;
+        Ok(saved)
+    }
+
+    fn unwritten_organization(
+        &self,
+        name: Option<&Name>,
+        new_id: NewId,
+    ) -> Result<Stored<Organization>, Error> {
+        let id = match (new_id, name) {
+            (NewId::AsNamed, Some(name)) => OrgId::parse("id", name.as_str())?,
+            _ => OrgId::generated(self.new_id()),
+        };
+        Ok(Stored::unwritten(&Operator, &id.clone(), self.new_organization(id)))
+    }
+
+    /// `None` if another writer came first. `old` is what a search for `sought` has found.
+    async fn commit_profile(
+        &self,
+        sought: Option<&Name>,
+        old: Stored<Organization>,
+        profile: Profile,
+    ) -> Result<Option<Saved<Organization>>, Error> {
+        let (id, is_new) = (&old.org.id, !old.is_written());
+        if !is_new && old.profile == profile {
+            return Ok(Some(Saved { value: old.value, is_new }));
+        }
+        if let Some(name) = &profile.external_id
+            && self.stored_organization(name).await?.is_some_and(|other| other.org != old.org)
+        {
+            // If that is the name just sought in vain, the next round finds its owner.
+            let taken =
+                Error::Taken { what: "organization", param: "external_id", name: name.clone() };
+            return if sought == Some(name) { Ok(None) } else { Err(taken) };
+        }
         let receiver = self.store.get::<OperationsReceiver>(&Operator, &()).await?;
-        let new =
-            Organization { profile: profile.clone(), updated_at: self.now(), ..old.value.clone() };
+        let new = Organization { profile, updated_at: self.now(), ..old.value.clone() };
         let mut transaction = self.store.transaction();
         let new = transaction.save(&Operator, &old, new).value;
-        match (receiver, profile.receives_operations) {
+        rename(&mut transaction, &old, new.profile.external_id.as_ref());
+        match (receiver, new.profile.receives_operations) {
             (Some(other), true) if other.0.id != *id => {
                 return Err(Error::OperationsTaken(other.value.0.id));
             }
@@ -69,12 +177,11 @@ impl Core {
             }
             _ => {}
         }
-        Ok(transaction.commit().await?.then_some(new))
+        Ok(transaction.commit().await?.then_some(Saved { value: new, is_new }))
     }
 
-    pub async fn organization(&self, id: &str) -> Result<Organization, Error> {
-        let settings = self.settings(&OrgId::parse("id", id).map_err(|_| NOT_FOUND)?).await?;
-        Ok(settings.ok_or(NOT_FOUND)?.organization.value.clone())
+    pub async fn organization(&self, name: &Name) -> Result<Organization, Error> {
+        Ok(self.settings_named(name).await?.ok_or(NOT_FOUND)?.organization.value.clone())
     }
 
     pub async fn list_organizations(
@@ -91,8 +198,8 @@ impl Core {
     }
 
     /// Returns the organization as it was. Its data is erased in the background.
-    pub async fn delete_organization(&self, id: &str) -> Result<Organization, Error> {
-        let organization = self.organization(id).await?;
+    pub async fn delete_organization(&self, name: &Name) -> Result<Organization, Error> {
+        let organization = self.organization(name).await?;
         let erase = Task::EraseOrganization { org: organization.org.clone(), workers_ended: false };
         self.enqueue_all([Job::Task(erase)]).await?;
         self.remove_organization(&organization.org).await?;
@@ -106,6 +213,7 @@ impl Core {
             let Some(old) = old.filter(|old| old.org == *org) else { return Ok(Some(())) };
             let mut transaction = self.store.transaction();
             transaction.remove(&Operator, &old);
+            rename(&mut transaction, &old, None);
             if old.profile.receives_operations {
                 transaction.delete(&Operator, &(), &OperationsReceiver(org.clone()));
             }

@@ -83,6 +83,14 @@ impl Core {
         {
             return Err(violation.into());
         }
+        if let Some(name) = draft.external_id.clone() {
+            let first = self.claim_external_id(settings, &name, identity.id).await?;
+            if first != identity.id {
+                // The publisher takes the refusal to mean that the event is safe, so make it so.
+                self.enqueue_all(self.store_draft(settings, first, draft).await?.jobs).await?;
+                return Err(Error::Taken { what: "event", param: "external_id", name });
+            }
+        }
         Ok((self.store_draft(settings, identity.id, draft).await?, identity.repeated))
     }
 

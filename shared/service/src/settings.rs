@@ -8,7 +8,7 @@ use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::organization::{MAX_ENDPOINTS, Organization};
 use hookferry_domain::policy::Policy;
 use hookferry_domain::time::WORKER_LIFETIME;
-use hookferry_domain::{EndpointId, OrgId, OrgRef, Time};
+use hookferry_domain::{EndpointId, Name, OrgId, OrgRef, Time};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{Operator, Stored, Transaction, lists};
 
@@ -40,6 +40,14 @@ impl Settings {
 
     pub fn target(&self, id: EndpointId) -> Option<&Arc<Target>> {
         self.targets.get(&id)
+    }
+
+    /// The endpoint that has `name` as its id or as an alias.
+    pub fn target_named(&self, name: &Name) -> Option<&Arc<Target>> {
+        let has_alias =
+            |target: &&Arc<Target>| target.endpoint.aliases().any(|(_, own)| own == name);
+        let by_id = name.as_str().parse().ok().and_then(|id| self.target(id));
+        by_id.or_else(|| self.targets.values().find(has_alias))
     }
 
     /// Oldest first.

@@ -1,14 +1,25 @@
 //! Test sends: direct ones, which wait for the outcome, and queued ones, which are deliveries.
 
-use hookferry_domain::AttemptId;
 use hookferry_domain::event::{Draft, Event, EventType};
 use hookferry_domain::exchange::Exchange;
+use hookferry_domain::json::RawJson;
 use hookferry_domain::request::{self, Outgoing, TEST_TIMEOUT};
+use hookferry_domain::{AttemptId, Invalid};
 use hookferry_ports::{Fault, Sender};
 
 use crate::{Core, Error, Settings, Target};
 
 const TRIES_AT_THE_GATE: usize = 3;
+
+#[derive(Default)]
+pub struct TestSend {
+    /// By default the endpoint's first exact subscription.
+    pub event_type: Option<EventType>,
+    /// Sends the type's catalogued example as `data`.
+    pub use_example: bool,
+    /// By default, as the policy says.
+    pub envelope: Option<bool>,
+}
 
 impl Core {
     /// Publishes a test event to this endpoint alone.
@@ -16,9 +27,9 @@ impl Core {
         &self,
         settings: &Settings,
         target: &Target,
-        event_type: Option<EventType>,
-    ) -> Result<Event, Fault> {
-        let mut event = self.test_event(target, event_type);
+        test: TestSend,
+    ) -> Result<Event, Error> {
+        let mut event = self.test_event(target, test).await?;
         event.recipients.push((&target.endpoint.value).into());
         let published = self.store_event(settings, event).await?;
         self.enqueue_all(published.jobs).await?;
@@ -30,10 +41,10 @@ impl Core {
         &self,
         sender: &dyn Sender,
         target: &Target,
-        event_type: Option<EventType>,
+        test: TestSend,
     ) -> Result<Exchange, Error> {
         let Target { org, endpoint, policy } = target;
-        let event = self.test_event(target, event_type);
+        let event = self.test_event(target, test).await?;
         self.pass_gate_soon(target).await?;
         let start: AttemptId = self.new_id();
         let message = Outgoing { id: event.id.into(), body: event.body().unwrap_or_default() };
@@ -53,9 +64,16 @@ impl Core {
         Ok(exchange)
     }
 
-    fn test_event(&self, target: &Target, event_type: Option<EventType>) -> Event {
-        let event_type = event_type.unwrap_or_else(|| target.endpoint.events.test_type());
-        Draft::test(event_type).accept(self.new_id(), &target.policy)
+    async fn test_event(&self, target: &Target, test: TestSend) -> Result<Event, Error> {
+        let event_type = test.event_type.unwrap_or_else(|| target.endpoint.events.test_type());
+        let data = if test.use_example { Some(self.example(&event_type).await?) } else { None };
+        Ok(Draft::test(event_type, data, test.envelope).accept(self.new_id(), &target.policy))
+    }
+
+    async fn example(&self, event_type: &EventType) -> Result<RawJson, Error> {
+        let example = self.catalogued(event_type).await?.and_then(|entry| entry.value.example);
+        let problem = format!("must have a catalogued example, and {event_type} has none");
+        Ok(example.ok_or(Invalid::new("event_type", problem))?)
     }
 
     /// A test counts against the rate limit like any request.

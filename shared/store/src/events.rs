@@ -1,8 +1,8 @@
 //! Events, their tags, and idempotency records.
 
-use hookferry_domain::event::{Event, EventHeading, Expiry};
+use hookferry_domain::event::{Event, EventHeading, Expiry, ExternalEventId};
 use hookferry_domain::idempotency::{IdempotencyKey, Remembered};
-use hookferry_domain::{EventId, OrgRef, Span, Time, derived_ulid, fingerprint};
+use hookferry_domain::{EventId, Name, OrgRef, Span, Time, derived_ulid, fingerprint};
 use hookferry_ports::{Fault, Key};
 
 use crate::keys::Collection;
@@ -59,6 +59,21 @@ impl Store {
             }
         }
         Ok(headings)
+    }
+}
+
+/// Kept among the idempotency records, as it too tells a repeated publish from a new one.
+impl Record for ExternalEventId {
+    type Owner = OrgRef;
+    type Id = Name;
+
+    fn key(org: &OrgRef, name: &Name) -> Key {
+        let spread = derived_ulid(Time::EPOCH, &[name.as_str()]);
+        Collection::Idempotency.key(org, spread, format!("event/{name}"))
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at)
     }
 }
 

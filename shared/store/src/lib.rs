@@ -27,7 +27,7 @@ pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};
 pub use replays::{FollowedDelivery, ReplaysToday};
-pub use settings::UnhealthyEndpoint;
+pub use settings::{OrganizationAlias, UnhealthyEndpoint};
 pub use transaction::Transaction;
 
 /// The key ranges that can be read in order.

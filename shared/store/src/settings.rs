@@ -4,7 +4,7 @@ use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::event::Expiry;
 use hookferry_domain::health::Health;
 use hookferry_domain::organization::Organization;
-use hookferry_domain::{EndpointId, OrgId, OrgRef};
+use hookferry_domain::{EndpointId, Name, OrgId, OrgRef};
 use hookferry_ports::Key;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,19 @@ impl Record for Organization {
 
     fn index(&self, _: &Operator) -> Vec<Row> {
         vec![Row::new(key(ORGANIZATIONS, self.org.uid), &self.org, Expiry::Never)]
+    }
+}
+
+/// Finds an organization by its external id. It changes in one transaction with the organization.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OrganizationAlias(pub OrgRef);
+
+impl Record for OrganizationAlias {
+    type Owner = Operator;
+    type Id = Name;
+
+    fn key(_: &Operator, external_id: &Name) -> Key {
+        key(format!("organization-alias/{external_id}"), ALONE)
     }
 }
 

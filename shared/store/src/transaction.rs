@@ -53,6 +53,11 @@ impl Transaction<'_> {
         self.reindex(owner, Some(old), None);
     }
 
+    /// Makes the transaction hold only if there is no such record.
+    pub fn require_absent<R: Record>(&mut self, owner: &R::Owner, id: &R::Id) {
+        self.writes.push(Write::Delete(R::key(owner, id), self.vacant()));
+    }
+
     pub(crate) fn put<R: Record>(
         &mut self,
         owner: &R::Owner,

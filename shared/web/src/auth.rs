@@ -8,7 +8,7 @@ use axum::extract::{FromRef, FromRequestParts};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use hookferry_domain::access::{ApiKey, Scope};
-use hookferry_domain::{EndpointId, OrgId, OrgRef};
+use hookferry_domain::{KeyId, Name, OrgId, OrgRef};
 use hookferry_service::{Core, Settings, Target};
 use tracing::Span;
 use tracing::field::display;
@@ -25,7 +25,7 @@ pub struct Caller {
     /// The key's own organization, if it has one.
     pub own: Option<Arc<Settings>>,
     /// The organization that the request's header names.
-    pub named: Option<OrgId>,
+    pub named: Option<Name>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Caller
@@ -48,7 +48,7 @@ where
             key = Some(found);
         }
         let named = parts.headers.get(ORGANIZATION_HEADER).map(|value| {
-            OrgId::parse(ORGANIZATION_HEADER, value.to_str().unwrap_or_default()).map_err(
+            Name::parse(ORGANIZATION_HEADER, value.to_str().unwrap_or_default()).map_err(
                 |invalid| {
                     ApiError::new(ErrorName::InvalidRequest, invalid).about(ORGANIZATION_HEADER)
                 },
@@ -89,11 +89,13 @@ impl Caller {
 
     pub async fn organization_named(
         &self,
-        named: Option<&OrgId>,
+        named: Option<&Name>,
     ) -> Result<Arc<Settings>, ApiError> {
         let found = match (&self.own, named) {
-            (Some(own), _) => named.is_none_or(|named| *named == own.org().id).then(|| own.clone()),
-            (None, Some(named)) => self.core.settings(named).await?,
+            (Some(own), _) => {
+                named.is_none_or(|named| own.organization.answers_to(named)).then(|| own.clone())
+            }
+            (None, Some(named)) => self.core.settings_named(named).await?,
             (None, None) => {
                 let message =
                     "Name the organization in X-Organization-Id; there is none called `default`.";
@@ -128,6 +130,21 @@ where
     }
 }
 
+/// The operator, or a key that may create and edit organizations and event types.
+pub struct AsManager(pub Caller);
+
+impl<S: Sync> FromRequestParts<S> for AsManager
+where
+    Web: FromRef<S>,
+{
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        caller.require(Scope::ManageOrganizations).map(|()| Self(caller))
+    }
+}
+
 /// The scopes, as types for [`Acting`].
 pub mod permission {
     use super::Scope;
@@ -152,7 +169,8 @@ pub mod permission {
 /// A caller with the permission `P`, and the organization that they act for.
 pub struct Acting<P> {
     pub settings: Arc<Settings>,
-    pub is_operator: bool,
+    /// `None` for the operator.
+    pub key: Option<KeyId>,
     permission: PhantomData<fn() -> P>,
 }
 
@@ -166,18 +184,24 @@ where
         let caller = Caller::from_request_parts(parts, state).await?;
         caller.require(P::SCOPE)?;
         let settings = caller.organization().await?;
-        Ok(Self { settings, is_operator: caller.is_operator(), permission: PhantomData })
+        Ok(Self { settings, key: caller.key.map(|key| key.id), permission: PhantomData })
     }
 }
 
 impl<P> Acting<P> {
+    pub fn is_operator(&self) -> bool {
+        self.key.is_none()
+    }
+
     pub fn org(&self) -> &OrgRef {
         self.settings.org()
     }
 
     /// One of the organization's own endpoints.
-    pub fn target(&self, id: EndpointId) -> Result<&Target, ApiError> {
-        Span::current().record("webhook_id", display(id));
-        self.settings.target(id).map(Arc::as_ref).ok_or_else(|| ApiError::not_found("webhook"))
+    pub fn target(&self, name: &Name) -> Result<&Target, ApiError> {
+        let target =
+            self.settings.target_named(name).ok_or_else(|| ApiError::not_found("webhook"))?;
+        Span::current().record("webhook_id", display(target.endpoint.id));
+        Ok(target)
     }
 }

@@ -44,6 +44,7 @@ error_names! {
     MethodNotAllowed = 405 "E01006" "The route does not take this method.";
     RequestInProgress = 409 "E01004" "The first request with this idempotency key is still running.";
     IdempotencyKeyReuse = 409 "E01005" "The idempotency key was used for another request.";
+    AlreadyExists = 409 "E01008" "Another record already has this id or external id.";
     NotRedeliverable = 409 "E06020" "The delivery or its endpoint is in a state that allows no redelivery.";
     OperationsAlreadyReceived = 409 "E06021" "Another organization receives operational events.";
     PayloadTooLarge = 413 "E01007" "The body or a field is past its limit in bytes.";
@@ -62,7 +63,7 @@ pub struct ApiError {
     pub message: String,
     pub param: Option<String>,
     pub details: Vec<Detail>,
-    retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use hookferry_domain::access::Scope;
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_domain::time::SECOND;
 use hookferry_domain::{Invalid, OrgRef, fingerprint};
@@ -24,6 +25,11 @@ pub const REPLAYED: [(&str, &str); 1] = [("idempotency-replay", "true")];
 
 /// These concern no one organization, so their keys are the operator's own.
 const OPERATOR_ROUTES: [&str; 3] = ["/v1/organizations", "/v1/event-types", "/v1/operator"];
+
+/// The scopes that stand for the operator in a fingerprint. Were new ones added, a repeat would not
+/// match across an upgrade.
+const OPERATOR_FINGERPRINT: &[Scope] =
+    &[Scope::Read, Scope::Write, Scope::Publish, Scope::CreatePortal];
 
 pub struct KeyHeader(pub Option<IdempotencyKey>);
 
@@ -64,8 +70,8 @@ pub async fn remember_answers(
     };
     let body = read_body(body).await?;
     // With the caller's powers in it, a weaker key cannot fetch the answer given to a stronger one.
-    let request =
-        format!("{} {} {} {:?}", parts.method, parts.uri, caller.is_operator(), caller.scopes());
+    let scopes = if caller.is_operator() { OPERATOR_FINGERPRINT } else { caller.scopes() };
+    let request = format!("{} {} {} {scopes:?}", parts.method, parts.uri, caller.is_operator());
     let fingerprint = fingerprint(&[&request, &String::from_utf8_lossy(&body)]);
 
     let core = &web.core;
@@ -95,7 +101,7 @@ pub async fn remember_answers(
 async fn owner(caller: &Caller, parts: &Parts) -> Result<Option<Option<OrgRef>>, ApiError> {
     let operators_own = caller.is_operator().then_some(None);
     if OPERATOR_ROUTES.iter().any(|route| parts.uri.path().starts_with(route)) {
-        return Ok(operators_own);
+        return Ok(caller.require(Scope::ManageOrganizations).is_ok().then_some(None));
     }
     match caller.organization().await {
         Ok(settings) => Ok(Some(Some(settings.org().clone()))),

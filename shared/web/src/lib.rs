@@ -12,7 +12,7 @@ mod wording;
 
 use std::sync::Arc;
 
-pub use auth::{Acting, AsOperator, Caller, permission};
+pub use auth::{Acting, AsManager, AsOperator, Caller, permission};
 pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
 pub use frame::app;
 use hookferry_domain::access::OperatorKeys;

@@ -3,7 +3,7 @@
 
 use hookferry_domain::event::{Draft, Event};
 use hookferry_domain::json::RawJson;
-use hookferry_domain::{EventId, Invalid};
+use hookferry_domain::{EventId, Invalid, OrgId, OrgRef};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,20 +23,18 @@ pub struct NewEvent {
     /// To find the event by, such as an order id. Each has 1 to 128 characters.
     #[schema(max_items = 5)]
     tags: Option<Vec<String>>,
-    /// With `false`, `data` is the whole body of the request.
+    /// An endpoint with channels gets the event only if they share one. Each has 1 to 128 characters.
+    #[schema(max_items = 5)]
+    channels: Option<Vec<String>>,
+    /// With `false`, `data` is the whole body of the request. By default, as the policy says.
     envelope: Option<bool>,
 }
 
 impl NewEvent {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, envelope } = self;
-        Draft::new(
-            &event_type,
-            data,
-            timestamp.as_deref(),
-            tags.unwrap_or_default(),
-            envelope.unwrap_or(true),
-        )
+        let Self { event_type, data, timestamp, tags, channels, envelope } = self;
+        Draft::new(&event_type, data, timestamp.as_deref(), tags.unwrap_or_default(), envelope)?
+            .in_channels(&channels.unwrap_or_default())
     }
 }
 
@@ -53,7 +51,10 @@ pub struct BatchItem {
     timestamp: Option<String>,
     #[schema(max_items = 5)]
     tags: Option<Vec<String>>,
+    #[schema(max_items = 5)]
+    channels: Option<Vec<String>>,
     envelope: Option<bool>,
+    /// The organization's id or external id.
     pub organization_id: Option<String>,
     /// In one namespace with the `Idempotency-Key` header.
     #[schema(min_length = 1, max_length = 255)]
@@ -62,8 +63,8 @@ pub struct BatchItem {
 
 impl BatchItem {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, envelope, .. } = self;
-        NewEvent { event_type, data, timestamp, tags, envelope }.into_draft()
+        let Self { event_type, data, timestamp, tags, channels, envelope, .. } = self;
+        NewEvent { event_type, data, timestamp, tags, channels, envelope }.into_draft()
     }
 }
 
@@ -78,6 +79,7 @@ pub struct Batch {
 #[derive(Serialize, ToSchema)]
 pub struct AcceptedEvent {
     id: EventId,
+    organization_id: OrgId,
     #[serde(rename = "type")]
     event_type: String,
     #[schema(format = DateTime)]
@@ -88,10 +90,11 @@ pub struct AcceptedEvent {
     pub replayed: bool,
 }
 
-impl From<&Event> for AcceptedEvent {
-    fn from(event: &Event) -> Self {
+impl AcceptedEvent {
+    pub fn new(org: &OrgRef, event: &Event) -> Self {
         Self {
             id: event.id,
+            organization_id: org.id.clone(),
             event_type: event.event_type.to_string(),
             timestamp: event.timestamp.clone(),
             delivery_count: event.recipients.len(),

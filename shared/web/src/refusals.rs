@@ -12,6 +12,7 @@ impl From<Error> for ApiError {
             Error::Fault(fault) => fault.into(),
             Error::Invalid(invalid) => invalid.into(),
             Error::NotFound(_) => named(ErrorName::NotFound),
+            Error::Taken { param, .. } => named(ErrorName::AlreadyExists).about(param),
             Error::NotRedeliverable(_) => named(ErrorName::NotRedeliverable),
             Error::TooManySecrets(_) => named(ErrorName::WebhookTooManySecrets),
             Error::KeyReused => named(ErrorName::IdempotencyKeyReuse),

@@ -23,6 +23,7 @@ under_each_preset!(
             "jitter": preset.jitter,
             "throttle_floor_seconds": preset.throttle_floor_seconds,
             "svix_headers": false,
+            "envelope": true,
             "degrade_after_failures": 1,
             "pause_after_seconds": preset.pause_after.map(|after| after.as_secs()),
             "pause_after_failures": preset.pause_after_failures,

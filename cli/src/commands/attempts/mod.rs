@@ -4,7 +4,7 @@ mod tail;
 
 use std::time::{Duration, Instant};
 
-use hookferry_domain::{EndpointId, Time};
+use hookferry_domain::{Name, Time};
 
 use self::tail::Tail;
 use crate::api::{Call, Pages, Paging, Record};
@@ -42,8 +42,8 @@ pub fn outcome(response: &Record) -> String {
 
 #[derive(clap::Args)]
 pub struct Attempts {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     /// Print the latest attempts, oldest first, and then each new one until interrupted
     #[arg(long, short, conflicts_with = "until")]
     follow: bool,

@@ -2,7 +2,7 @@
 
 mod settings;
 
-use hookferry_domain::EndpointId;
+use hookferry_domain::Name;
 
 use self::settings::{Create, Update};
 use crate::api::{Call, Paging, Record};
@@ -22,9 +22,12 @@ const COLUMNS: &[Column] = &[
 
 const FIELDS: &[&str] = &[
     "id",
+    "external_id",
+    "former_id",
     "url",
     "description",
     "events",
+    "channels",
     "match",
     "status",
     "pause_reason",
@@ -35,6 +38,7 @@ const FIELDS: &[&str] = &[
     "headers",
     "rate_limit_per_second",
     "policy",
+    "metadata",
     "signing",
     "public_key",
     "secret",
@@ -53,43 +57,51 @@ enum Action {
     List(Paging),
     /// Show an endpoint's settings and health
     Show {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
     },
-    /// Create an endpoint, and print its secret this once
+    /// Create an endpoint, and print its secret
     Create(Create),
     /// Change the settings that you name, and keep the rest
     Update(Update),
     /// Stop sending to an endpoint; what it misses can be replayed
     Pause {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
     },
     /// Send to a paused endpoint again
     Resume {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
     },
     /// Send a test event; exits with 1 if the receiver does not accept it
     Test {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
         /// The test event's type [default: the endpoint's first exact subscription]
         #[arg(long = "type", value_name = "TYPE")]
         event_type: Option<String>,
         /// Make it an ordinary delivery, with logs and retries, instead of waiting for the answer
         #[arg(long)]
         queued: bool,
+        /// Send the type's catalogued example as the data
+        #[arg(long)]
+        use_example: bool,
     },
     /// Show the success rate and latency of the latest 1,000 deliveries
     Stats {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
     },
-    /// Replace an endpoint's secret, and print the new one this once
+    /// Print an endpoint's current secret
+    Secret {
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
+    },
+    /// Replace an endpoint's secret, and print the new one
     RotateSecret {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
         /// How long the old secret also signs; 0 revokes all old ones [default: the policy's]
         #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
         overlap: Option<u64>,
@@ -99,8 +111,8 @@ enum Action {
     },
     /// Delete an endpoint, with its deliveries and attempts
     Delete {
-        /// The endpoint's id (whk_…)
-        endpoint: EndpointId,
+        /// The endpoint's id (whk_…) or external id
+        endpoint: Name,
         #[command(flatten)]
         confirmation: Confirmation,
     },
@@ -109,7 +121,7 @@ enum Action {
 impl Run for Endpoints {
     async fn run(self, session: &Session) -> Result {
         let show = async |call| session.show_fields(&session.api.fetch(call).await?, FIELDS);
-        let set_status = async |endpoint, status: &str, done: String| {
+        let set_status = async |endpoint: &Name, status: &str, done: String| {
             let call = Call::patch(format!("webhooks/{endpoint}")).field("status", status);
             session.show(&session.api.fetch(call).await?, |_| output::line(done))
         };
@@ -121,17 +133,18 @@ impl Run for Endpoints {
             Action::Create(create) => show(create.into_call()).await,
             Action::Update(update) => show(update.into_call(&session.api).await?).await,
             Action::Pause { endpoint } => {
-                set_status(endpoint, "paused", format!("Paused {endpoint}.")).await
+                set_status(&endpoint, "paused", format!("Paused {endpoint}.")).await
             }
             Action::Resume { endpoint } => {
                 let done = format!(
                     "Resumed. To send what it missed: hookferry replay {endpoint} --since TIME"
                 );
-                set_status(endpoint, "active", done).await
+                set_status(&endpoint, "active", done).await
             }
-            Action::Test { endpoint, event_type, queued } => {
+            Action::Test { endpoint, event_type, queued, use_example } => {
                 let call = Call::post(format!("webhooks/{endpoint}/test"))
-                    .optional("event_type", event_type);
+                    .optional("event_type", event_type)
+                    .optional("use_example", use_example.then_some(true));
                 if queued {
                     let event = session.api.fetch(call.field("queued", true)).await?;
                     return session.show(&event, |event| {
@@ -144,6 +157,10 @@ impl Run for Endpoints {
                 let stats =
                     session.api.fetch(Call::get(format!("webhooks/{endpoint}/stats"))).await?;
                 session.show(&stats, print_stats)
+            }
+            Action::Secret { endpoint } => {
+                let call = Call::get(format!("webhooks/{endpoint}/secret"));
+                session.show_fields(&session.api.fetch(call).await?, &["secret", "public_key"])
             }
             Action::RotateSecret { endpoint, overlap, secret } => {
                 let call = Call::post(format!("webhooks/{endpoint}/rotate-secret"))

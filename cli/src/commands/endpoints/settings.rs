@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hookferry_domain::EndpointId;
+use hookferry_domain::Name;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::api::{Call, Client};
 use crate::failure::{Failure, Result};
-use crate::input::{parse_header, parse_json, parse_policy_field, trimmed};
+use crate::input::{parse_header, parse_json, parse_pair, parse_policy_field, trimmed};
 
 #[derive(clap::Args)]
 pub struct Create {
@@ -23,14 +23,17 @@ pub struct Create {
     /// How requests are signed [default: hmac]
     #[arg(long, value_parser = ["hmac", "ed25519"])]
     signing: Option<String>,
+    /// Create it paused, so that it gets nothing until it is resumed
+    #[arg(long)]
+    paused: bool,
     #[command(flatten)]
     settings: Settings,
 }
 
 #[derive(clap::Args)]
 pub struct Update {
-    /// The endpoint's id (whk_…)
-    endpoint: EndpointId,
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
     /// Where requests go
     #[arg(long)]
     url: Option<String>,
@@ -52,6 +55,15 @@ struct Settings {
     /// A note for people
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
+    /// Your own id for it, which every command accepts in place of its id
+    #[arg(long, value_name = "ID")]
+    external_id: Option<Name>,
+    /// Store a note of your own with it; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
+    metadata: Vec<(String, Value)>,
+    /// Only events in one of these channels, in place of those it has
+    #[arg(long, value_name = "CHANNEL,...", value_delimiter = ',')]
+    channels: Vec<String>,
     /// Only events whose content matches, such as '{"/data/region":"eu"}', or @FILE
     #[arg(long = "match", value_name = "JSON", value_parser = parse_json)]
     filter: Option<Box<RawValue>>,
@@ -69,6 +81,9 @@ struct Settings {
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Setting {
     Description,
+    ExternalId,
+    Metadata,
+    Channels,
     Match,
     Headers,
     RateLimit,
@@ -79,6 +94,9 @@ impl Setting {
     fn field(self) -> &'static str {
         match self {
             Self::Description => "description",
+            Self::ExternalId => "external_id",
+            Self::Metadata => "metadata",
+            Self::Channels => "channels",
             Self::Match => "match",
             Self::Headers => "headers",
             Self::RateLimit => "rate_limit_per_second",
@@ -98,6 +116,9 @@ impl Settings {
             headers.insert(name, value);
         }
         call.optional(Setting::Description.field(), self.description)
+            .optional(Setting::ExternalId.field(), self.external_id)
+            .members(Setting::Metadata.field(), self.metadata)
+            .list(Setting::Channels.field(), &trimmed(&self.channels))
             .optional(Setting::Match.field(), self.filter)
             .optional(Setting::Headers.field(), kept)
             .optional(Setting::RateLimit.field(), self.rate_limit)
@@ -116,7 +137,8 @@ impl Create {
             .field("url", self.url)
             .field("events", trimmed(&self.events))
             .optional("secret", self.secret)
-            .optional("signing", self.signing);
+            .optional("signing", self.signing)
+            .optional("status", self.paused.then_some("paused"));
         self.settings.add_to(call, None)
     }
 }
@@ -130,10 +152,13 @@ impl Update {
             call = call.field(setting.field(), Value::Null);
         }
 
-        // The API replaces the policy and the headers whole, so edits start from what is there.
+        // The API replaces the policy, the metadata and the headers whole, so edits start from what is there.
         let current = async || api.fetch(Call::get(&path)).await;
         if !self.settings.policy.is_empty() && !self.clear.contains(&Setting::Policy) {
             call = call.optional("policy", current().await?.raw("policy"));
+        }
+        if !self.settings.metadata.is_empty() && !self.clear.contains(&Setting::Metadata) {
+            call = call.optional("metadata", current().await?.raw("metadata"));
         }
         let mut kept = None;
         let edits_headers = !self.settings.headers.is_empty() || !self.remove_header.is_empty();

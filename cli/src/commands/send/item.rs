@@ -29,6 +29,8 @@ struct Event<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     tags: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    channels: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     envelope: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     organization_id: Option<String>,

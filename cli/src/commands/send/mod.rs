@@ -33,6 +33,9 @@ pub struct Send {
     /// A text to find the event by, such as an order's id; repeatable
     #[arg(long = "tag", value_name = "TAG", requires = "event_type")]
     tags: Vec<String>,
+    /// A channel that it is in; an endpoint with channels gets only theirs; repeatable
+    #[arg(long = "channel", value_name = "CHANNEL", requires = "event_type")]
+    channels: Vec<String>,
     /// When it occurred, as RFC 3339 or an age such as 2h [default: now]
     #[arg(long, value_name = "TIME", requires = "event_type", value_parser = parse_timestamp)]
     timestamp: Option<String>,
@@ -73,6 +76,7 @@ impl Run for Send {
             .field("type", event_type)
             .field("data", data)
             .list("tags", &self.tags)
+            .list("channels", &self.channels)
             .optional("timestamp", self.timestamp)
             .optional("envelope", self.no_envelope.then_some(false))
             .idempotency_key(self.idempotency_key);

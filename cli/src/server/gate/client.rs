@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, MatchedPath};
 use axum::http::request::Parts;
-use hookferry_domain::{KeyId, OrgId, OrgUid};
+use hookferry_domain::{KeyId, Name, OrgUid};
 use hookferry_web::{Caller, Web};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -15,7 +15,7 @@ pub enum Party {
     Organization(OrgUid),
     /// The operator's keys, by the organization that they name. This is apart from the
     /// organization's own share, so a customer cannot stop the events that are published to them.
-    OperatorFor(Option<OrgId>),
+    OperatorFor(Option<Name>),
 }
 
 /// One key on one route, so that a key's hanging tests do not stop its publishes.

@@ -40,6 +40,7 @@ interface Endpoint {
   url: string;
   description?: string;
   events: string[];
+  channels: string[];
   status: "active" | "degraded" | "paused";
   consecutive_failures: number;
   failing_since: string | null;
@@ -140,4 +141,6 @@ interface EventType {
   description?: string;
   schema: JsonText | null;
   example: JsonText | null;
+  deprecated: boolean;
+  archived: boolean;
 }

@@ -50,6 +50,8 @@ export async function eventTypesPage({ query, signal }) {
         onclick,
       },
       h("code", "", type),
+      eventType.archived && h("span", "badge quiet", "Archived"),
+      eventType.deprecated && h("span", "badge quiet", "Deprecated"),
       h("span", "subtitle", description),
     );
     return link;

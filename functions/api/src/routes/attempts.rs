@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::extract::State;
-use hookferry_domain::{EndpointId, Span};
+use hookferry_domain::{Name, Span};
 use hookferry_web::{Path, Stamp};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -28,15 +28,15 @@ pub struct AttemptFilter {
 
 /// List an endpoint's attempts
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/attempts", tag = "deliveries",
-    params(("webhook_id" = EndpointId, Path), Paging, AttemptFilter),
+    params(("webhook_id" = Name, Path), Paging, AttemptFilter),
     responses((status = 200, description = "A page", body = Page<AttemptView>)))]
 pub async fn list_attempts(
     State(api): State<Api>,
     reader: Reader,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     List(mut paging, filter): List<AttemptFilter>,
 ) -> Answer<Page<AttemptView>> {
-    let target = reader.target(id)?;
+    let target = reader.target(&id)?;
     let tick = Duration::from_millis(1);
     let span = Span {
         since: filter.after.map(|at| at.0 + tick),

@@ -5,9 +5,9 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hookferry_domain::{EndpointId, Time, Window};
+use hookferry_domain::{EndpointId, Name, Time, Window};
 use hookferry_service::{Sweep, Swept};
-use hookferry_web::{Body, Stamp};
+use hookferry_web::{Acting, ApiError, Body, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -20,7 +20,11 @@ use crate::{Api, cursor};
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct DeadLetterFilter {
-    webhook_id: Option<EndpointId>,
+    webhook_id: Option<Name>,
+}
+
+fn endpoint_id<P>(acting: &Acting<P>, name: Option<Name>) -> Result<Option<EndpointId>, ApiError> {
+    name.map(|name| Ok(acting.target(&name)?.endpoint.id)).transpose()
 }
 
 /// List dead letters, by when they failed
@@ -31,15 +35,15 @@ pub async fn list_dead_letters(
     reader: Reader,
     List(paging, filter): List<DeadLetterFilter>,
 ) -> Answer<Page<DeliveryView>> {
-    filter.webhook_id.map(|id| reader.target(id)).transpose()?;
-    let fetch = |page| api.core.list_dead_letters(&reader.settings, filter.webhook_id, page);
+    let endpoint = endpoint_id(&reader, filter.webhook_id)?;
+    let fetch = |page| api.core.list_dead_letters(&reader.settings, endpoint, page);
     paging.read("dead-letters", fetch).await
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BulkRedelivery {
-    webhook_id: Option<EndpointId>,
+    webhook_id: Option<Name>,
     /// By `settled_at`. By default 24 hours ago.
     since: Option<Stamp>,
     /// By default, and at most, now.
@@ -74,10 +78,10 @@ pub async fn redeliver_dead_letters(
                 request.until.map(Time::from),
                 core.now(),
             )?;
-            Sweep { endpoint: request.webhook_id, window, after: None }
+            Sweep { endpoint: endpoint_id(&writer, request.webhook_id)?, window, after: None }
         }
     };
-    sweep.endpoint.map(|id| writer.target(id)).transpose()?;
+    endpoint_id(&writer, sweep.endpoint.map(Name::from))?;
     let Swept { count, rest } = core.redeliver_dead_letters(&writer.settings, sweep).await?;
     let next_cursor = rest.map(|rest| cursor::encode("redeliver", &rest));
     Ok((StatusCode::ACCEPTED, Json(Requeued { requeued: count, next_cursor })))
@@ -88,7 +92,7 @@ pub async fn redeliver_dead_letters(
 pub struct Pruning {
     /// Those that failed before this time.
     before: Stamp,
-    webhook_id: Option<EndpointId>,
+    webhook_id: Option<Name>,
     /// The last call's `next_cursor`, which fixes the other fields.
     starting_after: Option<String>,
 }
@@ -116,10 +120,10 @@ pub async fn prune_dead_letters(
         None => {
             let window =
                 Window { since: Time::EPOCH, until: request.before.0 - Duration::from_millis(1) };
-            Sweep { endpoint: request.webhook_id, window, after: None }
+            Sweep { endpoint: endpoint_id(&writer, request.webhook_id)?, window, after: None }
         }
     };
-    sweep.endpoint.map(|id| writer.target(id)).transpose()?;
+    endpoint_id(&writer, sweep.endpoint.map(Name::from))?;
     let Swept { count, rest } = core.prune_dead_letters(&writer.settings, sweep).await?;
     Ok(Json(Pruned { pruned: count, next_cursor: rest.map(|rest| cursor::encode("prune", &rest)) }))
 }

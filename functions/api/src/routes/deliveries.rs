@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use hookferry_domain::delivery::DeliveryStatus;
 use hookferry_domain::stats::Stats;
-use hookferry_domain::{EndpointId, EventId};
+use hookferry_domain::{EventId, Name};
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::{ApiError, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
@@ -32,15 +32,15 @@ pub struct DeliveryFilter {
 ///
 /// A new delivery is listed once a worker has picked it up.
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/deliveries", tag = "deliveries",
-    params(("webhook_id" = EndpointId, Path), Paging, DeliveryFilter),
+    params(("webhook_id" = Name, Path), Paging, DeliveryFilter),
     responses((status = 200, description = "A page", body = Page<DeliveryView>)))]
 pub async fn list_deliveries(
     State(api): State<Api>,
     reader: Reader,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     List(paging, filter): List<DeliveryFilter>,
 ) -> Answer<Page<DeliveryView>> {
-    let (target, span) = (reader.target(id)?, span(filter.since, filter.until)?);
+    let (target, span) = (reader.target(&id)?, span(filter.since, filter.until)?);
     paging
         .read("deliveries", |page| api.core.list_deliveries(target, filter.status, span, page))
         .await
@@ -59,15 +59,15 @@ pub struct DeliveryDetail {
 
 /// Read a delivery
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/deliveries/{event_id}", tag = "deliveries",
-    params(("webhook_id" = EndpointId, Path), ("event_id" = EventId, Path)),
+    params(("webhook_id" = Name, Path), ("event_id" = EventId, Path)),
     responses((status = 200, description = "The delivery", body = DeliveryDetail)))]
 pub async fn get_delivery(
     State(api): State<Api>,
     reader: Reader,
-    Path((id, event)): Path<(EndpointId, EventId)>,
+    Path((id, event)): Path<(Name, EventId)>,
     _: NoQuery,
 ) -> Answer<DeliveryDetail> {
-    let found = api.core.delivery(reader.target(id)?, event).await?;
+    let found = api.core.delivery(reader.target(&id)?, event).await?;
     Ok(Json(DeliveryDetail {
         delivery: found.delivery.into(),
         payload: found.payload,
@@ -88,16 +88,16 @@ pub struct RedeliveryRequest {
 /// or delivered, its payload is erased, or the endpoint is paused. A pending delivery that no worker
 /// has touched for a minute has its first attempt queued again.
 #[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/deliveries/{event_id}/redeliver", tag = "recovery",
-    params(("webhook_id" = EndpointId, Path), ("event_id" = EventId, Path)), request_body = Option<RedeliveryRequest>,
+    params(("webhook_id" = Name, Path), ("event_id" = EventId, Path)), request_body = Option<RedeliveryRequest>,
     responses((status = 202, description = "Queued", body = DeliveryView)))]
 pub async fn redeliver(
     State(api): State<Api>,
     writer: Writer,
-    Path((id, event)): Path<(EndpointId, EventId)>,
+    Path((id, event)): Path<(Name, EventId)>,
     Body(request): Body<RedeliveryRequest>,
 ) -> Result<Response, ApiError> {
     let delivery =
-        api.core.redeliver(writer.target(id)?, event, request.force == Some(true)).await?;
+        api.core.redeliver(writer.target(&id)?, event, request.force == Some(true)).await?;
     // A response may quote the payload, which an idempotency record must not hold.
     let mut kept = delivery.clone();
     kept.forget_response_body();
@@ -105,13 +105,13 @@ pub async fn redeliver(
 }
 
 /// Figures over an endpoint's latest 1,000 deliveries
-#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/stats", tag = "deliveries", params(("webhook_id" = EndpointId, Path)),
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/stats", tag = "deliveries", params(("webhook_id" = Name, Path)),
     responses((status = 200, description = "The figures", body = Stats)))]
 pub async fn get_stats(
     State(api): State<Api>,
     reader: Reader,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     _: NoQuery,
 ) -> Answer<Stats> {
-    Ok(Json(api.core.stats(reader.target(id)?).await?))
+    Ok(Json(api.core.stats(reader.target(&id)?).await?))
 }

@@ -1,11 +1,11 @@
-//! The catalogue of event types. The operator writes it, and every key may read it.
+//! The catalogue of event types. Every key may read it.
 
 use axum::Json;
 use axum::extract::State;
 use hookferry_domain::catalogue::CatalogueEntry;
 use hookferry_domain::event::EventType;
 use hookferry_domain::json::RawJson;
-use hookferry_web::{AsOperator, Body, Caller, NoQuery, Path, Stamp};
+use hookferry_web::{ApiError, AsManager, AsOperator, Body, Caller, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,8 +20,13 @@ pub struct EventTypeDefinition {
     description: Option<String>,
     /// A JSON Schema for the events' `data`, up to 64 KiB. It may refer only to itself.
     schema: Option<RawJson>,
-    /// An event's `data`, up to 64 KiB. It must fit the schema.
+    /// An event's `data`, up to 64 KiB. It must fit a schema that is enforced.
     example: Option<RawJson>,
+    /// By default true. With `false`, the schema only describes.
+    enforce_schema: Option<bool>,
+    deprecated: Option<bool>,
+    /// An archived type is not offered for new subscriptions.
+    archived: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -37,47 +42,51 @@ pub struct EventTypeView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     example: Option<RawJson>,
+    enforce_schema: bool,
+    deprecated: bool,
+    archived: bool,
     created_at: Stamp,
     updated_at: Stamp,
 }
 
 impl From<CatalogueEntry> for EventTypeView {
     fn from(entry: CatalogueEntry) -> Self {
-        let CatalogueEntry { event_type, description, schema, example, created_at, updated_at } =
-            entry;
-        let (created_at, updated_at) = (Stamp(created_at), Stamp(updated_at));
         Self {
-            event_type: event_type.to_string(),
-            description,
-            schema,
-            example,
-            created_at,
-            updated_at,
+            event_type: entry.event_type.to_string(),
+            description: entry.description,
+            schema: entry.schema,
+            example: entry.example,
+            enforce_schema: !entry.advisory,
+            deprecated: entry.deprecated,
+            archived: entry.archived,
+            created_at: Stamp(entry.created_at),
+            updated_at: Stamp(entry.updated_at),
         }
     }
 }
 
 /// Catalogue an event type
 ///
-/// Operator only. From then on, a publish that breaks the schema gets 422.
+/// Needs `organizations:manage`. From then on, a publish that breaks an enforced schema gets 422.
 #[utoipa::path(put, path = "/v1/event-types/{*type}", tag = "event types", params(("type" = String, Path)),
     request_body = Option<EventTypeDefinition>, responses((status = 200, description = "Stored", body = EventTypeView)))]
 pub async fn put_event_type(
     State(api): State<Api>,
-    _: AsOperator,
+    _: AsManager,
     Path(name): Path<String>,
-    Body(EventTypeDefinition { description, schema, example }): Body<EventTypeDefinition>,
+    Body(given): Body<EventTypeDefinition>,
 ) -> Answer<EventTypeView> {
-    let (event_type, now) = (EventType::parse("type", &name)?, api.core.now());
-    let entry = CatalogueEntry {
-        event_type,
-        description,
-        schema,
-        example,
-        created_at: now,
-        updated_at: now,
+    let replace = |entry: &mut CatalogueEntry, _| {
+        entry.description.clone_from(&given.description);
+        entry.schema.clone_from(&given.schema);
+        entry.example.clone_from(&given.example);
+        entry.advisory = given.enforce_schema == Some(false);
+        entry.deprecated = given.deprecated == Some(true);
+        entry.archived = given.archived == Some(true);
+        Ok::<_, ApiError>(())
     };
-    Ok(Json(api.core.put_event_type(entry).await?.into()))
+    let saved = api.core.save_event_type(&EventType::parse("type", &name)?, replace).await?;
+    Ok(Json(saved.value.into()))
 }
 
 /// Read an event type

@@ -2,9 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use hookferry_domain::EventId;
-use hookferry_domain::event::{Event, EventHeading, EventType, check_tag};
+use hookferry_domain::event::{Event, EventHeading, EventType};
 use hookferry_domain::json::RawJson;
+use hookferry_domain::{EventId, Name, check_label};
 use hookferry_web::{AsOperator, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -24,6 +24,10 @@ pub struct EventView {
     #[schema(format = DateTime)]
     timestamp: String,
     tags: Vec<String>,
+    channels: Vec<String>,
+    /// The `eventId` of a message that was published through `/api/v1`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    external_id: Option<Name>,
     envelope: bool,
     delivery_count: usize,
     payload_erased: bool,
@@ -44,6 +48,8 @@ impl EventView {
             event_type: event.event_type.to_string(),
             timestamp: event.timestamp.clone(),
             tags: event.tags.clone(),
+            channels: event.channels.clone(),
+            external_id: event.external_id.clone(),
             envelope: !event.bare,
             delivery_count: event.recipients.len(),
             payload_erased: event.erased,
@@ -59,6 +65,7 @@ pub struct EventFilter {
     #[serde(rename = "type")]
     event_type: Option<String>,
     tag: Option<String>,
+    channel: Option<String>,
     /// By `created_at`, included.
     since: Option<Stamp>,
     /// By `created_at`, included.
@@ -75,9 +82,15 @@ pub async fn list_events(
 ) -> Answer<Page<EventView>> {
     let span = span(filter.since, filter.until)?;
     let event_type = filter.event_type.map(|name| EventType::parse("type", &name)).transpose()?;
-    filter.tag.as_deref().map(|tag| check_tag("tag", tag)).transpose()?;
+    filter.tag.as_deref().map(|tag| check_label("tag", tag)).transpose()?;
+    filter.channel.as_deref().map(|channel| check_label("channel", channel)).transpose()?;
     let list = if filter.tag.is_some() { "tagged-events" } else { "events" };
-    let filter = hookferry_service::EventFilter { event_type, tag: filter.tag, span };
+    let filter = hookferry_service::EventFilter {
+        event_types: Vec::from_iter(event_type),
+        tag: filter.tag,
+        channel: filter.channel,
+        span,
+    };
     paging.read(list, |page| api.core.list_events(reader.org(), filter, page)).await
 }
 

@@ -21,7 +21,8 @@ use crate::paging::{List, Page, Paging};
 pub struct NewApiKey {
     #[schema(max_length = 256)]
     name: Option<String>,
-    /// By default `webhooks:read` and `webhooks:write`. `portal:create` needs `all_organizations`.
+    /// By default `webhooks:read` and `webhooks:write`. `portal:create` and `organizations:manage` need
+    /// `all_organizations`.
     #[schema(min_items = 1)]
     scopes: Option<Vec<Scope>>,
     /// The key names its organization in each request, as the operator key does.

@@ -36,6 +36,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(events::erase_payload))
         .routes(routes!(webhooks::create_webhook, webhook_list::list_webhooks))
         .routes(routes!(webhooks::get_webhook, webhooks::update_webhook, webhooks::delete_webhook))
+        .routes(routes!(secrets::get_secret))
         .routes(routes!(secrets::rotate_secret))
         .routes(routes!(test_sends::test_webhook))
         .routes(routes!(attempts::list_attempts))

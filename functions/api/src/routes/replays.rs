@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hookferry_domain::replay::{Replay, RunStatus, StopReason};
-use hookferry_domain::{EndpointId, ReplayId, Span, Time};
+use hookferry_domain::{Name, ReplayId, Span, Time};
 use hookferry_web::{Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -73,43 +73,44 @@ impl From<Replay> for ReplayView {
 ///
 /// Makes one attempt for each undelivered event that failed, or was ended by a pause, in the window.
 #[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/replay", tag = "recovery",
-    params(("webhook_id" = EndpointId, Path)), request_body = Option<NewReplay>,
+    params(("webhook_id" = Name, Path)), request_body = Option<NewReplay>,
     responses((status = 202, description = "Started", body = ReplayView)))]
 pub async fn start_replay(
     State(api): State<Api>,
     writer: Writer,
-    Path(endpoint): Path<EndpointId>,
+    Path(endpoint): Path<Name>,
     Body(new): Body<NewReplay>,
 ) -> AnswerWithStatus<ReplayView> {
     let span = Span { since: new.since.map(Time::from), until: new.until.map(Time::from) };
     let include_unattempted = new.include_unattempted != Some(false);
-    let replay = api.core.start_replay(writer.target(endpoint)?, span, include_unattempted).await?;
+    let replay =
+        api.core.start_replay(writer.target(&endpoint)?, span, include_unattempted).await?;
     Ok((StatusCode::ACCEPTED, Json(replay.into())))
 }
 
 /// List an endpoint's replays of the last 30 days
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/replays", tag = "recovery",
-    params(("webhook_id" = EndpointId, Path), Paging),
+    params(("webhook_id" = Name, Path), Paging),
     responses((status = 200, description = "A page", body = Page<ReplayView>)))]
 pub async fn list_replays(
     State(api): State<Api>,
     reader: Reader,
-    Path(endpoint): Path<EndpointId>,
+    Path(endpoint): Path<Name>,
     List(paging, _): List<NoQuery>,
 ) -> Answer<Page<ReplayView>> {
-    let target = reader.target(endpoint)?;
+    let target = reader.target(&endpoint)?;
     paging.read("replays", |page| api.core.list_replays(target, page)).await
 }
 
 /// Read a replay
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/replays/{id}", tag = "recovery",
-    params(("webhook_id" = EndpointId, Path), ("id" = ReplayId, Path)),
+    params(("webhook_id" = Name, Path), ("id" = ReplayId, Path)),
     responses((status = 200, description = "The replay", body = ReplayView)))]
 pub async fn get_replay(
     State(api): State<Api>,
     reader: Reader,
-    Path((endpoint, id)): Path<(EndpointId, ReplayId)>,
+    Path((endpoint, id)): Path<(Name, ReplayId)>,
     _: NoQuery,
 ) -> Answer<ReplayView> {
-    Ok(Json(api.core.replay(reader.target(endpoint)?, id).await?.into()))
+    Ok(Json(api.core.replay(reader.target(&endpoint)?, id).await?.into()))
 }

@@ -1,9 +1,10 @@
-//! Rotating an endpoint's secret.
+//! Reading and rotating an endpoint's secret.
 
 use axum::Json;
 use axum::extract::State;
-use hookferry_domain::EndpointId;
-use hookferry_web::{Body, Path};
+use hookferry_domain::Name;
+use hookferry_domain::endpoint::Secrets;
+use hookferry_web::{Body, NoQuery, Path};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -29,18 +30,39 @@ pub struct NewSecret {
     public_key: Option<String>,
 }
 
+impl From<&Secrets> for NewSecret {
+    fn from(secrets: &Secrets) -> Self {
+        Self { secret: secrets.current.reveal(), public_key: secrets.public_key() }
+    }
+}
+
+/// Read an endpoint's current secret
+///
+/// Needs `webhooks:write`. Each reading is logged.
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/secret", tag = "webhooks",
+    params(("webhook_id" = Name, Path)),
+    responses((status = 200, description = "The secret", body = NewSecret)))]
+pub async fn get_secret(
+    State(api): State<Api>,
+    writer: Writer,
+    Path(id): Path<Name>,
+    _: NoQuery,
+) -> Answer<NewSecret> {
+    Ok(Json(api.core.read_secret(writer.target(&id)?, writer.key).into()))
+}
+
 /// Rotate an endpoint's secret
 #[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/rotate-secret", tag = "webhooks",
-    params(("webhook_id" = EndpointId, Path)), request_body = Option<Rotation>,
-    responses((status = 200, description = "The new secret, shown only here", body = NewSecret)))]
+    params(("webhook_id" = Name, Path)), request_body = Option<Rotation>,
+    responses((status = 200, description = "The new secret", body = NewSecret)))]
 pub async fn rotate_secret(
     State(api): State<Api>,
     writer: Writer,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     Body(rotation): Body<Rotation>,
 ) -> Answer<NewSecret> {
     let Rotation { secret, overlap_seconds } = rotation;
     let secrets =
-        api.core.rotate_secret(writer.target(id)?, secret.as_deref(), overlap_seconds).await?;
-    Ok(Json(NewSecret { secret: secrets.current.reveal(), public_key: secrets.public_key() }))
+        api.core.rotate_secret(writer.target(&id)?, secret.as_deref(), overlap_seconds).await?;
+    Ok(Json(NewSecret::from(&secrets)))
 }

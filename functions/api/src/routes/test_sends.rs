@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use hookferry_domain::EndpointId;
+use hookferry_domain::Name;
 use hookferry_domain::event::EventType;
 use hookferry_domain::exchange::{EXCERPT_BYTES, Exchange};
 use hookferry_web::publishing::AcceptedEvent;
@@ -23,6 +23,10 @@ pub struct TestSend {
     event_type: Option<String>,
     /// Makes it an ordinary delivery to this endpoint alone, with logs, retries and effects on health.
     queued: Option<bool>,
+    /// Sends the type's catalogued example as `data`.
+    use_example: Option<bool>,
+    /// With `false`, `data` is the whole body of the request. By default, as the policy says.
+    envelope: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -44,23 +48,30 @@ pub struct TestResult {
 /// A direct test waits up to 10 seconds, reaches a paused endpoint too, and is not logged. If it
 /// succeeds, it clears `degraded`.
 #[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/test", tag = "webhooks",
-    params(("webhook_id" = EndpointId, Path)), request_body = Option<TestSend>, responses(
+    params(("webhook_id" = Name, Path)), request_body = Option<TestSend>, responses(
     (status = 200, description = "The outcome, whether it succeeded or not", body = TestResult),
     (status = 202, description = "Queued", body = AcceptedEvent)))]
 pub async fn test_webhook(
     State(api): State<Api>,
     writer: Writer,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     Body(test): Body<TestSend>,
 ) -> Result<Response, ApiError> {
-    let (core, target) = (&api.core, writer.target(id)?);
+    let (core, target) = (&api.core, writer.target(&id)?);
     let event_type =
         test.event_type.map(|name| EventType::parse("event_type", &name)).transpose()?;
+    let send = hookferry_service::TestSend {
+        event_type,
+        use_example: test.use_example == Some(true),
+        envelope: test.envelope,
+    };
     if test.queued == Some(true) {
-        let event = core.queue_test(&writer.settings, target, event_type).await?;
-        return Ok((StatusCode::ACCEPTED, Json(AcceptedEvent::from(&event))).into_response());
+        let event = core.queue_test(&writer.settings, target, send).await?;
+        return Ok(
+            (StatusCode::ACCEPTED, Json(AcceptedEvent::new(writer.org(), &event))).into_response()
+        );
     }
-    let exchange = core.send_test(&*api.sender, target, event_type).await?;
+    let exchange = core.send_test(&*api.sender, target, send).await?;
     Ok(Json(TestResult::from(exchange)).into_response())
 }
 

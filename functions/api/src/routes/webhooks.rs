@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use hookferry_domain::endpoint::{Edit, Signing};
 use hookferry_domain::json::{RawJson, present};
 use hookferry_domain::policy::EndpointPolicy;
-use hookferry_domain::{EndpointId, Invalid};
+use hookferry_domain::{Invalid, Metadata, Name};
 use hookferry_web::{ApiError, Body, NoQuery, Path};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,18 @@ pub struct NewEndpoint {
     events: Vec<String>,
     #[schema(max_length = 256)]
     description: Option<String>,
+    /// Your own id for it, unique in the organization. It is accepted wherever the id is.
+    external_id: Option<Name>,
+    /// Its id in the service that it comes from, which is accepted in the same way.
+    former_id: Option<Name>,
+    /// Up to 50 pairs and 4 KiB.
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    metadata: Option<Metadata>,
+    /// With any, it gets only the events that share one.
+    #[schema(max_items = 10)]
+    channels: Option<Vec<String>>,
+    /// `paused` makes it without a moment in which it is live.
+    status: Option<WantedStatus>,
     /// To keep a secret that the receiver already has.
     secret: Option<String>,
     signing: Option<Signing>,
@@ -65,6 +77,16 @@ pub struct EndpointChanges {
     #[serde(default, deserialize_with = "present")]
     #[schema(max_length = 256)]
     description: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    external_id: Option<Option<Name>>,
+    #[serde(default, deserialize_with = "present")]
+    former_id: Option<Option<Name>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    metadata: Option<Option<Metadata>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(max_items = 10)]
+    channels: Option<Option<Vec<String>>>,
     #[serde(rename = "match", default, deserialize_with = "present")]
     #[schema(value_type = Option<Object>)]
     conditions: Option<Option<RawJson>>,
@@ -92,12 +114,12 @@ enum WantedStatus {
 pub struct CreatedEndpoint {
     #[serde(flatten)]
     endpoint: EndpointView,
-    /// Shown only here. It starts with `whsec_`, or with `whsk_` for `ed25519`.
+    /// It starts with `whsec_`, or with `whsk_` for `ed25519`.
     secret: String,
 }
 
 fn check_allowed(writer: &Writer, edit: &Edit, filter: Option<IgnoredAny>) -> Result<(), ApiError> {
-    if edit.policy.is_some() && !writer.is_operator {
+    if edit.policy.is_some() && !writer.is_operator() {
         return Err(ApiError::forbidden("Only the operator key may set a policy.").about("policy"));
     }
     filter.map_or(Ok(()), |_| {
@@ -119,15 +141,20 @@ pub async fn create_webhook(
         headers: new.headers,
         rate_limit_per_second: Some(new.rate_limit_per_second),
         policy: new.policy,
+        external_id: Some(new.external_id),
+        former_id: Some(new.former_id),
+        metadata: new.metadata,
+        channels: new.channels,
         ..Edit::default()
     };
     check_allowed(&writer, &edit, new.filter)?;
-    let NewEndpoint { url, events, secret, signing, .. } = new;
+    let NewEndpoint { url, events, secret, signing, status, .. } = new;
     let new = hookferry_service::NewEndpoint {
         url,
         events,
         secret,
         signing: signing.unwrap_or_default(),
+        paused: matches!(status, Some(WantedStatus::Paused)),
         edit,
     };
     let created = api.core.create_endpoint(writer.org(), new, &api.guard).await?;
@@ -136,27 +163,27 @@ pub async fn create_webhook(
 }
 
 /// Read an endpoint
-#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = Name, Path)),
     responses((status = 200, description = "The endpoint", body = EndpointView)))]
 pub async fn get_webhook(
     State(api): State<Api>,
     reader: Reader,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     _: NoQuery,
 ) -> Answer<EndpointView> {
-    Ok(Json(api.core.endpoint_state(reader.org(), &reader.target(id)?.endpoint).await?.into()))
+    Ok(Json(api.core.endpoint_state(reader.org(), &reader.target(&id)?.endpoint).await?.into()))
 }
 
 /// Change, pause or resume an endpoint
-#[utoipa::path(patch, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+#[utoipa::path(patch, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = Name, Path)),
     request_body = EndpointChanges, responses((status = 200, description = "The endpoint", body = EndpointView)))]
 pub async fn update_webhook(
     State(api): State<Api>,
     writer: Writer,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     Body(changes): Body<EndpointChanges>,
 ) -> Answer<EndpointView> {
-    let target = writer.target(id)?;
+    let target = writer.target(&id)?;
     let edit = Edit {
         url: changes.url,
         events: changes.events,
@@ -165,6 +192,11 @@ pub async fn update_webhook(
         headers: changes.headers.map(Option::unwrap_or_default),
         rate_limit_per_second: changes.rate_limit_per_second,
         policy: changes.policy.map(Option::unwrap_or_default),
+        external_id: changes.external_id,
+        former_id: changes.former_id,
+        metadata: changes.metadata.map(Option::unwrap_or_default),
+        channels: changes.channels.map(Option::unwrap_or_default),
+        ..Edit::default()
     };
     check_allowed(&writer, &edit, changes.filter)?;
     let status = changes.status.map(|status| match status {
@@ -177,14 +209,14 @@ pub async fn update_webhook(
 /// Delete an endpoint
 ///
 /// Its retries end, and its records are erased in the background.
-#[utoipa::path(delete, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = EndpointId, Path)),
+#[utoipa::path(delete, path = "/v1/webhooks/{webhook_id}", tag = "webhooks", params(("webhook_id" = Name, Path)),
     responses((status = 204, description = "Deleted")))]
 pub async fn delete_webhook(
     State(api): State<Api>,
     writer: Writer,
-    Path(id): Path<EndpointId>,
+    Path(id): Path<Name>,
     _: NoQuery,
 ) -> NoContent {
-    api.core.delete_endpoint(writer.target(id)?).await?;
+    api.core.delete_endpoint(writer.target(&id)?).await?;
     Ok(axum::response::NoContent)
 }

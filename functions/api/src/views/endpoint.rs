@@ -4,7 +4,7 @@ use hookferry_domain::endpoint::{PauseReason, Signing};
 use hookferry_domain::health::EndpointStatus;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::EndpointPolicy;
-use hookferry_domain::{EndpointId, OrgId};
+use hookferry_domain::{EndpointId, Name, OrgId};
 use hookferry_service::EndpointState;
 use hookferry_web::Stamp;
 use serde::Serialize;
@@ -15,11 +15,18 @@ use utoipa::ToSchema;
 pub struct EndpointView {
     id: EndpointId,
     organization_id: OrgId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    external_id: Option<Name>,
+    /// Its id in the service that it was imported from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    former_id: Option<Name>,
+    metadata: BTreeMap<String, String>,
     /// With its password masked.
     url: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
     events: Vec<String>,
+    channels: Vec<String>,
     status: EndpointStatus,
     /// Always null; see `match`.
     #[schema(value_type = Option<Object>, required)]
@@ -57,9 +64,13 @@ impl From<EndpointState> for EndpointView {
         Self {
             id: endpoint.id,
             organization_id: organization,
+            external_id: endpoint.external_id.clone(),
+            former_id: endpoint.former_id.clone(),
+            metadata: endpoint.metadata.clone(),
             url: endpoint.url.shown(),
             description: endpoint.description.clone(),
             events: endpoint.events.patterns().to_vec(),
+            channels: endpoint.channels.clone(),
             status: health.status(&endpoint),
             filter: (),
             conditions: endpoint.filter.clone().map(RawJson::from),

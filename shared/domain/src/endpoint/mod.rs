@@ -21,20 +21,32 @@ pub use self::subscriptions::Subscriptions;
 pub use self::url::EndpointUrl;
 use crate::guard::AddressGuard;
 use crate::invalid::optional_text;
-use crate::json::RawJson;
+use crate::json::{RawJson, is_default};
+use crate::labels::{check_metadata, distinct_labels};
 use crate::lenient::known_fields;
 use crate::policy::EndpointPolicy;
-use crate::{AttemptId, EndpointId, Invalid, Time, check_range};
+use crate::{AttemptId, EndpointId, Invalid, Metadata, Name, Time, check_range};
 
 /// Stands for a password or a header's value wherever one would be shown.
 pub const MASK: &str = "********";
 
+const MAX_CHANNELS: usize = 10;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Endpoint {
     pub id: EndpointId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external_id: Option<Name>,
+    /// Its id in the service that it was imported from, which producers have stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub former_id: Option<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: Metadata,
     pub url: EndpointUrl,
     pub description: Option<String>,
     pub events: Subscriptions,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub channels: Vec<String>,
     pub filter: Option<Filter>,
     pub headers: CustomHeaders,
     pub rate_limit_per_second: Option<u32>,
@@ -68,17 +80,27 @@ pub struct Edit {
     pub description: Option<Option<String>>,
     pub filter: Option<Option<RawJson>>,
     pub headers: Option<BTreeMap<String, String>>,
+    /// Applied after `headers`: sets or removes some, and keeps the rest.
+    pub header_changes: BTreeMap<String, Option<String>>,
     pub rate_limit_per_second: Option<Option<u32>>,
     pub policy: Option<EndpointPolicy>,
+    pub external_id: Option<Option<Name>>,
+    pub former_id: Option<Option<Name>>,
+    pub metadata: Option<Metadata>,
+    pub channels: Option<Vec<String>>,
 }
 
 impl Endpoint {
     pub fn new(id: EndpointId, url: EndpointUrl, events: Subscriptions, secrets: Secrets) -> Self {
         Self {
             id,
+            external_id: None,
+            former_id: None,
+            metadata: Metadata::new(),
             url,
             description: None,
             events,
+            channels: Vec::new(),
             filter: None,
             headers: CustomHeaders::default(),
             rate_limit_per_second: None,
@@ -120,6 +142,15 @@ impl Endpoint {
         if let Some(headers) = &edit.headers {
             edited.headers = self.headers.replaced(headers)?;
         }
+        if !edit.header_changes.is_empty() {
+            let mut headers = edited.headers.shown();
+            headers.retain(|own, _| {
+                !edit.header_changes.keys().any(|name| name.eq_ignore_ascii_case(own))
+            });
+            let changes = edit.header_changes.clone().into_iter();
+            headers.extend(changes.filter_map(|(name, value)| Some((name, value?))));
+            edited.headers = edited.headers.replaced(&headers)?;
+        }
         if let Some(limit) = edit.rate_limit_per_second {
             let checked = limit.map(|limit| check_range("rate_limit_per_second", limit, 1..=500));
             edited.rate_limit_per_second = checked.transpose()?;
@@ -128,10 +159,34 @@ impl Endpoint {
             policy.check()?;
             edited.policy = policy.clone();
         }
+        if let Some(external_id) = &edit.external_id {
+            edited.external_id.clone_from(external_id);
+        }
+        if let Some(former_id) = &edit.former_id {
+            edited.former_id.clone_from(former_id);
+        }
+        if let Some(metadata) = &edit.metadata {
+            check_metadata(metadata)?;
+            edited.metadata.clone_from(metadata);
+        }
+        if let Some(channels) = &edit.channels {
+            edited.channels = distinct_labels("channels", channels, MAX_CHANNELS)?;
+        }
         if edited != *self {
             edited.updated_at = here.time();
         }
         Ok(edited)
+    }
+
+    /// The names that it has beside its id, each with its field.
+    pub fn aliases(&self) -> impl Iterator<Item = (&'static str, &Name)> {
+        let fields = [("external_id", &self.external_id), ("former_id", &self.former_id)];
+        fields.into_iter().filter_map(|(field, name)| Some((field, name.as_ref()?)))
+    }
+
+    /// Without channels of its own, it gets the events of every channel and of none.
+    pub fn listens_to(&self, channels: &[String]) -> bool {
+        self.channels.is_empty() || channels.iter().any(|channel| self.channels.contains(channel))
     }
 
     pub fn destination(&self) -> Destination<'_> {

@@ -41,6 +41,8 @@ pub struct Policy {
     pub jitter: f64,
     pub throttle_floor_seconds: u32,
     pub svix_headers: bool,
+    /// The default for publishes and test sends that do not say.
+    pub envelope: bool,
     pub degrade_after_failures: u32,
     pub pause_after_seconds: Option<u64>,
     pub pause_after_failures: Option<u32>,
@@ -73,6 +75,7 @@ impl Preset {
             jitter: 0.2,
             throttle_floor_seconds: 60,
             svix_headers: false,
+            envelope: true,
             degrade_after_failures: 1,
             pause_after_seconds: Some(5 * DAY.as_secs()),
             pause_after_failures: None,

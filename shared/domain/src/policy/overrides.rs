@@ -46,6 +46,9 @@ pub struct PolicyChoice {
     #[schema(maximum = 3600)]
     pub throttle_floor_seconds: Option<u32>,
     pub svix_headers: Option<bool>,
+    /// The default for publishes and test sends that do not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub envelope: Option<bool>,
     #[schema(minimum = 1, maximum = 100)]
     pub degrade_after_failures: Option<u32>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -99,7 +102,7 @@ impl PolicyChoice {
             timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers,
             degrade_after_failures, pause_after_seconds, pause_after_failures, pause_on_410,
             pause_ends_retries, redelivery, rotation_overlap_seconds, replays_per_day,
-            attempt_retention_days, delivered_retention_days, failed_retention_days);
+            attempt_retention_days, delivered_retention_days, failed_retention_days, envelope);
         policy
     }
 }

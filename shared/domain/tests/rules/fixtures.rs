@@ -39,7 +39,8 @@ pub struct Scene {
 impl Scene {
     pub fn new(preset: Preset) -> Self {
         let (endpoint, policy) = (endpoint(), preset.policy());
-        let event = Draft::test(EventType::parse("type", "a").unwrap()).accept(id(START), &policy);
+        let event = Draft::test(EventType::parse("type", "a").unwrap(), None, None)
+            .accept(id(START), &policy);
         let delivery = Delivery::new(&event, &(&endpoint).into(), &policy);
         Self { endpoint, policy, delivery, now: START }
     }

@@ -22,12 +22,8 @@ fn a_schema_judges_any_data_that_could_be_published_without_one() {
         "s": {"type":"string", "maxLength":2}, "n": {"type":"number", "minimum":0},
         "same": {"enum": ["🙂", "\\ud83d", "\"1e999"]} }}"#;
     let entry = CatalogueEntry {
-        event_type: EventType::parse("type", "a").unwrap(),
-        description: None,
         schema: Some(raw(schema)),
-        example: None,
-        created_at: Time::EPOCH,
-        updated_at: Time::EPOCH,
+        ..CatalogueEntry::new(EventType::parse("type", "a").unwrap(), Time::EPOCH)
     };
     let schema = entry.compile().unwrap().unwrap();
     for (data, wrong) in [

@@ -7,6 +7,7 @@ mod guard;
 mod health;
 mod ids;
 mod input;
+mod labels;
 mod replay;
 mod reply;
 mod retry_after;

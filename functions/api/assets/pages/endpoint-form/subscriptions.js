@@ -30,7 +30,7 @@ export async function subscriptionFields(subscribed, signal) {
   const offered = [
     { type: "*", description: "Every event, of types added later too." },
     ...(operational ? OPERATIONAL_TYPES : []),
-    ...catalogue.toSorted((a, b) => a.type.localeCompare(b.type)),
+    ...catalogue.filter(({ archived }) => !archived).sort((a, b) => a.type.localeCompare(b.type)),
   ];
   const list = h(
     "textarea",

@@ -29,6 +29,7 @@ function render(endpoint) {
   const general = facts([
     ["Id", copyable("id", id)],
     ["Events", chips(events)],
+    ["Channels", endpoint.channels.length > 0 ? chips(endpoint.channels) : "All"],
     ["Custom headers", headerNames.length > 0 ? chips(headerNames) : "None"],
     ["Rate limit", limit ? `${count(limit, "request")} a second` : "None"],
     ...describeOverrides(endpoint.policy),
@@ -38,7 +39,7 @@ function render(endpoint) {
     ["Scheme", SIGNING[endpoint.signing]],
     public_key
       ? ["Public key", copyable("public key", public_key)]
-      : ["Secret", "Shown only when it is made. If it is lost, rotate it."],
+      : ["Secret", "Shown when it is made. If it is lost, rotate it."],
   ]);
   return h(
     "div",
