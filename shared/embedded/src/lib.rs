@@ -2,6 +2,7 @@
 //! dispatcher that feeds the handlers from it, and two mailers.
 
 mod backup;
+mod cells;
 mod database;
 mod dispatch;
 mod mail;
@@ -9,7 +10,6 @@ mod queue;
 mod readers;
 mod schema;
 pub mod shares;
-mod slots;
 mod sweep;
 mod table;
 mod writer;

@@ -12,7 +12,7 @@ CREATE TABLE items (
 CREATE UNIQUE INDEX items_by_key ON items (partition, sort);
 CREATE INDEX items_by_expiry ON items (expires_at) WHERE expires_at IS NOT NULL;
 
--- No slot is ever deleted or resized: slots.rs says why.
+-- No slot is ever deleted or resized: cells.rs says why.
 CREATE TABLE slots (id INTEGER PRIMARY KEY, bytes BLOB);
 CREATE TABLE free_slots (size INTEGER, id INTEGER, PRIMARY KEY (size, id)) WITHOUT ROWID;
 

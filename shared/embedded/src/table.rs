@@ -5,7 +5,7 @@ use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table,
 use hookferry_store::{holds_payload, may_hold_payload};
 use rusqlite::{Connection, OptionalExtension, Row};
 
-use crate::{Database, slots};
+use crate::{Database, cells};
 
 /// A page ends after the row that takes it past this size, as on DynamoDB.
 const PAGE_BYTES: usize = 1 << 20;
@@ -125,10 +125,10 @@ fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Res
 fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
     let Item { key, revision, expires_at, value } = item;
     if may_hold_payload(key) {
-        free_slot_of(connection, key)?;
+        free_cell_of(connection, key)?;
     }
     let (slot, inline) = if holds_payload(item) {
-        (Some(slots::fill(connection, value)?), None)
+        (Some(cells::fill(connection, value)?), None)
     } else {
         (None, Some(value))
     };
@@ -138,12 +138,12 @@ fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
         .map(drop)
 }
 
-fn free_slot_of(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
+fn free_cell_of(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
     let slot: Option<Option<i64>> = connection
         .prepare_cached("SELECT slot FROM items WHERE partition = ? AND sort = ?")?
         .query_row((&key.partition, &key.sort), |row| row.get(0))
         .optional()?;
-    slot.flatten().map_or(Ok(()), |slot| slots::free(connection, slot))
+    slot.flatten().map_or(Ok(()), |slot| cells::free(connection, slot))
 }
 
 fn delete(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
@@ -160,7 +160,7 @@ pub(crate) fn delete_row(
     slot: Option<i64>,
 ) -> rusqlite::Result<()> {
     connection.prepare_cached("DELETE FROM items WHERE rowid = ?")?.execute([rowid])?;
-    slot.map_or(Ok(()), |slot| slots::free(connection, slot))
+    slot.map_or(Ok(()), |slot| cells::free(connection, slot))
 }
 
 fn holds(connection: &Connection, key: &Key, condition: Condition) -> rusqlite::Result<bool> {

@@ -215,7 +215,7 @@ impl Delivery {
         self.catch_up(context);
         self.payload_erased = true;
         self.forget_response_body();
-        self.tickets.close_all();
+        self.tickets.close_all(self.lease.as_ref());
         self.fail(FailureReason::PayloadErased, context.now, context.policy);
     }
 

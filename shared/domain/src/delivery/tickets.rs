@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, DeliveryStatus};
+use super::{Delivery, DeliveryStatus, Lease, Work};
 use crate::json::is_default;
 use crate::{Position, ReplayId, Time};
 
@@ -113,8 +113,10 @@ impl Tickets {
         }
     }
 
-    pub fn close_all(&mut self) {
-        for id in Vec::from_iter(self.open()) {
+    /// Spares the ticket of `lease`, whose attempt is under way and will close it.
+    pub fn close_all(&mut self, lease: Option<&Lease>) {
+        let is_leased = |id: &ReplayId| matches!(lease, Some(Lease { work: Work::Extra(it), .. }) if it.id == *id);
+        for id in Vec::from_iter(self.open().filter(|id| !is_leased(id))) {
             self.close(id, None);
         }
     }

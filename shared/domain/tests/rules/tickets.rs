@@ -71,6 +71,16 @@ fn a_replay_learns_how_the_attempt_that_it_waited_for_ended() {
     }
 }
 
+#[test]
+fn an_attempt_that_is_under_way_at_an_erasure_is_still_counted() {
+    let (mut scene, ticket) = (dead_letter(), ticket(1, Replay));
+    let lease = scene.lease(&Work::Extra(ticket.clone()));
+    scene.act(|delivery, context| delivery.erase_payload(context));
+    assert_eq!(scene.delivery.followed_by(ticket.id), None);
+    scene.finish(&lease, 200);
+    assert_eq!(scene.delivery.followed_by(ticket.id).unwrap().ending, Some(Ending::Delivered));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 

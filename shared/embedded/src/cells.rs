@@ -1,12 +1,12 @@
 //! Room for the values that must be erasable: payloads and response bodies.
 //!
 //! When rows are deleted or resized, SQLite shifts their neighbours between pages, and leaves
-//! copies of them that `secure_delete` misses. A slot is therefore only ever appended, and then
-//! overwritten at its own size, so its bytes stand in one place in the file.
+//! copies of them that `secure_delete` misses. A cell is therefore only ever appended, and then
+//! overwritten at its own size, so its bytes stand in one place in the file. The schema calls cells slots.
 
 use rusqlite::{Connection, OptionalExtension};
 
-/// Stores a value, in the smallest free slot that it at least half fills or else in a new one.
+/// Stores a value, in the smallest free cell that it at least half fills or else in a new one.
 pub(crate) fn fill(connection: &Connection, value: &[u8]) -> rusqlite::Result<i64> {
     let free: Option<(usize, i64)> = connection
         .prepare_cached(
@@ -27,7 +27,7 @@ pub(crate) fn fill(connection: &Connection, value: &[u8]) -> rusqlite::Result<i6
     Ok(id)
 }
 
-/// Overwrites a slot with zeros, and offers it to later values.
+/// Overwrites a cell with zeros, and offers it to later values.
 pub(crate) fn free(connection: &Connection, id: i64) -> rusqlite::Result<()> {
     connection
         .prepare_cached("UPDATE slots SET bytes = zeroblob(length(bytes)) WHERE id = ?")?
