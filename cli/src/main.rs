@@ -16,7 +16,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::{
-    attempts, dead_letters, deliveries, endpoints, event_types, events, keys, operator,
+    attempts, dead_letters, deliveries, endpoints, event_types, events, import, keys, operator,
     organizations, portal_link, replay, send,
 };
 use crate::failure::{Failure, Result};
@@ -65,6 +65,8 @@ enum Command {
     PortalLink(Remote<portal_link::PortalLink>),
     /// Find unhealthy endpoints in all organizations, and recover from an outage
     Operator(Remote<operator::Operator>),
+    /// Copy your customers from another service
+    Import(Remote<import::Import>),
     /// Show what the API key may do
     Whoami(Remote<keys::Whoami>),
     /// Make an operator key, and the hash that the AWS stack takes
@@ -95,6 +97,7 @@ fn main() -> ExitCode {
         Command::Keys(command) => block_on(command.run()),
         Command::PortalLink(command) => block_on(command.run()),
         Command::Operator(command) => block_on(command.run()),
+        Command::Import(command) => block_on(command.run()),
         Command::Whoami(command) => block_on(command.run()),
         Command::Completions { shell } => print_completions(shell),
     };

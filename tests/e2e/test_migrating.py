@@ -1,21 +1,22 @@
-"""The migration guide's recipes, read from the guide itself."""
+"""The migration guide's recipe, read from the guide itself."""
 
-import json
 import re
+import shlex
 
-from harness import ROOT
+from harness import ROOT, Org, Server
+from harness.cli import Cli
 
 
-def test_the_recipe_for_svix_channels_delivers_an_event_that_has_several(org, listener):
-    guide = (ROOT / "docs/migrating.md").read_text()
-    recipe = guide.partition("### Channels")[2].partition("\n#")[0]
-    endpoint, event = map(json.loads, re.findall(r"-d '(.*)'", recipe))
-    assert len(event["data"]["channels"]) > 1
-    in_channel, in_none = listener.receiver(), listener.receiver()
-    org.post("/v1/webhooks", **endpoint | {"url": in_channel.url})
-    org.endpoint(in_none.url)
-
-    for elsewhere in [{"channels": ["another"]}, {"channels": []}, {}]:
-        assert org.post("/v1/events", **event | {"data": elsewhere})["delivery_count"] == 1
-    assert org.post("/v1/events", **event)["delivery_count"] == 2
-    assert [request.json() for request in in_channel.wait()] == [event["data"]]
+def test_the_key_and_the_client_of_the_guide_deliver_a_message(tmp_path, receiver):
+    trial = (ROOT / "docs/migrating.md").read_text().partition("### 2.")[2].replace("\\\n", "")
+    [command] = re.findall(r"^hookferry (keys create .*)", trial, re.MULTILINE)
+    code = re.search(r"```python\n(.*?)```", trial, re.DOTALL)[1]
+    with Server(tmp_path) as server:
+        acme = Org(server, "acme")
+        acme.configure()
+        acme.endpoint(receiver.url)
+        key = Cli(server.url, server.operator_key).json(*shlex.split(command))["key"]
+        code = code.replace("hf_…", key).replace("https://hooks.example.com", server.url)
+        assert f'server_url="{server.url}"' in code
+        exec(code, {})
+        assert receiver.wait()[0].json() == {"order": 1234}

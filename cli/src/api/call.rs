@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use hookferry_domain::Name;
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -17,6 +18,8 @@ pub struct Call {
     pub(super) query: Vec<(&'static str, String)>,
     pub(super) body: Object,
     pub(super) idempotency: Idempotency,
+    /// In place of the connection's own.
+    pub(super) organization: Option<Name>,
 }
 
 /// What makes it safe to send a call again.
@@ -51,8 +54,15 @@ impl Call {
     }
 
     fn new(method: Method, path: impl Into<String>) -> Self {
-        let (query, body) = Default::default();
-        Self { method, path: path.into(), query, body, idempotency: Idempotency::FreshKey }
+        let (query, body, organization) = Default::default();
+        Self {
+            method,
+            path: path.into(),
+            query,
+            body,
+            idempotency: Idempotency::FreshKey,
+            organization,
+        }
     }
 
     /// Adds a query parameter, if there is a value.
@@ -66,6 +76,10 @@ impl Call {
         let json = serde_json::value::to_raw_value(&value).expect("arguments are plain data");
         self.body.insert(name.to_owned(), json);
         self
+    }
+
+    pub fn fields(self, fields: &[(&str, Value)]) -> Self {
+        fields.iter().fold(self, |call, (name, value)| call.field(name, value))
     }
 
     /// Sets a field of the body, if there is a value.
@@ -95,6 +109,10 @@ impl Call {
         let mut object: Map<String, Value> = current.unwrap_or_default();
         object.extend(members);
         self.field(name, object)
+    }
+
+    pub fn organization(self, name: &Name) -> Self {
+        Self { organization: Some(name.clone()), ..self }
     }
 
     pub fn has_fields(&self) -> bool {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use hookferry_domain::Name;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode, Url, redirect};
 use url::Host;
 
@@ -69,7 +69,8 @@ pub fn backoff() -> impl Iterator<Item = Duration> {
 pub struct Client {
     http: reqwest::Client,
     server: Url,
-    headers: HeaderMap,
+    bearer: HeaderValue,
+    organization: Option<Name>,
     /// Until then, a refused connection means a wrong address rather than a restart.
     was_reached: Cell<bool>,
 }
@@ -97,12 +98,8 @@ impl Client {
         let mut bearer = HeaderValue::try_from(bearer)
             .map_err(|_| usage("the API key holds a control character"))?;
         bearer.set_sensitive(true);
-        let mut headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
-        if let Some(id) = organization {
-            let id = id.as_str().try_into().expect("an organization's id is ASCII");
-            headers.insert("x-organization-id", id);
-        }
-        Ok(Self { http: http_client(&server)?, server, headers, was_reached: Cell::new(false) })
+        let (http, was_reached) = (http_client(&server)?, Cell::new(false));
+        Ok(Self { http, server, bearer, organization, was_reached })
     }
 
     pub async fn fetch(&self, call: Call) -> Result<Record> {
@@ -124,12 +121,15 @@ impl Client {
     /// A PUT to `path`, which replaces everything, with the `kept` fields of what is there now.
     pub async fn edit(&self, path: String, kept: &[&str]) -> Result<Call> {
         let put = Call::put(&path);
-        match self.fetch(Call::get(path)).await {
-            Ok(current) => {
-                Ok(kept.iter().fold(put, |put, name| put.optional(name, current.raw(name))))
-            }
-            Err(Failure::Refused(refusal)) if refusal.status == StatusCode::NOT_FOUND => Ok(put),
-            Err(failure) => Err(failure),
+        let Some(current) = self.find(Call::get(path)).await? else { return Ok(put) };
+        Ok(kept.iter().fold(put, |put, name| put.optional(name, current.raw(name))))
+    }
+
+    /// `None` if there is no such record.
+    pub async fn find(&self, call: Call) -> Result<Option<Record>> {
+        match self.fetch(call).await {
+            Err(Failure::Refused(refusal)) if refusal.status == StatusCode::NOT_FOUND => Ok(None),
+            found => found.map(Some),
         }
     }
 
@@ -170,8 +170,11 @@ impl Client {
         let mut request = self
             .http
             .request(call.method.clone(), url)
-            .headers(self.headers.clone())
+            .header(AUTHORIZATION, &self.bearer)
             .query(&call.query);
+        if let Some(name) = call.organization.as_ref().or(self.organization.as_ref()) {
+            request = request.header("x-organization-id", name.as_str());
+        }
         if let Some(key) = idempotency_key {
             request = request.header("idempotency-key", key);
         }

@@ -6,6 +6,7 @@ pub mod deliveries;
 pub mod endpoints;
 pub mod event_types;
 pub mod events;
+pub mod import;
 pub mod keys;
 pub mod operator;
 pub mod organizations;

@@ -90,10 +90,16 @@ impl Serve {
             public_url: public_url.clone(),
             portal_origins: self.portal_origins.unwrap_or_default(),
         };
+        let svix = hookferry_svix::Settings {
+            operator_keys: operator_keys.clone(),
+            guard: settings.guard.clone(),
+            public_url: public_url.clone(),
+        };
         let web = Web { core: core.clone(), operator_keys: Arc::new(operator_keys.clone()) };
         let gate = Gate::new(web.clone(), database.clone(), capacity.requests);
         let routes = hookferry_ingest::router(core.clone(), operator_keys)
             .merge(hookferry_api::router(core.clone(), settings))
+            .merge(hookferry_svix::router(core.clone(), svix))
             .merge(metrics::router(web, database.clone()))
             .layer(middleware::from_fn_with_state(gate.clone(), Gate::admit));
         let app = hookferry_web::app(routes, &core);

@@ -2,7 +2,6 @@
 
 pub mod cursor;
 mod dashboard;
-mod deletions;
 mod openapi;
 mod paging;
 mod routes;
@@ -18,7 +17,7 @@ use hookferry_domain::guard::AddressGuard;
 use hookferry_domain::links::{PortalOrigins, PublicUrl};
 use hookferry_ports::Sender;
 use hookferry_service::Core;
-use hookferry_web::{Web, idempotency};
+use hookferry_web::{Web, idempotency, outlast_caches_if_gone};
 
 pub struct Settings {
     pub operator_keys: OperatorKeys,
@@ -55,7 +54,7 @@ pub fn router(core: Arc<Core>, settings: Settings) -> Router {
     };
     let (routes, description) = routes::all().split_for_parts();
     routes
-        .route_layer(from_fn_with_state(Web::from_ref(&api), deletions::outlast_caches_if_gone))
+        .route_layer(from_fn_with_state(Web::from_ref(&api), outlast_caches_if_gone))
         .route_layer(from_fn_with_state(Web::from_ref(&api), idempotency::remember_answers))
         .with_state(api)
         .merge(openapi::router(description))

@@ -47,6 +47,19 @@ impl CatalogueEntry {
         }
     }
 
+    /// Takes a schema as Svix has them: not enforced, and holding its own examples. The schema that the
+    /// entry has already changes nothing, so reading and writing back keeps it enforced.
+    pub fn describe_with(&mut self, schema: Option<RawJson>) {
+        let read = |schema: &Option<RawJson>| parse("schema", schema.as_ref()?).ok();
+        let new = read(&schema);
+        if new != read(&self.schema) {
+            let example =
+                new.as_ref().and_then(|new| new["examples"].get(0).or(new.get("example")));
+            (self.example, self.advisory) = (example.map(RawJson::of), schema.is_some());
+            self.schema = schema;
+        }
+    }
+
     pub fn checked(mut self) -> Result<Self, Invalid> {
         self.description = optional_text("description", self.description, 2_000)?;
         for (param, document) in [("schema", &self.schema), ("example", &self.example)] {

@@ -53,6 +53,16 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Requests look as Svix's do: they have its headers, and the payload is their whole body.
+    pub fn for_svix_receivers() -> Self {
+        let policy = PolicyChoice {
+            svix_headers: Some(true),
+            envelope: Some(false),
+            ..PolicyChoice::default()
+        };
+        Self { policy, ..Self::default() }
+    }
+
     pub fn checked(mut self) -> Result<Self, Invalid> {
         self.name = optional_text("name", self.name, 256)?;
         check_count("owner_emails", self.owner_emails.len(), 0..=MAX_OWNERS, "addresses")?;

@@ -1,7 +1,8 @@
 //! Reading an endpoint's attempt log.
 
+use futures::future::try_join_all;
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::{OrgRef, Span};
+use hookferry_domain::{AttemptId, EndpointId, OrgRef, Span};
 use hookferry_ports::Fault;
 use hookferry_store::{Log, ResponseBody, lists};
 
@@ -28,6 +29,19 @@ impl Core {
             None => log(Log::Successes).and(log(Log::Failures)),
         };
         self.page(listing, request, |attempts| self.with_bodies(&target.org, attempts)).await
+    }
+
+    /// One entry for each of `ids`, in their order: the attempt, unless it has expired.
+    pub async fn attempts(
+        &self,
+        org: &OrgRef,
+        ids: &[(EndpointId, AttemptId)],
+    ) -> Result<Vec<Option<LoggedAttempt>>, Fault> {
+        let find = |&(endpoint, id)| async move {
+            let found = self.store.find_attempts(org, endpoint, &[id]).await?;
+            Ok(self.with_bodies(org, found).await?.pop().flatten())
+        };
+        try_join_all(ids.iter().map(find)).await
     }
 
     /// Each attempt with its response body, or `None` if the attempt has expired.

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use hookferry_domain::Invalid;
 use hookferry_domain::catalogue::{CatalogueEntry, Schema};
+use hookferry_domain::endpoint::Subscriptions;
 use hookferry_domain::event::{Draft, EventType};
 use hookferry_ports::Fault;
-use hookferry_store::{Operator, Stored, lists};
+use hookferry_store::{Operator, Order, Stored, lists};
 
 use crate::{Core, Error, Listed, PageRequest, Saved};
+
+const NAMES_PER_READ: usize = 1_000;
+const SAVES_AT_ONCE: usize = 25;
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
@@ -66,11 +71,90 @@ impl Core {
         &self,
         request: PageRequest,
     ) -> Result<Listed<CatalogueEntry>, Fault> {
-        let load = |types: Vec<EventType>| async move {
-            let entries = self.store.get_many::<CatalogueEntry>(&Operator, &types).await?;
-            Ok(entries.into_iter().map(|entry| Some(entry?.value)).collect())
-        };
+        let load = |types: Vec<EventType>| async move { self.event_types(&types).await };
         self.page(lists::event_types(), request, load).await
+    }
+
+    /// One entry for each of `types`, in their order.
+    pub async fn event_types(
+        &self,
+        types: &[EventType],
+    ) -> Result<Vec<Option<CatalogueEntry>>, Fault> {
+        let entries = self.store.get_many::<CatalogueEntry>(&Operator, types).await?;
+        Ok(entries.into_iter().map(|entry| Some(entry?.value)).collect())
+    }
+
+    pub async fn event_type_names(&self) -> Result<Vec<EventType>, Fault> {
+        let (mut names, mut scan) =
+            (Vec::new(), self.store.scan(lists::event_types(), Order::OldestFirst, None));
+        loop {
+            let page = scan.take_values(NAMES_PER_READ).await?;
+            let is_last = page.len() < NAMES_PER_READ;
+            names.extend(page.into_iter().map(|(_, name)| name));
+            if is_last {
+                return Ok(names);
+            }
+        }
+    }
+
+    /// Applies `edit` to each of `types`, and returns the entries that this makes or changes. If one
+    /// of them is invalid, or with `dry_run`, none is stored.
+    pub async fn edit_event_types(
+        &self,
+        mut types: Vec<EventType>,
+        edit: impl Fn(&mut CatalogueEntry),
+        dry_run: bool,
+    ) -> Result<Vec<CatalogueEntry>, Error> {
+        types.sort();
+        types.dedup();
+        let mut changed = Vec::new();
+        for (name, old) in types.iter().zip(self.event_types(&types).await?) {
+            let mut new =
+                old.clone().unwrap_or_else(|| CatalogueEntry::new(name.clone(), self.now()));
+            edit(&mut new);
+            let in_type =
+                |it: Invalid| Invalid { problem: format!("of {name} {}", it.problem), ..it };
+            changed.extend(
+                Some(new.checked().map_err(in_type)?).filter(|new| Some(new) != old.as_ref()),
+            );
+        }
+        for entries in changed.chunks(SAVES_AT_ONCE).filter(|_| !dry_run) {
+            let apply = |entry: &mut CatalogueEntry, _| {
+                edit(entry);
+                Ok::<_, Error>(())
+            };
+            try_join_all(
+                entries.iter().map(|entry| self.save_event_type(&entry.event_type, apply)),
+            )
+            .await?;
+        }
+        Ok(changed)
+    }
+
+    /// Refuses the exact types among `patterns` that the catalogue does not offer, other than those
+    /// `subscribed` to already.
+    pub async fn check_offered(
+        &self,
+        patterns: &[String],
+        subscribed: Option<&Subscriptions>,
+    ) -> Result<(), Error> {
+        let is_new =
+            |pattern: &&String| subscribed.is_none_or(|old| !old.patterns().contains(pattern));
+        let wanted = Subscriptions::parse(patterns)?;
+        let types = wanted.patterns().iter().filter(is_new);
+        let types: Vec<_> =
+            types.filter_map(|name| EventType::parse("events", name).ok()).collect();
+        let entries = types.iter().zip(self.event_types(&types).await?);
+        let lacking =
+            entries.filter(|(_, entry)| entry.as_ref().is_none_or(|entry| entry.archived));
+        match Vec::from_iter(lacking.map(|(name, _)| name.as_str())).join(", ").as_str() {
+            "" => Ok(()),
+            names => Err(Invalid::new(
+                "events",
+                format!("has types that are archived or not catalogued: {names}"),
+            )
+            .into()),
+        }
     }
 
     /// Returns the entry as it was.

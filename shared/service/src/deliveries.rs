@@ -112,8 +112,9 @@ impl Core {
         self.start_work(vec![(target, stored, work)]).await?.pop().flatten().ok_or(NOT_FOUND)
     }
 
-    pub async fn stats(&self, target: &Target) -> Result<Stats, Fault> {
-        let deliveries = lists::deliveries(&target.org, target.endpoint.id, Span::default());
+    /// `span` bounds when the deliveries' events were accepted.
+    pub async fn stats(&self, target: &Target, span: Span) -> Result<Stats, Fault> {
+        let deliveries = lists::deliveries(&target.org, target.endpoint.id, span);
         let latest =
             self.store.scan(deliveries, Order::NewestFirst, None).take_values(SAMPLE_SIZE).await?;
         let now = self.now();

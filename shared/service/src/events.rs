@@ -50,6 +50,12 @@ impl Core {
         self.page(lists::tagged_events(org, tag, filter.span), request, load).await
     }
 
+    /// One entry for each of `ids`, in their order, whether the event's own retention has ended or not.
+    pub async fn events(&self, org: &OrgRef, ids: &[EventId]) -> Result<Vec<Option<Event>>, Fault> {
+        let events = self.store.get_many::<Event>(org, ids).await?;
+        Ok(events.into_iter().map(|event| Some(event?.value)).collect())
+    }
+
     /// The event, and those of its deliveries that have neither expired nor lost their endpoint.
     pub async fn event(
         &self,

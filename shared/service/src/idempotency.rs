@@ -1,11 +1,12 @@
 //! Idempotency keys.
 
 use hookferry_domain::OrgRef;
+use hookferry_domain::event::{Draft, Event};
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_ports::Fault;
 use hookferry_store::Stored;
 
-use crate::{Core, Error};
+use crate::{Core, Error, Identity, Settings};
 
 /// What became of an idempotency key.
 pub enum Claimed {
@@ -51,6 +52,30 @@ impl Core {
             }
         })
         .await
+    }
+
+    /// As [`Self::publish`], but any draft with a key that is in use counts as a repeat of the first.
+    pub async fn publish_first(
+        &self,
+        settings: &Settings,
+        mut draft: Draft,
+        key: Option<&IdempotencyKey>,
+    ) -> Result<Event, Error> {
+        let identity = match key {
+            Some(key) => {
+                self.claim_event_id(settings.org(), key, String::new(), self.new_id()).await?
+            }
+            None => Identity { id: self.new_id(), repeated: false },
+        };
+        if identity.repeated
+            && self.store.get::<Event>(settings.org(), &identity.id).await?.is_some()
+        {
+            // This draft is not what was sent, so its own id must stay free.
+            draft.external_id = None;
+        }
+        let (published, _) = self.accept(settings, draft, identity, None).await?;
+        self.enqueue_all(published.jobs).await?;
+        Ok(published.event)
     }
 
     /// Keeps an answer for the request's repeats.

@@ -24,7 +24,7 @@ pub struct Caller {
     pub key: Option<Arc<ApiKey>>,
     /// The key's own organization, if it has one.
     pub own: Option<Arc<Settings>>,
-    /// The organization that the request's header names.
+    /// The organization that the request names.
     pub named: Option<Name>,
 }
 
@@ -78,6 +78,12 @@ impl Caller {
             return Ok(());
         }
         Err(ApiError::forbidden(format!("This key lacks the scope {}.", scope.as_str())))
+    }
+
+    pub async fn acting<P: permission::Permission>(&self) -> Result<Acting<P>, ApiError> {
+        self.require(P::SCOPE)?;
+        let (settings, key) = (self.organization().await?, self.key.as_ref().map(|key| key.id));
+        Ok(Acting { settings, key, permission: PhantomData })
     }
 
     /// The organization that the request acts for.
@@ -181,10 +187,7 @@ where
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let caller = Caller::from_request_parts(parts, state).await?;
-        caller.require(P::SCOPE)?;
-        let settings = caller.organization().await?;
-        Ok(Self { settings, key: caller.key.map(|key| key.id), permission: PhantomData })
+        Caller::from_request_parts(parts, state).await?.acting().await
     }
 }
 

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use hookferry_domain::Invalid;
 use hookferry_domain::time::SECOND;
 use hookferry_ports::Fault;
@@ -189,7 +189,9 @@ impl IntoResponse for ApiError {
             self.retry_after.map(|wait| [(RETRY_AFTER, wait.as_secs_f64().ceil().to_string())]);
         let challenge =
             (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (status, retry_after, challenge, Json(self.into_answer())).into_response()
+        // The error itself goes along, for `/api/v1` to put in its own form.
+        (status, retry_after, challenge, Extension(self.clone()), Json(self.into_answer()))
+            .into_response()
     }
 }
 

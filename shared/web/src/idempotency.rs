@@ -12,7 +12,7 @@ use hookferry_domain::access::Scope;
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_domain::time::SECOND;
 use hookferry_domain::{Invalid, OrgRef, fingerprint};
-use hookferry_service::Claimed;
+use hookferry_service::{Claimed, Core};
 use serde::Serialize;
 
 use crate::input::read_body;
@@ -74,16 +74,30 @@ pub async fn remember_answers(
     let request = format!("{} {} {} {scopes:?}", parts.method, parts.uri, caller.is_operator());
     let fingerprint = fingerprint(&[&request, &String::from_utf8_lossy(&body)]);
 
-    let core = &web.core;
+    let is_kept =
+        |status: StatusCode| !status.is_server_error() && !matches!(status.as_u16(), 403 | 429);
+    let answer = next.run(Request::from_parts(parts, body.into()));
+    answer_once(&web.core, owner, &key, fingerprint, is_kept, answer).await
+}
+
+/// Awaits `answer` unless the request is a repeat. One that is not kept lets a repeat run anew.
+pub async fn answer_once(
+    core: &Core,
+    owner: Option<OrgRef>,
+    key: &IdempotencyKey,
+    fingerprint: String,
+    is_kept: fn(StatusCode) -> bool,
+    answer: impl Future<Output = Response>,
+) -> Result<Response, ApiError> {
     let running = Remembered::new(fingerprint, Progress::Running, core.now());
-    let running = match core.claim_key(owner, &key, running).await? {
+    let running = match core.claim_key(owner, key, running).await? {
         Claimed::First(running) => running,
         Claimed::Repeat(first) => return repeat(first),
     };
 
-    let (head, body) = next.run(Request::from_parts(parts, body.into())).await.into_parts();
+    let (head, body) = answer.await.into_parts();
     let body = read_body(body).await?;
-    let noted = if head.status.is_server_error() || matches!(head.status.as_u16(), 403 | 429) {
+    let noted = if !is_kept(head.status) {
         core.release_key(running).await
     } else {
         let kept = head.extensions.get::<RepeatBody>().map(|kept| kept.0.clone());

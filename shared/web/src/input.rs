@@ -60,10 +60,18 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         NoQuery::check(request.uri())?;
-        let bytes = read_body(request.into_body()).await?;
-        let text = str::from_utf8(&bytes).map_err(not_json)?.trim_start_matches('\u{feff}');
-        parse_object(if text.trim_ascii().is_empty() { "{}" } else { text }, "The body").map(Self)
+        read_text(request.into_body(), |text| parse_object(text, "The body")).await.map(Self)
     }
+}
+
+/// What `parse` makes of a body's text. No body is an empty object.
+pub async fn read_text<T>(
+    body: axum::body::Body,
+    parse: impl FnOnce(&str) -> Result<T, ApiError>,
+) -> Result<T, ApiError> {
+    let bytes = read_body(body).await?;
+    let text = str::from_utf8(&bytes).map_err(not_json)?.trim_start_matches('\u{feff}');
+    parse(if text.trim_ascii().is_empty() { "{}" } else { text })
 }
 
 pub(crate) async fn read_body(body: axum::body::Body) -> Result<Bytes, ApiError> {

@@ -1,6 +1,7 @@
 //! What the `ingest` and `api` functions share: authentication, input, errors and idempotency.
 
 mod auth;
+mod deletions;
 mod error;
 mod frame;
 pub mod idempotency;
@@ -13,11 +14,12 @@ mod wording;
 use std::sync::Arc;
 
 pub use auth::{Acting, AsManager, AsOperator, Caller, permission};
+pub use deletions::outlast_caches_if_gone;
 pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
 pub use frame::app;
 use hookferry_domain::access::OperatorKeys;
 use hookferry_service::Core;
-pub use input::{Body, MAX_BODY_BYTES, NoQuery, Path, parse_object, parse_query};
+pub use input::{Body, MAX_BODY_BYTES, NoQuery, Path, parse_object, parse_query, read_text};
 pub use stamp::Stamp;
 
 /// The state that the extractors here need.

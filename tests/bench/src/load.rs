@@ -11,8 +11,37 @@ use crate::client::Organization;
 
 const CONNECTIONS: usize = 64;
 
+/// The route that events are published through.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Native,
+    Svix,
+    SvixWithEventId,
+}
+
+impl Route {
+    fn path(self, organization: &Organization) -> String {
+        match self {
+            Self::Native => "/v1/events".to_owned(),
+            Self::Svix | Self::SvixWithEventId => format!("/api/v1/app/{}/msg", organization.id),
+        }
+    }
+
+    fn body(self, sequence: usize, padding: &str) -> String {
+        let fields = match self {
+            Self::Native => r#""type":"bench","data""#,
+            Self::Svix => r#""eventType":"bench","payload""#,
+            Self::SvixWithEventId => {
+                &format!(r#""eventId":"e{sequence}","eventType":"bench","payload""#)
+            }
+        };
+        format!(r#"{{{fields}:{{"seq":{sequence},"pad":"{padding}"}}}}"#)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Load {
+    pub route: Route,
     pub events: usize,
     /// Letters in each event's `data`.
     pub padding: usize,
@@ -22,7 +51,7 @@ pub struct Load {
 
 impl Load {
     pub const fn of(events: usize) -> Self {
-        Self { events, padding: 1_000, interval: None }
+        Self { route: Route::Native, events, padding: 1_000, interval: None }
     }
 
     /// Returns when each event, by its sequence number, was sent.
@@ -30,6 +59,7 @@ impl Load {
         // One repeated byte would flatter a store that compresses.
         let mut random = fastrand::Rng::with_seed(1);
         let padding: String = (0..self.padding).map(|_| random.lowercase()).collect();
+        let path = self.route.path(organization);
         let started = Instant::now();
         let sent = RefCell::new(Vec::with_capacity(self.events));
         let claim = || {
@@ -45,10 +75,9 @@ impl Load {
                 if let Some(interval) = self.interval {
                     tokio::time::sleep_until((started + interval * sequence as u32).into()).await;
                 }
-                let body =
-                    format!(r#"{{"type":"bench","data":{{"seq":{sequence},"pad":"{padding}"}}}}"#);
+                let body = self.route.body(sequence, &padding);
                 sent.borrow_mut()[sequence] = Instant::now();
-                client.call(Method::POST, "/v1/events", body).await?;
+                client.call(Method::POST, &path, body).await?;
             }
             Ok(())
         };

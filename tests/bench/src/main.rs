@@ -44,6 +44,8 @@ struct Options {
 enum Scenario {
     /// 20,000 events of 1 KB to one endpoint
     Single,
+    /// As single, through /api/v1 and through /v1
+    Svix,
     /// 2,000 events to 10 endpoints
     Fanout,
     /// From publish to arrival, at 100 events a second
@@ -89,11 +91,12 @@ impl Scenario {
             Self::Neighbours => {
                 return isolation::beside_a_hanging_organization(setup, figures).await;
             }
+            Self::Svix => return throughput::through_svix_routes(setup, figures).await,
             Self::RateLimit => return isolation::rate_limit(setup, figures).await,
             Self::Fanout => Shape { events: 2_000, endpoints: 10, ..Shape::SINGLE },
             Self::Https => Shape { https: true, ..Shape::SINGLE },
             Self::Long => Shape { events: 200_000, ..Shape::SINGLE },
-            Self::Large => Shape { events: 500, endpoints: 10, padding: 262_000, https: false },
+            Self::Large => Shape { events: 500, endpoints: 10, padding: 262_000, ..Shape::SINGLE },
             _ => Shape::SINGLE,
         };
         throughput::on_fresh_server(setup, shape, figures).await

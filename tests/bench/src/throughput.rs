@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::Result;
 use crate::figures::Figures;
-use crate::load::Load;
+use crate::load::{Load, Route};
 use crate::receiver::Receiver;
 use crate::server::{Server, Setup};
 
@@ -14,14 +14,30 @@ pub struct Shape {
     pub endpoints: usize,
     pub padding: usize,
     pub https: bool,
+    pub route: Route,
 }
 
 impl Shape {
-    pub const SINGLE: Self = Self { events: 20_000, endpoints: 1, padding: 1_000, https: false };
+    pub const SINGLE: Self =
+        Self { events: 20_000, endpoints: 1, padding: 1_000, https: false, route: Route::Native };
 }
 
 pub async fn on_fresh_server(setup: &Setup, shape: Shape, figures: &mut Figures) -> Result {
     measure(setup, &setup.start()?, "measured", shape, figures).await.map(drop)
+}
+
+/// The routes take turns, which keeps the machine's drift out of the comparison.
+pub async fn through_svix_routes(setup: &Setup, figures: &mut Figures) -> Result {
+    let rate = async |route| {
+        let shape = Shape { route, ..Shape::SINGLE };
+        measure(setup, &setup.start()?, "measured", shape, &mut Figures::default()).await
+    };
+    let (svix, native) = (rate(Route::Svix).await?, rate(Route::Native).await?);
+    let with_event_id = rate(Route::SvixWithEventId).await?;
+    figures.add("deliveries a second through /v1", native);
+    figures.add("through /api/v1, as a share of that", svix / native);
+    figures.add("with an eventId, as a share of that", with_event_id / native);
+    Ok(())
 }
 
 /// The million are made as in life, by failing once. Peak memory covers that too.
@@ -60,7 +76,7 @@ async fn measure(
         organization.add_endpoint(receiver.url(endpoint), json!({})).await?;
     }
     let cpu_before = server.cpu_seconds()?;
-    let load = Load { padding: shape.padding, ..Load::of(shape.events) };
+    let load = Load { padding: shape.padding, route: shape.route, ..Load::of(shape.events) };
     let sent = load.publish(&organization).await?;
     let arrivals = receiver.take(shape.events * shape.endpoints).await?;
 

@@ -36,6 +36,7 @@ impl Client {
     pub async fn of(parts: &mut Parts, web: &Web) -> Self {
         let (party, key) = match Caller::from_request_parts(parts, web).await {
             Ok(Caller { own, named, key, .. }) => {
+                let named = hookferry_svix::application_in(parts.uri.path()).or(named);
                 let party = own.map(|own| Party::Organization(own.org().uid));
                 (party.unwrap_or(Party::OperatorFor(named)), key.map(|key| key.id))
             }

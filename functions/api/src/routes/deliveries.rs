@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use hookferry_domain::delivery::DeliveryStatus;
 use hookferry_domain::stats::Stats;
-use hookferry_domain::{EventId, Name};
+use hookferry_domain::{EventId, Name, Span};
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::{ApiError, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
@@ -113,5 +113,5 @@ pub async fn get_stats(
     Path(id): Path<Name>,
     _: NoQuery,
 ) -> Answer<Stats> {
-    Ok(Json(api.core.stats(reader.target(&id)?).await?))
+    Ok(Json(api.core.stats(reader.target(&id)?, Span::default()).await?))
 }

@@ -33,6 +33,13 @@ pub enum Signing {
     Ed25519,
 }
 
+impl Signing {
+    /// The kind of a secret, as its prefix tells it.
+    pub fn of(secret: &str) -> Self {
+        if secret.starts_with("whsk_") { Self::Ed25519 } else { Self::Hmac }
+    }
+}
+
 /// Stored and shown as `whsec_` or `whsk_`, and base64.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -110,7 +117,7 @@ impl TryFrom<String> for Secret {
     type Error = Invalid;
 
     fn try_from(text: String) -> Result<Self, Invalid> {
-        Self::parse(if text.starts_with("whsk_") { Signing::Ed25519 } else { Signing::Hmac }, &text)
+        Self::parse(Signing::of(&text), &text)
     }
 }
 

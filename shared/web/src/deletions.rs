@@ -4,7 +4,8 @@ use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use hookferry_web::Web;
+
+use crate::Web;
 
 /// A client that repeats a failed deletion takes a 404 to mean that it is done. The first try may
 /// have written it a moment ago, so this answer too must wait until no cache can hide that.

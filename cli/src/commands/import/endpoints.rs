@@ -1,0 +1,265 @@
+//! Importing an application's endpoints. Each keeps Svix's id as its `former_id`, by which a later run
+//! finds it.
+
+use std::collections::BTreeMap;
+
+use hookferry_domain::Name;
+use hookferry_domain::endpoint::{CustomHeaders, MASK, Secret, Signing};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::applications::named;
+use super::{Importer, differing, svix};
+use crate::api::{Call, Pages, Record};
+use crate::failure::{Failure, Result};
+
+const MAX_RATE: u32 = 500;
+const MAX_DESCRIPTION_CHARS: usize = 256;
+
+type Headers = BTreeMap<String, String>;
+
+/// An endpoint as it should be here.
+struct Wanted {
+    /// What reads back as it was written.
+    fields: Vec<(&'static str, Value)>,
+    url: String,
+    headers: Headers,
+    secret: String,
+    paused: bool,
+}
+
+impl Importer<'_> {
+    pub(super) async fn import_endpoints(&self, parent: &str, app: &Name, is_new: bool) -> Result {
+        let theirs: Vec<svix::Endpoint> =
+            self.svix.list(&format!("app/{app}/endpoint"), &[]).await?;
+        let mut ours = Vec::new();
+        let mut pages = Pages::new(self.api, Call::get("webhooks").organization(app), usize::MAX);
+        while !is_new && let Some(endpoint) = pages.next().await? {
+            ours.push(endpoint);
+        }
+        let is_gone = |endpoint: &mut Record| {
+            let former = endpoint.text("former_id");
+            !former.is_empty() && theirs.iter().all(|theirs| theirs.id.as_str() != former)
+        };
+        for gone in Vec::from_iter(ours.extract_if(.., is_gone)) {
+            self.delete_endpoint(parent, app, &gone).await?;
+        }
+
+        for endpoint in &theirs {
+            let subject =
+                format!("{parent}, endpoint {}", named(&endpoint.id, endpoint.uid.as_ref()));
+            let imported = |it: &&Record| it.text("former_id") == endpoint.id.as_str();
+            // One that was made by hand with the same uid is taken over.
+            let namesake = |it: &&Record| {
+                it.raw("former_id").is_none() && Some(it.text("external_id")) == endpoint.uid
+            };
+            let ours = ours.iter().find(imported).or_else(|| ours.iter().find(namesake));
+            self.report
+                .contain(&subject, self.import_endpoint(&subject, app, endpoint, ours).await)?;
+        }
+        Ok(())
+    }
+
+    /// An owner who has deleted an endpoint must get no more events there. Svix is asked for it by its
+    /// id first, so that a list which missed a row deletes nothing.
+    async fn delete_endpoint(&self, parent: &str, app: &Name, ours: &Record) -> Result {
+        let former = ours.text("former_id");
+        if self
+            .svix
+            .find::<svix::Endpoint>(&format!("app/{app}/endpoint/{former}"))
+            .await?
+            .is_none()
+        {
+            self.write(Call::delete(format!("webhooks/{}", ours.text("id"))).organization(app))
+                .await?;
+            self.report.deleted(&format!("{parent}, endpoint {former}"));
+        }
+        Ok(())
+    }
+
+    async fn import_endpoint(
+        &self,
+        subject: &str,
+        app: &Name,
+        theirs: &svix::Endpoint,
+        ours: Option<&Record>,
+    ) -> Result {
+        let wanted = self.wanted(subject, app, theirs, ours).await?;
+        if let Some(ours) = ours {
+            self.report.updated(subject, &self.update_endpoint(app, &wanted, ours).await?);
+        } else {
+            self.create_endpoint(app, wanted).await?;
+            self.report.created(subject);
+        }
+        // A server that allows some network saves such a URL, as it looks up no name until it sends.
+        let url = Url::parse(&theirs.url).ok();
+        if url.is_some_and(|url| {
+            url.scheme() == "http" && url.domain().is_some_and(|name| name != "localhost")
+        }) {
+            let problem = "Its URL is plain HTTP, which is sent only to networks that you allow.";
+            self.report.problem(
+                subject,
+                problem,
+                "Unless it is in one, have its owner give an HTTPS URL.",
+            );
+        }
+        Ok(())
+    }
+
+    async fn create_endpoint(&self, app: &Name, wanted: Wanted) -> Result {
+        // One request, so that a run that is killed leaves no endpoint half made.
+        let create = Call::post("webhooks")
+            .fields(&wanted.fields)
+            .field("url", wanted.url)
+            .field("headers", wanted.headers)
+            .field("signing", Signing::of(&wanted.secret))
+            .field("secret", wanted.secret)
+            .optional("status", wanted.paused.then_some("paused"));
+        self.write(create.organization(app)).await
+    }
+
+    async fn wanted(
+        &self,
+        subject: &str,
+        app: &Name,
+        theirs: &svix::Endpoint,
+        ours: Option<&Record>,
+    ) -> Result<Wanted> {
+        let [secret, headers, transformation] = ["secret", "headers", "transformation"]
+            .map(|part| format!("app/{app}/endpoint/{}/{part}", theirs.id));
+        let (secret, headers, transformation) = futures::try_join!(
+            self.svix.find::<svix::Secret>(&secret),
+            self.svix.find::<svix::Headers>(&headers),
+            self.svix.find::<svix::Transformation>(&transformation),
+        )?;
+        let secret =
+            secret.ok_or_else(|| Failure::Unsuccessful("Svix shows no secret for it".into()))?;
+        let secret = Secret::try_from(secret.key).map_err(Failure::unsuccessful)?.reveal();
+
+        let is_transformed = transformation.is_some_and(|it| {
+            it.enabled == Some(true) && it.code.is_some_and(|code| !code.is_empty())
+        });
+        if is_transformed {
+            let problem =
+                "It has a transformation, which Hookferry cannot run, so it was imported paused.";
+            self.report.problem(
+                subject,
+                problem,
+                "Resume it if its receiver can take the payload as it is.",
+            );
+        }
+        let rate = theirs.throttle_rate.or(theirs.rate_limit);
+        if let Some(rate) = rate.filter(|rate| *rate > MAX_RATE) {
+            let problem = format!(
+                "Its limit of {rate} a second was lowered to {MAX_RATE}, the highest there is."
+            );
+            self.report.problem(subject, problem, "If that is too slow, remove the limit.");
+        }
+        let description = format!("{:.MAX_DESCRIPTION_CHARS$}", theirs.description);
+        if description != theirs.description {
+            let problem = format!("Its description was cut to {MAX_DESCRIPTION_CHARS} characters.");
+            self.report.problem(subject, problem, "Keep the rest in its metadata.");
+        }
+        let events = theirs.event_types.clone().or(theirs.filter_types.clone());
+        let fields = vec![
+            ("former_id", json!(theirs.id)),
+            ("external_id", json!(theirs.uid)),
+            ("description", json!(Some(description).filter(|text| !text.is_empty()))),
+            ("metadata", json!(theirs.metadata)),
+            ("events", json!(events.map_or_else(|| vec!["*".to_owned()], sorted))),
+            ("channels", json!(sorted(theirs.channels.clone().unwrap_or_default()))),
+            ("rate_limit_per_second", json!(rate.map(|rate| rate.min(MAX_RATE)))),
+        ];
+        let ours = ours.map(|ours| ours.get("headers")).transpose()?.unwrap_or_default();
+        let headers = self.wanted_headers(subject, headers.unwrap_or_default(), &ours);
+        let paused = theirs.disabled == Some(true) || is_transformed;
+        Ok(Wanted { fields, url: theirs.url.clone(), headers, secret, paused })
+    }
+
+    /// A header whose value Svix hides keeps the value that someone has given it here.
+    fn wanted_headers(&self, subject: &str, theirs: svix::Headers, ours: &Headers) -> Headers {
+        let mut headers = theirs.headers;
+        headers.retain(|name, value| {
+            let checked =
+                CustomHeaders::default().replaced(&[(name.clone(), value.clone())].into());
+            let remedy = "Check that its receiver does without that header.";
+            checked
+                .map_err(|invalid| {
+                    self.report.problem(subject, format_args!("Left out: {invalid}"), remedy)
+                })
+                .is_ok()
+        });
+        for name in theirs.sensitive {
+            match ours.keys().find(|own| own.eq_ignore_ascii_case(&name)) {
+                Some(own) => drop(headers.insert(own.clone(), MASK.to_owned())),
+                None => self.report.problem(
+                    subject,
+                    format_args!("Svix does not show the value of its header {name}."),
+                    "Set it with: hookferry endpoints update ENDPOINT -o APPLICATION -H 'NAME: VALUE'",
+                ),
+            }
+        }
+        headers
+    }
+
+    /// Returns the fields that differed.
+    async fn update_endpoint(
+        &self,
+        app: &Name,
+        wanted: &Wanted,
+        ours: &Record,
+    ) -> Result<Vec<&'static str>> {
+        let path = format!("webhooks/{}", ours.text("id"));
+        let mut changed = differing(&wanted.fields, ours);
+        let (url, has_password) = without_password(&wanted.url);
+        if (url, has_password) != without_password(&ours.text("url")) {
+            changed.push("url");
+        }
+        if !wanted.headers.keys().eq(ours.get::<Headers>("headers")?.keys()) {
+            changed.push("headers");
+        }
+        // A pause that failures caused here is no difference from Svix.
+        let reason = ours.text("pause_reason");
+        let status = match wanted.paused {
+            true => reason.is_empty().then_some("paused"),
+            false => (reason == "manual").then_some("active"),
+        };
+        changed.extend(status.map(|_| "status"));
+
+        // What never reads back cannot be compared, so it is sent again, and the server tells by
+        // `updated_at` whether it was new.
+        let has_hidden = has_password || wanted.headers.values().any(|value| value != MASK);
+        if !self.report.dry_run && (has_hidden || !changed.is_empty()) {
+            let patch = Call::patch(&path).fields(&wanted.fields).field("url", &wanted.url);
+            let patch = patch.field("headers", &wanted.headers).optional("status", status);
+            let patched = self.api.fetch(patch.organization(app).repeatable()).await?;
+            if changed.is_empty() && patched.text("updated_at") != ours.text("updated_at") {
+                changed.push("a header's value or the URL's password");
+            }
+        }
+
+        let secret = self.api.fetch(Call::get(format!("{path}/secret")).organization(app)).await?;
+        if secret.text("secret") != wanted.secret {
+            let rotate =
+                Call::post(format!("{path}/rotate-secret")).field("secret", &wanted.secret);
+            self.write(rotate.organization(app)).await?;
+            changed.push("secret");
+        }
+        Ok(changed)
+    }
+}
+
+/// Svix keeps these lists as sets, and may show them in another order each time.
+fn sorted(mut list: Vec<String>) -> Vec<String> {
+    list.sort();
+    list.dedup();
+    list
+}
+
+/// The URL in its normal form, and whether it had a password.
+fn without_password(url: &str) -> (Option<Url>, bool) {
+    let Ok(mut url) = Url::parse(url) else { return (None, false) };
+    let had_password = url.password().is_some();
+    _ = url.set_password(None);
+    (Some(url), had_password)
+}

@@ -1,0 +1,56 @@
+//! Who may reach the application in the path: those whom `/v1` lets act for its organization.
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use hookferry_domain::{EventId, Name};
+use hookferry_service::{Core, Target};
+use hookferry_web::permission::{self, Permission};
+use hookferry_web::{Acting, ApiError, Caller, Path};
+use serde::Deserialize;
+
+use crate::Svix;
+
+pub type Reader = InApp<permission::Read>;
+pub type Writer = InApp<permission::Write>;
+
+/// A caller with the permission `P`, acting for the application that the path names.
+pub struct InApp<P> {
+    pub acting: Acting<P>,
+    pub path: Names,
+}
+
+#[derive(Deserialize)]
+pub struct Names {
+    pub app: Name,
+    pub endpoint: Option<Name>,
+    pub msg: Option<Name>,
+    pub attempt: Option<Name>,
+}
+
+impl<P: Permission> FromRequestParts<Svix> for InApp<P> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, svix: &Svix) -> Result<Self, ApiError> {
+        let mut caller = Caller::from_request_parts(parts, svix).await?;
+        let Path(path) = Path::<Names>::from_request_parts(parts, svix).await?;
+        caller.named = Some(path.app.clone());
+        Ok(Self { acting: caller.acting().await?, path })
+    }
+}
+
+impl<P> InApp<P> {
+    pub fn endpoint_name(&self) -> Result<&Name, ApiError> {
+        self.path.endpoint.as_ref().ok_or_else(|| ApiError::not_found("endpoint"))
+    }
+
+    /// The endpoint that the path names.
+    pub fn target(&self) -> Result<&Target, ApiError> {
+        self.acting.target(self.endpoint_name()?)
+    }
+
+    /// The id of the message that the path names.
+    pub async fn event_id(&self, core: &Core) -> Result<EventId, ApiError> {
+        let name = self.path.msg.as_ref().ok_or_else(|| ApiError::not_found("message"))?;
+        Ok(core.event_id_named(self.acting.org(), name).await?)
+    }
+}

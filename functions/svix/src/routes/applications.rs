@@ -1,0 +1,223 @@
+//! Applications, which are organizations.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use futures::future::try_join_all;
+use hookferry_domain::access::Scope;
+use hookferry_domain::endpoint::Endpoint;
+use hookferry_domain::json::{RawJson, present};
+use hookferry_domain::organization::{Organization, Profile};
+use hookferry_domain::{Invalid, Metadata, Name, OrgId, check_length};
+use hookferry_service::{Core, NewId, Saved, Settings};
+use hookferry_web::permission::Permission;
+use hookferry_web::{
+    Acting, ApiError, AsManager, AsOperator, Caller, ErrorName, NoQuery, Path, Stamp,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, AnswerWithStatus, NoContent, created_or_ok};
+use crate::Svix;
+use crate::input::{Body, Query, parse_fields};
+use crate::paging::{List, Order, Page};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApplicationIn {
+    name: String,
+    uid: Option<Name>,
+    metadata: Option<Metadata>,
+}
+
+impl ApplicationIn {
+    /// What Svix has no word for stays as it is in `old`.
+    fn over(&self, old: Option<&Profile>) -> Result<Profile, ApiError> {
+        check_length("name", &self.name, 1..=256)?;
+        Ok(Profile {
+            name: Some(self.name.clone()),
+            external_id: self.uid.clone(),
+            metadata: self.metadata.clone().unwrap_or_default(),
+            ..old.cloned().unwrap_or_else(Profile::for_svix_receivers)
+        })
+    }
+
+    async fn get_or_create(&self, core: &Core) -> Result<Saved<Organization>, ApiError> {
+        let keep = |old: Option<&Profile>| old.cloned().map_or_else(|| self.over(None), Ok);
+        core.save_organization(self.uid.as_ref(), NewId::Generated, keep).await
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationOut {
+    id: OrgId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uid: Option<Name>,
+    name: String,
+    /// Always null: only endpoints have a rate limit.
+    throttle_rate: (),
+    metadata: Metadata,
+    created_at: Stamp,
+    updated_at: Stamp,
+}
+
+impl From<Organization> for ApplicationOut {
+    fn from(Organization { org, profile, updated_at, .. }: Organization) -> Self {
+        Self {
+            uid: profile.external_id,
+            name: profile.name.unwrap_or_else(|| org.id.to_string()),
+            id: org.id,
+            throttle_rate: (),
+            metadata: profile.metadata,
+            created_at: Stamp(org.uid.time()),
+            updated_at: Stamp(updated_at),
+        }
+    }
+}
+
+fn saved(Saved { value, is_new }: Saved<Organization>) -> AnswerWithStatus<ApplicationOut> {
+    Ok((created_or_ok(is_new), Json(value.into())))
+}
+
+/// The caller acting for `app`, which is first created from `application` if there is no such one.
+pub async fn acting_or_creating<P: Permission>(
+    core: &Core,
+    mut caller: Caller,
+    app: Name,
+    application: Option<&RawJson>,
+) -> Result<Acting<P>, ApiError> {
+    caller.named = Some(app.clone());
+    match (caller.acting().await, application) {
+        (Err(error), Some(application)) if error.name == ErrorName::NotFound => {
+            caller.require(Scope::ManageOrganizations)?;
+            let mut application: ApplicationIn = parse_fields(application.text())?;
+            if *application.uid.get_or_insert(app.clone()) != app {
+                return Err(Invalid::new("application.uid", "must be the one in the path").into());
+            }
+            application.get_or_create(core).await?;
+            caller.acting().await
+        }
+        (acting, _) => acting,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Creation {
+    get_if_exists: Option<bool>,
+}
+
+pub async fn create(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Query(Creation { get_if_exists }): Query<Creation>,
+    Body(given): Body<ApplicationIn>,
+) -> AnswerWithStatus<ApplicationOut> {
+    if get_if_exists == Some(true) {
+        return saved(given.get_or_create(svix.core()).await?);
+    }
+    saved(svix.core().save_organization(None, NewId::Generated, |old| given.over(old)).await?)
+}
+
+pub async fn get(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Path(app): Path<Name>,
+    _: Query<NoQuery>,
+) -> Answer<ApplicationOut> {
+    Ok(Json(svix.core().organization(&app).await?.into()))
+}
+
+pub async fn put(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Path(app): Path<Name>,
+    _: Query<NoQuery>,
+    Body(given): Body<ApplicationIn>,
+) -> AnswerWithStatus<ApplicationOut> {
+    let replace = |old: Option<&Profile>| {
+        let mut profile = given.over(old)?;
+        // Were the uid in the path dropped, a repeat would create a second application.
+        if old.is_none_or(|old| old.external_id.as_ref() == Some(&app)) {
+            profile.external_id.get_or_insert(app.clone());
+        }
+        Ok::<_, ApiError>(profile)
+    };
+    saved(svix.core().save_organization(Some(&app), NewId::Generated, replace).await?)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApplicationPatch {
+    name: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    uid: Option<Option<Name>>,
+    metadata: Option<Metadata>,
+}
+
+pub async fn patch(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Path(app): Path<Name>,
+    _: Query<NoQuery>,
+    Body(given): Body<ApplicationPatch>,
+) -> AnswerWithStatus<ApplicationOut> {
+    let change = |old: Option<&Profile>| {
+        let old = old.cloned().ok_or_else(|| ApiError::not_found("application"))?;
+        Ok::<_, ApiError>(Profile {
+            name: given.name.clone().or(old.name),
+            external_id: given.uid.clone().unwrap_or(old.external_id),
+            metadata: given.metadata.clone().unwrap_or(old.metadata),
+            ..old
+        })
+    };
+    saved(svix.core().save_organization(Some(&app), NewId::Generated, change).await?)
+}
+
+pub async fn delete(
+    State(svix): State<Svix>,
+    _: AsOperator,
+    Path(app): Path<Name>,
+    _: Query<NoQuery>,
+) -> NoContent {
+    svix.core().delete_organization(&app).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exclusions {
+    exclude_apps_with_no_endpoints: bool,
+    exclude_apps_with_disabled_endpoints: bool,
+    exclude_apps_with_svix_play_endpoints: bool,
+}
+
+impl Exclusions {
+    fn exclude(&self, settings: &Settings) -> bool {
+        if settings.endpoints().len() == 0 {
+            return self.exclude_apps_with_no_endpoints;
+        }
+        let is_play = |endpoint: &Endpoint| endpoint.url.host() == "play.svix.com";
+        self.exclude_apps_with_disabled_endpoints && settings.endpoints().all(Endpoint::is_paused)
+            || self.exclude_apps_with_svix_play_endpoints && settings.endpoints().all(is_play)
+    }
+}
+
+pub async fn list(
+    State(svix): State<Svix>,
+    AsManager(caller): AsManager,
+    List(paging, exclusions): List<Exclusions>,
+) -> Answer<Page<ApplicationOut>> {
+    let (core, excludes) = (svix.core(), exclusions != Exclusions::default());
+    if excludes {
+        // What they leave out tells of endpoints.
+        caller.require(Scope::Read)?;
+    }
+    let show = async |organization: Organization| {
+        let settings = if excludes { core.settings(&organization.org.id).await? } else { None };
+        let is_excluded = settings.is_some_and(|settings| exclusions.exclude(&settings));
+        Ok((!is_excluded).then(|| organization.into()))
+    };
+    let listed = core.list_organizations(paging.request(Order::Ascending, excludes)).await?;
+    paging.load(listed, |rows| try_join_all(rows.into_iter().map(&show))).await
+}

@@ -1,0 +1,153 @@
+//! The attempt log, by endpoint and by message.
+
+use axum::Json;
+use axum::extract::State;
+use hookferry_domain::attempt::{Attempt, Trigger};
+use hookferry_domain::{AttemptId, EndpointId, EventId, Span};
+use hookferry_service::LoggedAttempt;
+use hookferry_web::{ApiError, Stamp};
+use serde::Serialize;
+
+use super::Answer;
+use super::messages::Filter;
+use crate::Svix;
+use crate::access::Reader;
+use crate::input::Query;
+use crate::paging::{List, Order, Page};
+use crate::views::{MessageOut, Status};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AttemptOut {
+    id: AttemptId,
+    msg_id: EventId,
+    endpoint_id: EndpointId,
+    url: String,
+    /// A failure's body, or why no answer came.
+    response: String,
+    /// 0 if no answer came.
+    response_status_code: u16,
+    response_duration_ms: u32,
+    #[serde(flatten)]
+    status: Status,
+    trigger_type: u8,
+    timestamp: Stamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    msg: Option<MessageOut>,
+}
+
+fn status(attempt: &Attempt) -> Status {
+    if attempt.outcome.is_success() { Status::SUCCESS } else { Status::FAIL }
+}
+
+impl Filter {
+    fn admits(&self, attempt: &Attempt) -> bool {
+        let class = attempt.outcome.status().unwrap_or_default() / 100 * 100;
+        self.status.is_none_or(|wanted| wanted == status(attempt).status)
+            && self.status_code_class.is_none_or(|wanted| wanted == class)
+    }
+
+    /// `None` if the attempt is not wanted.
+    fn show(&self, endpoint: EndpointId, logged: LoggedAttempt) -> Option<AttemptOut> {
+        let LoggedAttempt { attempt, response_body } = logged;
+        let response = response_body.or(attempt.error.clone());
+        self.admits(&attempt).then(|| AttemptOut {
+            id: attempt.id,
+            msg_id: attempt.event,
+            endpoint_id: endpoint,
+            response: response.filter(|_| self.with_content != Some(false)).unwrap_or_default(),
+            response_status_code: attempt.outcome.status().unwrap_or_default(),
+            response_duration_ms: attempt.duration_ms,
+            status: status(&attempt),
+            trigger_type: (attempt.trigger != Trigger::Automatic).into(),
+            timestamp: Stamp(attempt.id.time()),
+            url: attempt.url,
+            msg: None,
+        })
+    }
+}
+
+pub async fn list_of_endpoint(
+    State(svix): State<Svix>,
+    reader: Reader,
+    List(paging, filter): List<Filter>,
+) -> Answer<Page<AttemptOut>> {
+    let (core, target) = (svix.core(), reader.target()?);
+    let wanted = filter.on_events(&["status", "status_code_class", "with_msg"])?;
+    let succeeded = match (filter.status, filter.status_code_class) {
+        (Some(status), _) => Some(status == Status::SUCCESS.status),
+        (None, class) => class.map(|class| class == 200),
+    };
+    let drops_rows = filter.narrows_events() || filter.status_code_class.is_some();
+    let request = paging.request(Order::Descending, drops_rows);
+    let listed = core.list_attempts(target, succeeded, wanted.span, request).await?;
+
+    let show = async |attempts: Vec<LoggedAttempt>| {
+        let ids = Vec::from_iter(attempts.iter().map(|logged| logged.attempt.event));
+        let rows = attempts.into_iter().map(|logged| filter.show(target.endpoint.id, logged));
+        let with_msg = filter.with_msg == Some(true);
+        if !with_msg && !filter.narrows_events() {
+            return Ok(rows.collect());
+        }
+        let rows = Vec::from_iter(rows).into_iter().zip(core.events(&target.org, &ids).await?);
+        let rows = rows.map(|(row, event)| {
+            let event = event.filter(|event| wanted.admits(event))?;
+            Some(AttemptOut {
+                msg: with_msg.then(|| MessageOut::new(&event, filter.with_content)),
+                ..row?
+            })
+        });
+        Ok(rows.collect())
+    };
+    paging.load(listed, |rows| show(rows)).await
+}
+
+pub async fn list_of_message(
+    State(svix): State<Svix>,
+    reader: Reader,
+    List(paging, filter): List<Filter>,
+) -> Answer<Page<AttemptOut>> {
+    let (core, acting) = (svix.core(), &reader.acting);
+    let wanted = filter.on_events(&["status", "status_code_class", "endpoint_id"])?;
+    let only = filter.endpoint_id.as_ref().map(|name| acting.target(name)).transpose()?;
+    let (event, mut deliveries) =
+        core.event(&acting.settings, reader.event_id(core).await?).await?;
+    deliveries.retain(|it| {
+        wanted.admits(&event) && only.is_none_or(|only| only.endpoint.id == it.endpoint)
+    });
+
+    let Span { since, until } = wanted.span;
+    let is_in_span =
+        |id: &&AttemptId| since <= Some(id.time()) && until.is_none_or(|until| id.time() <= until);
+    let mut keys = Vec::new();
+    for delivery in &deliveries {
+        keys.extend(
+            delivery
+                .attempts
+                .iter()
+                .filter(is_in_span)
+                .map(|id| (id.to_string(), (delivery.endpoint, *id))),
+        );
+    }
+    let show = async |keys: Vec<(EndpointId, AttemptId)>| {
+        let found = core.attempts(acting.org(), &keys).await?;
+        Ok(keys.iter().zip(found).map(|(key, logged)| filter.show(key.0, logged?)).collect())
+    };
+    paging.load(paging.cut(Order::Descending, keys), |rows| show(rows)).await
+}
+
+pub async fn get(
+    State(svix): State<Svix>,
+    reader: Reader,
+    Query(filter): Query<Filter>,
+) -> Answer<AttemptOut> {
+    let (core, acting) = (svix.core(), &reader.acting);
+    let not_found = || ApiError::not_found("attempt");
+    let id = reader.path.attempt.as_ref().and_then(|name| name.as_str().parse().ok());
+    let id = id.ok_or_else(not_found)?;
+    let (_, deliveries) = core.event(&acting.settings, reader.event_id(core).await?).await?;
+    let endpoint =
+        deliveries.iter().find(|it| it.attempts.contains(&id)).ok_or_else(not_found)?.endpoint;
+    let logged = core.attempts(acting.org(), &[(endpoint, id)]).await?.pop().flatten();
+    logged.and_then(|logged| filter.show(endpoint, logged)).map(Json).ok_or_else(not_found)
+}

@@ -1,0 +1,200 @@
+//! Endpoints. A disabled one is a paused one.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hookferry_domain::endpoint::{Edit, Endpoint, Signing};
+use hookferry_domain::json::present;
+use hookferry_domain::{Invalid, Metadata, Name, Span, Time};
+use hookferry_service::{NewEndpoint, Target, WantedStatus};
+use hookferry_web::{ApiError, NoQuery, Stamp};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Answer, AnswerWithStatus, NoContent};
+use crate::Svix;
+use crate::access::{Reader, Writer};
+use crate::input::{Body, Query, unsupported};
+use crate::paging::{List, Order, Page};
+use crate::views::{EndpointOut, WithProgress};
+
+/// The body of a creation, a replacement or a patch.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct EndpointFields {
+    url: Option<String>,
+    description: Option<String>,
+    disabled: Option<bool>,
+    metadata: Option<Metadata>,
+    #[serde(deserialize_with = "present")]
+    uid: Option<Option<Name>>,
+    #[serde(deserialize_with = "present")]
+    channels: Option<Option<Vec<String>>>,
+    #[serde(deserialize_with = "present")]
+    event_types: Option<Option<Vec<String>>>,
+    #[serde(deserialize_with = "present")]
+    filter_types: Option<Option<Vec<String>>>,
+    #[serde(deserialize_with = "present")]
+    throttle_rate: Option<Option<u32>>,
+    #[serde(deserialize_with = "present")]
+    rate_limit: Option<Option<u32>>,
+    headers: Option<BTreeMap<String, String>>,
+    secret: Option<String>,
+}
+
+/// Of a field's present and former name, the one that has a value, or else the one that is there.
+fn either<T: Clone>(present: &Option<Option<T>>, former: &Option<Option<T>>) -> Option<Option<T>> {
+    present.iter().chain(former).cloned().reduce(Option::or)
+}
+
+impl EndpointFields {
+    /// For a creation or a replacement: what is absent returns to its default.
+    fn whole(mut self) -> Result<Self, Invalid> {
+        self.url.as_ref().ok_or(Invalid::new("url", "is required"))?;
+        self.description.get_or_insert_default();
+        self.disabled.get_or_insert_default();
+        self.metadata.get_or_insert_default();
+        self.uid.get_or_insert_default();
+        self.channels.get_or_insert_default();
+        self.event_types.get_or_insert_default();
+        self.throttle_rate.get_or_insert_default();
+        Ok(self)
+    }
+
+    async fn edit(&self, svix: &Svix, old: Option<&Endpoint>) -> Result<Edit, ApiError> {
+        let events = either(&self.event_types, &self.filter_types);
+        let events = events.map(|types| types.unwrap_or_else(|| vec!["*".to_owned()]));
+        if let Some(events) = &events {
+            svix.core().check_offered(events, old.map(|old| &old.events)).await?;
+        }
+        Ok(Edit {
+            url: self.url.clone(),
+            events,
+            description: self.description.clone().map(Some),
+            headers: self.headers.clone(),
+            rate_limit_per_second: either(&self.throttle_rate, &self.rate_limit),
+            external_id: self.uid.clone(),
+            metadata: self.metadata.clone(),
+            channels: self.channels.clone().map(Option::unwrap_or_default),
+            ..Edit::default()
+        })
+    }
+
+    async fn create(self, svix: &Svix, writer: &Writer) -> AnswerWithStatus<EndpointOut> {
+        let mut edit = self.edit(svix, None).await?;
+        let new = NewEndpoint {
+            url: edit.url.take().unwrap_or_default(),
+            events: edit.events.take().unwrap_or_default(),
+            signing: self.secret.as_deref().map(Signing::of).unwrap_or_default(),
+            secret: self.secret,
+            paused: self.disabled == Some(true),
+            edit,
+        };
+        let created = svix.core().create_endpoint(writer.acting.org(), new, &svix.guard).await?;
+        Ok((StatusCode::CREATED, Json((&created.endpoint).into())))
+    }
+
+    async fn update(self, svix: &Svix, target: &Target) -> AnswerWithStatus<EndpointOut> {
+        if self.secret.is_some() {
+            return Err(unsupported("secret").into());
+        }
+        let edit = self.edit(svix, Some(&target.endpoint)).await?;
+        let status =
+            self.disabled.map(|off| if off { WantedStatus::Paused } else { WantedStatus::Active });
+        let updated = svix.core().update_endpoint(target, &edit, status, &svix.guard).await?;
+        Ok((StatusCode::OK, Json((&updated.endpoint).into())))
+    }
+}
+
+pub async fn create(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(given): Body<EndpointFields>,
+) -> AnswerWithStatus<EndpointOut> {
+    given.whole()?.create(&svix, &writer).await
+}
+
+pub async fn get(reader: Reader, _: Query<NoQuery>) -> Answer<EndpointOut> {
+    Ok(Json((&reader.target()?.endpoint.value).into()))
+}
+
+pub async fn put(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(given): Body<EndpointFields>,
+) -> AnswerWithStatus<EndpointOut> {
+    let (mut given, name, old) = (given.whole()?, writer.endpoint_name()?, writer.target().ok());
+    // Were the uid in the path dropped, a repeat would create a second endpoint.
+    if old.is_none_or(|old| old.endpoint.external_id.as_ref() == Some(name)) {
+        given.uid.get_or_insert_default().get_or_insert(name.clone());
+    }
+    match old {
+        Some(target) => given.update(&svix, target).await,
+        None => given.create(&svix, &writer).await,
+    }
+}
+
+pub async fn patch(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(given): Body<EndpointFields>,
+) -> AnswerWithStatus<EndpointOut> {
+    given.update(&svix, writer.target()?).await
+}
+
+pub async fn delete(State(svix): State<Svix>, writer: Writer, _: Query<NoQuery>) -> NoContent {
+    svix.core().delete_endpoint(writer.target()?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn list(reader: Reader, List(paging, _): List<NoQuery>) -> Answer<Page<EndpointOut>> {
+    let endpoints = reader.acting.settings.endpoints();
+    let listed = paging.cut(Order::Descending, endpoints.map(|it| (it.id.to_string(), it.into())));
+    paging.page(listed).await
+}
+
+pub async fn list_of_message(
+    State(svix): State<Svix>,
+    reader: Reader,
+    List(paging, _): List<NoQuery>,
+) -> Answer<Page<WithProgress<EndpointOut>>> {
+    let settings = &reader.acting.settings;
+    let (_, deliveries) = svix.core().event(settings, reader.event_id(svix.core()).await?).await?;
+    // Svix addresses no message to a disabled endpoint.
+    let addressed = deliveries.iter().filter(|it| !it.missed || it.attempts_total > 0);
+    let rows = addressed.filter_map(|delivery| {
+        let mut subject = EndpointOut::from(&settings.target(delivery.endpoint)?.endpoint.value);
+        subject.metadata = None;
+        Some((delivery.endpoint.to_string(), WithProgress { subject, progress: delivery.into() }))
+    });
+    let listed = paging.cut(Order::Ascending, rows);
+    paging.page(listed).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Period {
+    since: Option<Stamp>,
+    until: Option<Stamp>,
+}
+
+pub async fn stats(
+    State(svix): State<Svix>,
+    reader: Reader,
+    Query(period): Query<Period>,
+) -> Answer<Value> {
+    let span = Span { since: period.since.map(Time::from), until: period.until.map(Time::from) };
+    let counts = svix.core().stats(reader.target()?, span).await?.counts;
+    Ok(Json(json!({
+        "success": counts.delivered,
+        "pending": counts.pending,
+        "fail": counts.retrying + counts.failed,
+        "sending": 0,
+        "canceled": 0,
+    })))
+}

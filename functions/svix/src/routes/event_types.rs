@@ -1,0 +1,247 @@
+//! Event types, which are the catalogue. Deleting one archives it.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hookferry_domain::catalogue::CatalogueEntry;
+use hookferry_domain::event::EventType;
+use hookferry_domain::json::{RawJson, present};
+use hookferry_domain::{Invalid, check_count};
+use hookferry_web::{ApiError, AsManager, Caller, ErrorName, NoQuery, Path, Stamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Answer, AnswerWithStatus, NoContent, created_or_ok};
+use crate::Svix;
+use crate::input::{Body, Query};
+use crate::openapi_webhooks::{self, Webhook};
+use crate::paging::{List, Order, Page};
+
+/// A schema for each version.
+type Schemas = BTreeMap<String, RawJson>;
+
+/// The body of a creation, a replacement or a patch.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EventTypeFields {
+    name: Option<String>,
+    description: Option<String>,
+    archived: Option<bool>,
+    deprecated: Option<bool>,
+    #[serde(deserialize_with = "present")]
+    schemas: Option<Option<Schemas>>,
+}
+
+impl EventTypeFields {
+    /// For a creation or a replacement: what is absent returns to its default.
+    fn whole(mut self) -> Result<Self, Invalid> {
+        self.description.as_ref().ok_or(Invalid::new("description", "is required"))?;
+        self.archived.get_or_insert_default();
+        self.deprecated.get_or_insert_default();
+        self.schemas.get_or_insert_default();
+        Ok(self)
+    }
+
+    fn apply(&self, entry: &mut CatalogueEntry) -> Result<(), ApiError> {
+        if self.name.as_ref().is_some_and(|name| name != entry.event_type.as_str()) {
+            return Err(Invalid::new("name", "cannot be changed").into());
+        }
+        entry.description = self.description.clone().or(entry.description.take());
+        entry.archived = self.archived.unwrap_or(entry.archived);
+        entry.deprecated = self.deprecated.unwrap_or(entry.deprecated);
+        if let Some(schemas) = &self.schemas {
+            let schemas = schemas.clone().unwrap_or_default();
+            check_count("schemas", schemas.len(), 0..=1, "version")?;
+            entry.describe_with(schemas.into_values().next());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EventTypeOut {
+    name: EventType,
+    description: String,
+    archived: bool,
+    deprecated: bool,
+    schemas: Option<Schemas>,
+    /// Always null: every organization sees every type.
+    feature_flag: (),
+    created_at: Stamp,
+    updated_at: Stamp,
+}
+
+impl From<CatalogueEntry> for EventTypeOut {
+    fn from(entry: CatalogueEntry) -> Self {
+        Self {
+            name: entry.event_type,
+            description: entry.description.unwrap_or_default(),
+            archived: entry.archived,
+            deprecated: entry.deprecated,
+            schemas: entry.schema.map(|schema| [("1".to_owned(), schema)].into()),
+            feature_flag: (),
+            created_at: Stamp(entry.created_at),
+            updated_at: Stamp(entry.updated_at),
+        }
+    }
+}
+
+/// An archived type of that name comes back.
+pub async fn create(
+    State(svix): State<Svix>,
+    _: AsManager,
+    _: Query<NoQuery>,
+    Body(given): Body<EventTypeFields>,
+) -> AnswerWithStatus<EventTypeOut> {
+    let given = given.whole()?;
+    let name = EventType::parse("name", given.name.as_deref().unwrap_or_default())?;
+    let create = |entry: &mut CatalogueEntry, is_new: bool| {
+        if is_new || entry.archived {
+            return given.apply(entry);
+        }
+        Err(ApiError::new(ErrorName::AlreadyExists, "An event type has this name already.")
+            .about("name"))
+    };
+    Ok((StatusCode::CREATED, Json(svix.core().save_event_type(&name, create).await?.value.into())))
+}
+
+pub async fn get(
+    State(svix): State<Svix>,
+    _: Caller,
+    Path(name): Path<String>,
+    _: Query<NoQuery>,
+) -> Answer<EventTypeOut> {
+    Ok(Json(svix.core().event_type(&name).await?.into()))
+}
+
+pub async fn put(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Path(name): Path<String>,
+    _: Query<NoQuery>,
+    Body(given): Body<EventTypeFields>,
+) -> AnswerWithStatus<EventTypeOut> {
+    let (name, given) = (EventType::parse("name", &name)?, given.whole()?);
+    let saved = svix.core().save_event_type(&name, |entry, _| given.apply(entry)).await?;
+    Ok((created_or_ok(saved.is_new), Json(saved.value.into())))
+}
+
+async fn change(
+    svix: &Svix,
+    name: &str,
+    given: EventTypeFields,
+) -> Result<CatalogueEntry, ApiError> {
+    let not_found = || ApiError::not_found("event type");
+    let name = EventType::parse("name", name).map_err(|_| not_found())?;
+    let change = |entry: &mut _, is_new| if is_new { Err(not_found()) } else { given.apply(entry) };
+    Ok(svix.core().save_event_type(&name, change).await?.value)
+}
+
+pub async fn patch(
+    State(svix): State<Svix>,
+    _: AsManager,
+    Path(name): Path<String>,
+    _: Query<NoQuery>,
+    Body(given): Body<EventTypeFields>,
+) -> Answer<EventTypeOut> {
+    Ok(Json(change(&svix, &name, given).await?.into()))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deletion {
+    expunge: Option<bool>,
+}
+
+pub async fn delete(
+    State(svix): State<Svix>,
+    AsManager(caller): AsManager,
+    Path(name): Path<String>,
+    Query(Deletion { expunge }): Query<Deletion>,
+) -> NoContent {
+    match expunge {
+        Some(true) if caller.is_operator() => svix.core().delete_event_type(&name).await?,
+        Some(true) => return Err(ApiError::forbidden("Only the operator key may expunge a type.")),
+        _ => {
+            change(&svix, &name, EventTypeFields { archived: Some(true), ..Default::default() })
+                .await?
+        }
+    };
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Listing {
+    include_archived: bool,
+    with_content: bool,
+}
+
+pub async fn list(
+    State(svix): State<Svix>,
+    _: Caller,
+    List(paging, wanted): List<Listing>,
+) -> Answer<Page<EventTypeOut>> {
+    let core = svix.core();
+    // A position must not start with the `-` that turns an iterator around, and a name may.
+    let names =
+        core.event_type_names().await?.into_iter().map(|name| (format!("type_{name}"), name));
+    let listed = paging.cut(Order::Ascending, names);
+    let show = async |names: Vec<EventType>| {
+        let rows = core.event_types(&names).await?.into_iter().map(|entry| {
+            let mut entry = entry.filter(|entry| wanted.include_archived || !entry.archived)?;
+            entry.schema.take_if(|_| !wanted.with_content);
+            Some(entry.into())
+        });
+        Ok(rows.collect())
+    };
+    paging.load(listed, |rows| show(rows)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Import {
+    spec: Option<Value>,
+    /// YAML or JSON.
+    spec_raw: Option<String>,
+    dry_run: Option<bool>,
+    /// Archives the types that the document lacks.
+    replace_all: Option<bool>,
+}
+
+pub async fn import_openapi(
+    State(svix): State<Svix>,
+    _: AsManager,
+    _: Query<NoQuery>,
+    Body(import): Body<Import>,
+) -> Answer<Value> {
+    let document = match (import.spec, import.spec_raw) {
+        (Some(document), None) => document,
+        (None, Some(text)) => serde_norway::from_str(&text).map_err(|error| {
+            Invalid::new("specRaw", format!("is neither YAML nor JSON: {:.200}", error.to_string()))
+        })?,
+        _ => return Err(Invalid::new("spec", "or specRaw is required, but not both").into()),
+    };
+    let webhooks = openapi_webhooks::read(&document)?;
+    let edit = |entry: &mut CatalogueEntry| {
+        let webhook = webhooks.iter().find(|webhook| webhook.event_type == entry.event_type);
+        entry.archived = webhook.is_none();
+        if let Some(Webhook { description, deprecated, schema, .. }) = webhook {
+            entry.description = Some(description.clone());
+            entry.deprecated = *deprecated;
+            entry.describe_with(schema.as_ref().map(RawJson::of));
+        }
+    };
+    let mut names = Vec::from_iter(webhooks.iter().map(|webhook| webhook.event_type.clone()));
+    if import.replace_all == Some(true) {
+        names.extend(svix.core().event_type_names().await?);
+    }
+    let dry_run = import.dry_run == Some(true);
+    let changed = svix.core().edit_event_types(names, edit, dry_run).await?;
+    let modified = Vec::from_iter(changed.iter().map(|entry| entry.event_type.clone()));
+    let to_modify = dry_run.then(|| Vec::from_iter(changed.into_iter().map(EventTypeOut::from)));
+    Ok(Json(json!({"data": {"modified": modified, "to_modify": to_modify}})))
+}

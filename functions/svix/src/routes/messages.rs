@@ -1,0 +1,208 @@
+//! Messages, which are events without an envelope.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use hookferry_domain::access::Scope;
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::event::{Draft, EventHeading, EventType};
+use hookferry_domain::json::RawJson;
+use hookferry_domain::{Invalid, Name, Span};
+use hookferry_service::{EventFilter, TestSend};
+use hookferry_web::idempotency::{KeyHeader, shown_once};
+use hookferry_web::{ApiError, AsOperator, Caller, NoQuery, Path, Stamp, permission};
+use serde::Deserialize;
+
+use super::applications::acting_or_creating;
+use super::{Answer, AnswerWithStatus, NoContent};
+use crate::access::{Reader, Writer};
+use crate::input::{Body, Query, in_query, unsupported};
+use crate::paging::{List, Order, Page};
+use crate::views::{MessageOut, Progress, WithProgress};
+use crate::{Svix, idempotency};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct MessageIn {
+    event_type: String,
+    payload: RawJson,
+    event_id: Option<Name>,
+    channels: Option<Vec<String>>,
+    tags: Option<Vec<String>>,
+    application: Option<RawJson>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Content {
+    with_content: Option<bool>,
+}
+
+pub async fn create(
+    State(svix): State<Svix>,
+    caller: Caller,
+    Path(app): Path<Name>,
+    KeyHeader(key): KeyHeader,
+    Query(Content { with_content }): Query<Content>,
+    message: Result<Body<MessageIn>, ApiError>,
+) -> AnswerWithStatus<MessageOut> {
+    caller.require(Scope::Publish)?;
+    let MessageIn { event_type, payload, event_id, channels, tags, application } = message?.0;
+    if !payload.text().starts_with('{') {
+        return Err(Invalid::new("payload", "must be an object").into());
+    }
+    let draft = Draft::new(&event_type, payload, None, tags.unwrap_or_default(), Some(false))?;
+    let mut draft = draft.in_channels(&channels.unwrap_or_default())?;
+    draft.external_id = event_id;
+
+    let core = svix.core();
+    let acting = acting_or_creating::<permission::Publish>(core, caller, app, application.as_ref());
+    let acting = acting.await?;
+    let key = key.map(|key| idempotency::scoped(&key, acting.key, "msg"));
+    let event = core.publish_first(&acting.settings, draft, key.as_ref()).await?;
+    Ok((StatusCode::ACCEPTED, Json(MessageOut::new(&event, with_content))))
+}
+
+pub async fn get(
+    State(svix): State<Svix>,
+    reader: Reader,
+    Query(query): Query<Content>,
+) -> Answer<MessageOut> {
+    let id = reader.event_id(svix.core()).await?;
+    let (event, _) = svix.core().event(&reader.acting.settings, id).await?;
+    Ok(Json(MessageOut::new(&event, query.with_content)))
+}
+
+pub async fn expunge(
+    State(svix): State<Svix>,
+    _: AsOperator,
+    writer: Writer,
+    _: Query<NoQuery>,
+) -> NoContent {
+    svix.core().erase_payload(writer.acting.org(), writer.event_id(svix.core()).await?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Example {
+    event_type: String,
+}
+
+pub async fn send_example(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(example): Body<Example>,
+) -> Result<Response, ApiError> {
+    let event_type = Some(EventType::parse("eventType", &example.event_type)?);
+    let test = TestSend { event_type, use_example: true, envelope: Some(false) };
+    let event = svix.core().queue_test(&writer.acting.settings, writer.target()?, test).await?;
+    // An idempotency record must not hold a payload.
+    Ok(shown_once(
+        StatusCode::OK,
+        &MessageOut::new(&event, None),
+        &MessageOut::without_content(&event),
+    ))
+}
+
+/// The parameters of the lists of messages and of attempts.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    channel: Option<String>,
+    tag: Option<String>,
+    event_types: Option<String>,
+    before: Option<Stamp>,
+    after: Option<Stamp>,
+    pub with_content: Option<bool>,
+    pub status: Option<u8>,
+    pub status_code_class: Option<u16>,
+    pub endpoint_id: Option<Name>,
+    pub with_msg: Option<bool>,
+    /// It asks to have canceled attempts told from successes, and none is ever canceled.
+    #[serde(rename = "expanded_statuses")]
+    _expanded_statuses: Option<bool>,
+}
+
+impl Filter {
+    /// The conditions on a message. Refuses the parameters of other lists, which are not in `own`.
+    pub fn on_events(&self, own: &[&str]) -> Result<EventFilter, ApiError> {
+        let given = [
+            ("status", self.status.is_some()),
+            ("status_code_class", self.status_code_class.is_some()),
+            ("endpoint_id", self.endpoint_id.is_some()),
+            ("with_msg", self.with_msg.is_some()),
+        ];
+        if let Some((name, _)) = given.iter().find(|(name, given)| *given && !own.contains(name)) {
+            return Err(in_query(unsupported(name)));
+        }
+        let types = self.event_types.iter().flat_map(|list| list.split_terminator(','));
+        let types: Result<_, _> = types.map(|name| EventType::parse("event_types", name)).collect();
+        let tick = Duration::from_millis(1);
+        Ok(EventFilter {
+            event_types: types.map_err(in_query)?,
+            tag: self.tag.clone(),
+            channel: self.channel.clone(),
+            span: Span {
+                since: self.after.map(|at| at.0 + tick),
+                until: self.before.map(|at| at.0 - tick),
+            },
+        })
+    }
+
+    /// Whether it says more about a message than when it was sent.
+    pub fn narrows_events(&self) -> bool {
+        self.channel.is_some() || self.tag.is_some() || self.event_types.is_some()
+    }
+}
+
+pub async fn list(
+    State(svix): State<Svix>,
+    reader: Reader,
+    List(paging, filter): List<Filter>,
+) -> Answer<Page<MessageOut>> {
+    let (core, org) = (svix.core(), reader.acting.org());
+    let request = paging.request(Order::Descending, false);
+    let listed = core.list_events(org, filter.on_events(&[])?, request).await?;
+    let show = async |headings: Vec<EventHeading>| {
+        if filter.with_content == Some(false) {
+            return Ok(headings.iter().map(|it| Some(MessageOut::without_content(it))).collect());
+        }
+        let events = core.events(org, &Vec::from_iter(headings.iter().map(|it| it.id))).await?;
+        Ok(events.into_iter().map(|event| Some(MessageOut::new(&event?, None))).collect())
+    };
+    paging.load(listed, |rows| show(rows)).await
+}
+
+pub async fn list_of_endpoint(
+    State(svix): State<Svix>,
+    reader: Reader,
+    List(paging, filter): List<Filter>,
+) -> Answer<Page<WithProgress<MessageOut>>> {
+    let (core, target, wanted) = (svix.core(), reader.target()?, filter.on_events(&["status"])?);
+    let request =
+        paging.request(Order::Descending, filter.narrows_events() || filter.status.is_some());
+    let mut listed = core.list_deliveries(target, None, wanted.span, request).await?;
+    for (_, row) in &mut listed.rows {
+        row.take_if(|it| {
+            filter.status.is_some_and(|status| status != Progress::from(&*it).status.status)
+        });
+    }
+    let show = async |deliveries: Vec<Delivery>| {
+        let events =
+            core.events(&target.org, &Vec::from_iter(deliveries.iter().map(|it| it.event))).await?;
+        let rows = deliveries.iter().zip(events).map(|(delivery, event)| {
+            let event = event.filter(|event| wanted.admits(event))?;
+            Some(WithProgress {
+                subject: MessageOut::new(&event, filter.with_content),
+                progress: delivery.into(),
+            })
+        });
+        Ok(rows.collect())
+    };
+    paging.load(listed, |rows| show(rows)).await
+}

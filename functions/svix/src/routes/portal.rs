@@ -1,0 +1,71 @@
+//! App portal access, which is a portal link.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hookferry_domain::access::Scope;
+use hookferry_domain::json::RawJson;
+use hookferry_domain::{Invalid, Name};
+use hookferry_web::permission::CreatePortal;
+use hookferry_web::{ApiError, Caller, NoQuery, Path};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::applications::acting_or_creating;
+use super::{Answer, NoContent};
+use crate::Svix;
+use crate::input::{Body, Query};
+
+/// Svix's default.
+const EXPIRY_SECONDS: u32 = 7 * 86_400;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Access {
+    application: Option<RawJson>,
+    read_only: Option<bool>,
+    capabilities: Option<Vec<String>>,
+    expiry: Option<u32>,
+}
+
+/// A link may read, or do everything. Any choice between would grant more than was asked for.
+fn only_view(capabilities: &[String]) -> Result<bool, Invalid> {
+    let has = |name: &&str| capabilities.iter().any(|own| own == name);
+    match capabilities {
+        [only] if only == "ViewBase" => Ok(true),
+        _ if ["ManageEndpoint", "CreateAttempts"].iter().all(has) => Ok(false),
+        _ => Err(Invalid::new(
+            "capabilities",
+            "must be ViewBase alone, or include ManageEndpoint and CreateAttempts",
+        )),
+    }
+}
+
+pub async fn access(
+    State(svix): State<Svix>,
+    caller: Caller,
+    Path(app): Path<Name>,
+    _: Query<NoQuery>,
+    access: Result<Body<Access>, ApiError>,
+) -> Answer<Value> {
+    caller.require(Scope::CreatePortal)?;
+    let Access { application, read_only, capabilities, expiry } = access?.0;
+    let only_view = capabilities.as_deref().map(only_view).transpose()?;
+    let read_only = read_only == Some(true) || only_view == Some(true);
+
+    let core = svix.core();
+    let acting =
+        acting_or_creating::<CreatePortal>(core, caller, app, application.as_ref()).await?;
+    let expiry = expiry.or(Some(EXPIRY_SECONDS));
+    let token = core.create_portal_link(acting.org().clone(), expiry, read_only).await?.secret;
+    Ok(Json(json!({"url": svix.public_url.portal(&token), "token": token})))
+}
+
+/// Revokes the portal link whose token the request carries.
+pub async fn logout(State(svix): State<Svix>, caller: Caller, _: Query<NoQuery>) -> NoContent {
+    let link = caller.key.filter(|key| key.is_portal_link()).zip(caller.own);
+    let (link, settings) =
+        link.ok_or_else(|| ApiError::forbidden("Only a portal token can log out."))?;
+    svix.core().revoke_portal_link(settings.org(), link.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
