@@ -20,7 +20,7 @@ impl Importer<'_> {
             let subject = format!("event type {}", theirs.name);
             self.report.contain(&subject, self.import_event_type(&subject, theirs).await)
         };
-        stream::iter(types).map(Ok).try_for_each_concurrent(TYPES_AT_ONCE, |it| import(it)).await
+        stream::iter(types).map(Ok).try_for_each_concurrent(TYPES_AT_ONCE, import).await
     }
 
     async fn import_event_type(&self, subject: &str, theirs: svix::EventType) -> Result {

@@ -85,8 +85,7 @@ impl Importer<'_> {
             Ok(())
         };
         let imported = stream::iter(&applications).map(Ok);
-        let imported =
-            imported.try_for_each_concurrent(APPLICATIONS_AT_ONCE, |it| import(it)).await;
+        let imported = imported.try_for_each_concurrent(APPLICATIONS_AT_ONCE, import).await;
         bar.finish_and_clear();
         imported
     }

@@ -99,7 +99,7 @@ pub async fn list_of_endpoint(
         });
         Ok(rows.collect())
     };
-    paging.load(listed, |rows| show(rows)).await
+    paging.load(listed, show).await
 }
 
 pub async fn list_of_message(
@@ -133,7 +133,7 @@ pub async fn list_of_message(
         let found = core.attempts(acting.org(), &keys).await?;
         Ok(keys.iter().zip(found).map(|(key, logged)| filter.show(key.0, logged?)).collect())
     };
-    paging.load(paging.cut(Order::Descending, keys), |rows| show(rows)).await
+    paging.load(paging.cut(Order::Descending, keys), show).await
 }
 
 pub async fn get(

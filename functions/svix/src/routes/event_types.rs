@@ -198,7 +198,7 @@ pub async fn list(
         });
         Ok(rows.collect())
     };
-    paging.load(listed, |rows| show(rows)).await
+    paging.load(listed, show).await
 }
 
 #[derive(Deserialize)]

@@ -175,7 +175,7 @@ pub async fn list(
         let events = core.events(org, &Vec::from_iter(headings.iter().map(|it| it.id))).await?;
         Ok(events.into_iter().map(|event| Some(MessageOut::new(&event?, None))).collect())
     };
-    paging.load(listed, |rows| show(rows)).await
+    paging.load(listed, show).await
 }
 
 pub async fn list_of_endpoint(
@@ -204,5 +204,5 @@ pub async fn list_of_endpoint(
         });
         Ok(rows.collect())
     };
-    paging.load(listed, |rows| show(rows)).await
+    paging.load(listed, show).await
 }
