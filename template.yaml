@@ -71,18 +71,35 @@ Parameters:
     Type: String
     Description: A security group in the subnets' VPC that allows outbound traffic.
     Default: ""
+  DualStackSubnets:
+    Type: String
+    Description: Whether the subnets also have IPv6, which receivers with no IPv4 address need.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   KmsKeyArn:
     Type: String
     Description: A customer managed key for the table and the queues. By default, AWS's own keys.
     Default: ""
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/.+)?" # IAM cannot grant an alias.
+    ConstraintDescription: must be the ARN of the key itself, not an alias or a key id
   ExistingTableArn:
     Type: String
     Description: A restored table, or one that a deleted stack left, to use in place of a new one.
     Default: ""
+  WarmWriteUnits:
+    Type: Number
+    Description: Write units a second to make the table ready for, at a one-time charge. 0 for AWS's 4,000.
+    Default: 0
+    MinValue: 0
   PublishRequestsPerSecond:
     Type: Number
     Description: API Gateway's limit on each of the two publishing routes.
-    Default: 2000
+    Default: 600 # A new table takes 4,000 write units a second, and an event takes 6.
+    MinValue: 1
+  PublishBurst:
+    Type: Number
+    Description: How many requests each publishing route takes at once.
+    Default: 1000 # The account's quota is 1,250 in the smaller regions.
     MinValue: 1
   OtherRequestsPerSecond:
     Type: Number
@@ -95,6 +112,23 @@ Parameters:
     Default: 200
     MinValue: 2
     MaxValue: 1000
+  SlowAttemptConcurrency:
+    Type: Number
+    Description: The most further instances of it for endpoints that are failing or slow.
+    Default: 200
+    MinValue: 2
+    MaxValue: 1000
+  UseSlowQueue:
+    Type: String
+    Description: Whether those endpoints' jobs take their own queue. See "Changing a stack" in docs/aws.md.
+    Default: "true"
+    AllowedValues: ["true", "false"]
+  AttemptMemory:
+    Type: Number
+    Description: The attempt function's memory in MB. It is billed while it waits for receivers.
+    Default: 128
+    MinValue: 128
+    MaxValue: 10240
   LogRetentionDays:
     Type: Number
     Description: How long CloudWatch keeps the functions' logs.
@@ -125,6 +159,8 @@ Conditions:
   HasSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupId, ""]]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   IsMonitored: !Equals [!Ref EnableMonitoring, "true"]
+  IsWarmed: !Not [!Equals [!Ref WarmWriteUnits, "0"]]
+  UsesSlowQueue: !Equals [!Ref UseSlowQueue, "true"]
   MakesTable: !Equals [!Ref ExistingTableArn, ""]
 
 Globals:
@@ -141,6 +177,7 @@ Globals:
       Variables:
         HOOKFERRY_TABLE: !If [MakesTable, !Ref Table, !Ref ExistingTableArn]
         HOOKFERRY_ATTEMPTS_QUEUE_URL: !Ref AttemptsQueue
+        HOOKFERRY_SLOW_QUEUE_URL: !If [UsesSlowQueue, !Ref SlowQueue, !Ref AttemptsQueue]
         HOOKFERRY_RETRIES_QUEUE_URL: !Ref RetriesQueue
         HOOKFERRY_HEALTH_QUEUE_URL: !Ref HealthQueue
         HOOKFERRY_REPLAYS_QUEUE_URL: !Ref ReplaysQueue
@@ -157,6 +194,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
+      WarmThroughput: !If [IsWarmed, { WriteUnitsPerSecond: !Ref WarmWriteUnits }, !Ref AWS::NoValue]
       AttributeDefinitions:
         - { AttributeName: pk, AttributeType: S }
         - { AttributeName: sk, AttributeType: S }
@@ -177,7 +215,15 @@ Resources:
       LogGroupName: !Sub /hookferry/${AWS::StackName}
       RetentionInDays: !Ref LogRetentionDays
 
-  # ---- Queues. Each hides a message for six times its function's timeout, and keeps it 14 days.
+  AccessLogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      # One resource policy covers this prefix, where each other group would lengthen that policy.
+      LogGroupName: !Sub /aws/vendedlogs/hookferry/${AWS::StackName}
+      RetentionInDays: !Ref LogRetentionDays
+
+  # ---- Queues. Each keeps a message 14 days, and hides it for six times its function's timeout,
+  # unless the function brings it back sooner.
 
   AttemptsQueue:
     Type: AWS::SQS::Queue
@@ -199,11 +245,31 @@ Resources:
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       SqsManagedSseEnabled: !If [HasKey, false, true]
 
+  SlowQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-slow
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt SlowDeadLetterQueue.Arn
+        maxReceiveCount: 10
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
+  SlowDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-slow-dlq
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+
   RetriesQueue:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: !Sub ${AWS::StackName}-retries
-      VisibilityTimeout: 120
+      VisibilityTimeout: 180
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt RetriesDeadLetterQueue.Arn
         maxReceiveCount: 10
@@ -329,7 +395,7 @@ Resources:
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt LogGroup.Arn
 
-  TablePolicy:
+  TablePolicy: # For every function with the table but ingest, which deletes nothing.
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
@@ -403,7 +469,6 @@ Resources:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
         - !Ref LogsPolicy
-        - !Ref TablePolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: ingest
@@ -411,8 +476,11 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
+                Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+              - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt AttemptsQueue.Arn
+                Resource: [!GetAtt AttemptsQueue.Arn, !GetAtt SlowQueue.Arn]
 
   AttemptFunction:
     Type: AWS::Serverless::Function
@@ -424,10 +492,13 @@ Resources:
       CodeUri: .
       Role: !GetAtt AttemptRole.Arn
       Timeout: 60
+      MemorySize: !Ref AttemptMemory
       RecursiveLoop: Allow
       VpcConfig: !If
         - HasSubnets
-        - { SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: [!Ref SecurityGroupId] }
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: [!Ref SecurityGroupId]
+          Ipv6AllowedForDualStack: !Ref DualStackSubnets
         - !Ref AWS::NoValue
       Environment:
         Variables:
@@ -444,6 +515,13 @@ Resources:
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: !Ref AttemptConcurrency }
+        Slow: # With concurrency of their own, so that receivers that hang delay no healthy one.
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SlowQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref SlowAttemptConcurrency }
 
   AttemptRole:
     Type: AWS::IAM::Role
@@ -463,12 +541,13 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
-                Resource: !GetAtt AttemptsQueue.Arn
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: [!GetAtt AttemptsQueue.Arn, !GetAtt SlowQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt SlowQueue.Arn
                   - !GetAtt RetriesQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
@@ -500,6 +579,7 @@ Resources:
           Properties:
             Queue: !GetAtt RetriesQueue.Arn
             BatchSize: 10
+            MaximumBatchingWindowInSeconds: 60 # Every job here is at least four minutes early.
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: 50 }
 
@@ -519,11 +599,11 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt RetriesQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt AttemptsQueue.Arn
+                Resource: [!GetAtt AttemptsQueue.Arn, !GetAtt SlowQueue.Arn]
               - Effect: Allow
                 Action: scheduler:CreateSchedule
                 Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
@@ -584,12 +664,13 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: [!GetAtt HealthQueue.Arn, !GetAtt NoticesQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt SlowQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
                   - !GetAtt NoticesQueue.Arn
@@ -640,12 +721,13 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt ReplaysQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt SlowQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
               - Effect: Allow
@@ -665,7 +747,9 @@ Resources:
       MemorySize: 512
       VpcConfig: !If
         - HasSubnets
-        - { SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: [!Ref SecurityGroupId] }
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: [!Ref SecurityGroupId]
+          Ipv6AllowedForDualStack: !Ref DualStackSubnets
         - !Ref AWS::NoValue
       Environment:
         Variables:
@@ -702,6 +786,7 @@ Resources:
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt SlowQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
               - Effect: Allow
@@ -723,16 +808,20 @@ Resources:
       ApiId: !Ref HttpApi
       StageName: $default # Any other name would become part of each request's path.
       AutoDeploy: true
+      AccessLogSettings:
+        DestinationArn: !GetAtt AccessLogGroup.Arn
+        # The path is last, because it is the caller's own text.
+        Format: $context.status $context.integrationStatus $context.responseLatency $context.requestId $context.identity.sourceIp $context.httpMethod $context.path
       DefaultRouteSettings:
         ThrottlingRateLimit: !Ref OtherRequestsPerSecond
         ThrottlingBurstLimit: !Ref OtherRequestsPerSecond
       RouteSettings:
         POST /v1/events:
           ThrottlingRateLimit: !Ref PublishRequestsPerSecond
-          ThrottlingBurstLimit: !Ref PublishRequestsPerSecond
+          ThrottlingBurstLimit: !Ref PublishBurst
         POST /v1/events/batch:
           ThrottlingRateLimit: !Ref PublishRequestsPerSecond
-          ThrottlingBurstLimit: !Ref PublishRequestsPerSecond
+          ThrottlingBurstLimit: !Ref PublishBurst
 
   PublishRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -815,7 +904,9 @@ Resources:
       Parameters:
         Stack: !Ref AWS::StackName
         ApiId: !Ref HttpApi
+        TableArn: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
         LogGroup: !Ref LogGroup
+        AccessLogGroup: !Ref AccessLogGroup
         AlarmEmail: !Ref AlarmEmail
 
 Outputs:

@@ -7,7 +7,11 @@ Parameters:
     Description: The name of the enclosing stack, with which its queues' and functions' names start.
   ApiId:
     Type: String
+  TableArn:
+    Type: String
   LogGroup:
+    Type: String
+  AccessLogGroup:
     Type: String
   AlarmEmail:
     Type: String
@@ -54,6 +58,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateNumberOfMessagesVisible
               Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-attempts-dlq" }]
+        - Id: slow
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-slow-dlq" }]
         - Id: retries
           ReturnData: false
           MetricStat:
@@ -378,6 +391,130 @@ Resources:
               Namespace: !Sub Hookferry/${Stack}
               MetricName: AttemptsDelivered
 
+  SlowQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-slow-queue-age
+      AlarmDescription: Failing and slow endpoints' attempts are late. See docs/runbook.md#slow-queue-age
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+      TreatMissingData: notBreaching
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3600 # Seconds.
+      EvaluationPeriods: 2
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !Sub "${Stack}-slow" }]
+      Period: 300
+      Statistic: Maximum
+
+  TableThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-table-throttles
+      AlarmDescription: DynamoDB keeps throttling the table. See docs/runbook.md#table-throttles
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+      TreatMissingData: notBreaching
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 2
+      Metrics:
+        - Id: total
+          Expression: SUM(METRICS())
+        - Id: reads
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: ReadThrottleEvents
+              Dimensions: [{ Name: TableName, Value: !Select [1, !Split ["/", !Ref TableArn]] }]
+        - Id: writes
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: WriteThrottleEvents
+              Dimensions: [{ Name: TableName, Value: !Select [1, !Split ["/", !Ref TableArn]] }]
+
+  SchedulesDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-schedules-dropped
+      AlarmDescription: Scheduler gave up on a retry, and may have lost it. See docs/runbook.md#schedules-dropped
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+      TreatMissingData: notBreaching
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      Metrics:
+        - Id: total
+          Expression: SUM(METRICS())
+        - Id: dropped
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Scheduler
+              MetricName: InvocationDroppedCount
+              Dimensions: [{ Name: ScheduleGroup, Value: !Ref Stack }]
+        - Id: lost
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Scheduler
+              MetricName: InvocationsFailedToBeSentToDeadLetterCount
+              Dimensions: [{ Name: ScheduleGroup, Value: !Ref Stack }]
+
+  # API Gateway counts its own 429s among all 4xx. They are those that reached no function.
+  GatewayThrottlesFilter:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref AccessLogGroup
+      FilterPattern: '[status = 429, integrationStatus = "-", ...]'
+      MetricTransformations:
+        - { MetricNamespace: !Sub "Hookferry/${Stack}", MetricName: GatewayThrottles, MetricValue: "1" }
+
+  ApiThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-api-throttles
+      AlarmDescription: API Gateway is turning requests away. See docs/runbook.md#api-throttles
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+      TreatMissingData: notBreaching
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 10
+      EvaluationPeriods: 1
+      Namespace: !Sub Hookferry/${Stack}
+      MetricName: GatewayThrottles
+      Period: 300
+      Statistic: Sum
+
+  EmailsBouncingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-emails-bouncing
+      AlarmDescription: The account's emails bounce so often that SES may stop them. See docs/runbook.md#emails-bouncing
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+      TreatMissingData: notBreaching
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 0.04 # SES reviews an account at 0.05.
+      EvaluationPeriods: 1
+      Namespace: AWS/SES
+      MetricName: Reputation.BounceRate
+      Period: 3600
+      Statistic: Maximum
+
   # ---- Saved queries. Replace the id in the filter with the one at hand.
 
   WhichCustomerQuery:
@@ -437,12 +574,14 @@ Resources:
             "metrics": [
               ["Hookferry/${Stack}", "JobFaults"],
               ["Hookferry/${Stack}", "ServerErrors"],
+              ["Hookferry/${Stack}", "GatewayThrottles"],
               ["Hookferry/${Stack}", "EmailsRefused"]
             ]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Waiting messages", "region": "${AWS::Region}", "stat": "Maximum",
             "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-attempts"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-slow"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-retries"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-health"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-notices"],
@@ -452,6 +591,7 @@ Resources:
             "title": "Oldest message, seconds", "region": "${AWS::Region}", "stat": "Maximum",
             "metrics": [
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-attempts"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-slow"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-retries"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-health"],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Stack}-notices"],
@@ -461,6 +601,7 @@ Resources:
             "title": "Dead-lettered messages", "region": "${AWS::Region}", "stat": "Maximum",
             "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-attempts-dlq"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-slow-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-retries-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-health-dlq"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Stack}-notices-dlq"],

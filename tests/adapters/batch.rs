@@ -36,7 +36,7 @@ async fn failures(messages: &[(&str, String)]) -> Vec<String> {
     let records = messages.iter().map(|(id, body)| json!({ "messageId": id, "body": body }));
     let batch = serde_json::from_value(json!({ "Records": Vec::from_iter(records) })).unwrap();
     let metrics = Metrics::default();
-    let failures = run_batch(&Fates, &metrics, batch, TIME_LEFT).await.batch_item_failures;
+    let failures = run_batch(&Fates, &metrics, &batch, TIME_LEFT).await.batch_item_failures;
     assert_eq!(metrics.get(Metric::JobFaults), failures.len() as u64);
     failures.into_iter().map(|failure| failure.item_identifier).collect()
 }

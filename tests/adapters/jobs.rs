@@ -15,11 +15,16 @@ fn attempt_job(number: u128) -> AttemptJob {
         event: EventId(Ulid(number)),
         work: Work::FIRST,
         due: Time::EPOCH,
+        slow: false,
     }
 }
 
 pub fn attempt(number: u128) -> Job {
     Job::Attempt(attempt_job(number))
+}
+
+pub fn slow_attempt(number: u128) -> Job {
+    Job::Attempt(AttemptJob { slow: true, ..attempt_job(number) })
 }
 
 pub fn wait(number: u128) -> Job {

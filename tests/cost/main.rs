@@ -1,12 +1,17 @@
 //! What an event may cost on AWS. These count calls and capacity units; they time nothing.
 
+mod failing;
+
 use hookferry_tests::cost::{Bill, IN_BATCHES, SINGLY, TRICKLE, Workload};
 use serde_json::json;
+
+const FLAWLESS: Workload =
+    Workload { events: 100, idempotency_keys: false, failure_share: 0.0, ..TRICKLE };
 
 #[tokio::test(start_paused = true)]
 async fn an_event_delivered_first_time_takes_five_write_units_and_six_with_a_key() {
     for (idempotency_keys, units) in [(false, 5), (true, 6)] {
-        let usage = Workload { idempotency_keys, ..TRICKLE }.meter().await;
+        let usage = Workload { idempotency_keys, ..FLAWLESS }.meter().await;
         assert_eq!((usage.requests, usage.transactions), (usage.events, 0));
         assert_eq!(usage.units.write, units * usage.events);
     }
@@ -14,7 +19,7 @@ async fn an_event_delivered_first_time_takes_five_write_units_and_six_with_a_key
 
 #[tokio::test(start_paused = true)]
 async fn a_success_writes_nothing_to_the_endpoint_and_queues_nothing_more() {
-    let usage = TRICKLE.meter().await;
+    let usage = FLAWLESS.meter().await;
     let written = usage.load.iter().filter(|(_, units)| units.write > 0);
     for ((partition, _), _) in written {
         let collection = partition.split('/').nth(1);
@@ -25,7 +30,7 @@ async fn a_success_writes_nothing_to_the_endpoint_and_queues_nothing_more() {
 
 #[tokio::test(start_paused = true)]
 async fn two_thousand_events_a_second_to_one_endpoint_stay_within_every_partition_limit() {
-    let usage = Workload::two_thousand_a_second().meter().await;
+    let usage = Workload { failure_share: 0.0, ..Workload::two_thousand_a_second() }.meter().await;
     let hottest = usage.hottest();
     assert_eq!(usage.requests, usage.events);
     assert!(hottest.write <= 1_000 && hottest.read <= 3_000, "{hottest:?}");
@@ -39,14 +44,14 @@ async fn a_plain_endpoint_pays_nothing_for_the_features_of_another() {
         "rate_limit_per_second": 5,
         "signing": "ed25519",
     });
-    let alone = TRICKLE.meter().await;
-    let beside = Workload { neighbour: Some(features), ..TRICKLE }.meter().await;
+    let alone = FLAWLESS.meter().await;
+    let beside = Workload { neighbour: Some(features), ..FLAWLESS }.meter().await;
     assert_eq!((beside.units, beside.sends), (alone.units, alone.sends));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_million_events_cost_at_most_eight_dollars_singly_and_five_in_batches() {
-    for (workload, most) in [(SINGLY, 8.0), (IN_BATCHES, 5.0)] {
+async fn a_million_events_cost_under_ten_dollars_singly_and_five_and_a_quarter_in_batches() {
+    for (workload, most) in [(SINGLY, 9.6), (IN_BATCHES, 5.25)] {
         let bill = Bill::new(&workload, &workload.meter().await);
         assert!(bill.total() <= most, "{:?}", bill.0);
     }

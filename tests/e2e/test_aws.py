@@ -13,7 +13,7 @@ from harness import ROOT, Reply, eventually
 from harness.emulator import STACK
 from harness.sam import loopback_environment
 
-QUEUES = ["retries", "attempts", "health", "replays", "notices"]
+QUEUES = ["retries", "attempts", "slow", "health", "replays", "notices"]
 
 
 @pytest.fixture
@@ -104,13 +104,24 @@ def test_a_waiting_retry_is_a_delayed_message_in_its_endpoints_group(aws, org, r
     event = org.publish(data={"card": "4242-4242"})
 
     def delayed():
-        return [m for m in messages_about(aws, event, ["attempts"]) if m["ReceiveCount"] == 0]
+        return [m for m in messages_about(aws, event, QUEUES) if m["ReceiveCount"] == 0]
 
     receiver.wait()
     (message,) = eventually(delayed, what="a delayed message")
     assert message["MessageGroupId"] == endpoint["id"]
     assert 0 <= message["VisibleAt"] - int(receiver.requests[0].arrived) - 600 < 60
     assert "4242-4242" not in message["Body"]
+
+
+def test_a_failing_endpoints_retry_takes_the_slow_queue_and_is_made_from_there(aws, org, receiver):
+    receiver.answer(500)
+    endpoint = org.endpoint(receiver.url, policy=retry_after(600))
+    org.publish()
+    eventually(lambda: org.get(f"/v1/webhooks/{endpoint['id']}")["status"] == "degraded")
+    event = org.publish()
+    receiver.wait(2)
+    eventually(lambda: [m["ReceiveCount"] for m in messages_about(aws, event, ["slow"])] == [0])
+    assert messages_about(aws, event, ["attempts"]) == []
 
 
 def test_a_long_wait_becomes_a_schedule_whose_firing_leads_to_the_retry(aws, org, receiver):
@@ -171,10 +182,13 @@ def test_a_poison_message_fails_alone(aws, org, receiver):
         return {message["MessageId"] for message in aws.messages("attempts")} & {*ids.values()}
 
     org.delivery(endpoint, event, status="delivered")
-    (line,) = logged(aws, message_id=ids["poison"])
+    line = logged(aws, message_id=ids["poison"])[0]
     assert line["fault"].startswith("cannot read a message")
     eventually(lambda: still_queued() == {ids["poison"]}, what="only the poison to be left")
     assert logged(aws, JobFaults=1)
+
+    # It comes back in seconds, where the queue's visibility timeout is six minutes.
+    eventually(lambda: len(logged(aws, message_id=ids["poison"], level="ERROR")) > 1)
 
 
 def test_deleting_an_endpoint_with_a_retry_waiting_fails_no_message(aws, org, receiver):

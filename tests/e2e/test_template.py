@@ -36,7 +36,7 @@ def alarm_metrics():
     for alarm in ALARMS:
         queries = alarm.get("Metrics", [{"MetricStat": {"Metric": alarm}}])
         for metric in (query["MetricStat"]["Metric"] for query in queries if "MetricStat" in query):
-            if metric["Namespace"] != "AWS/ApiGateway":
+            if metric["Namespace"] not in ("AWS/ApiGateway", "AWS/DynamoDB", "AWS/Scheduler"):
                 values = [text(dimension["Value"]) for dimension in metric.get("Dimensions", [])]
                 yield text(metric["Namespace"]), metric["MetricName"], next(iter(values), None)
 
@@ -61,6 +61,8 @@ def own(metrics):
 def test_alarms_and_dashboard_name_the_metrics_that_the_code_emits():
     source = (ROOT / "shared/ports/src/metrics.rs").read_text()
     emitted = set(re.findall(r'^    (\w+): "', source, re.MULTILINE))
+    for found in resources(MONITORING, "AWS::Logs::MetricFilter").values():
+        emitted |= {made["MetricName"] for made in found["Properties"]["MetricTransformations"]}
     assert own(dashboard_metrics()) == emitted
     assert own(alarm_metrics()) <= emitted
 
@@ -110,8 +112,10 @@ def check_source(function, source):
     queue = target(source["Queue"])
     assert function["RecursiveLoop"] == "Allow"
     assert source["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
-    assert "MaximumBatchingWindowInSeconds" not in source
-    assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
+    # Only a retry's timer can wait: it fires five minutes early, or a minute after that.
+    window = source.get("MaximumBatchingWindowInSeconds", 0)
+    assert window <= (60 if text(queue["QueueName"]) == "stack-retries" else 0)
+    assert queue["VisibilityTimeout"] >= 6 * function["Timeout"] + window
     assert queue["RedrivePolicy"]["maxReceiveCount"] >= 5
     dead_letters = target(queue["RedrivePolicy"]["deadLetterTargetArn"])
     assert text(dead_letters["QueueName"]) == text(queue["QueueName"]) + "-dlq"
@@ -154,3 +158,28 @@ def test_the_retry_function_may_pass_the_role_that_it_names():
     grants = policy["PolicyDocument"]["Statement"]
     passed = [grant["Resource"] for grant in grants if grant["Action"] == "iam:PassRole"]
     assert passed == [function["Environment"]["Variables"]["HOOKFERRY_SCHEDULER_ROLE_ARN"]]
+
+
+def test_the_defaults_fit_a_new_account_in_the_smallest_region():
+    default = {name: found.get("Default") for name, found in STACK["Parameters"].items()}
+    stage = STACK["Resources"]["Stage"]["Properties"]
+    for limits in stage["DefaultRouteSettings"], *stage["RouteSettings"].values():
+        assert default[limits["ThrottlingRateLimit"]["Ref"]] <= 2500
+        assert default[limits["ThrottlingBurstLimit"]["Ref"]] <= 1250
+    assert 6 * default["PublishRequestsPerSecond"] <= 4000  # A new table's write units.
+    # An account with a concurrency of 10 can reserve none.
+    assert "ReservedConcurrentExecutions" not in json.dumps(STACK)
+
+
+def test_the_gateways_own_429s_are_picked_out_of_the_access_log():
+    line = STACK["Resources"]["Stage"]["Properties"]["AccessLogSettings"]["Format"]
+    pattern = MONITORING["Resources"]["GatewayThrottlesFilter"]["Properties"]["FilterPattern"]
+    fields = [f"$context.{name}" for name in re.findall(r"(\w+) =", pattern)]
+    assert line.split()[:2] == fields
+
+
+def test_a_key_must_be_given_by_its_own_arn():
+    pattern = STACK["Parameters"]["KmsKeyArn"]["AllowedPattern"]
+    account = "arn:aws:kms:eu-west-1:111122223333"
+    assert all(re.fullmatch(pattern, good) for good in ("", f"{account}:key/mrk-12ab"))
+    assert not any(re.fullmatch(pattern, bad) for bad in (f"{account}:alias/a", "alias/a", "12ab"))

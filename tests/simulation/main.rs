@@ -2,8 +2,9 @@
 
 mod found;
 mod rate_limit;
+mod sidelining;
 
-use hookferry_tests::simulation::{simulate, sweep};
+use hookferry_tests::simulation::{changes_to_template, simulate, sweep};
 
 const SEEDS: u64 = 200;
 
@@ -17,6 +18,8 @@ fn every_promise_holds_whatever_fails() {
     for (what, count) in swept.tally {
         assert!(count > 0, "the seeds no longer lead to any {what}");
     }
+    let changes = changes_to_template(&swept.grants);
+    assert!(changes.is_empty(), "template.yaml does not match the calls:\n{}", changes.join("\n"));
 }
 
 #[test]

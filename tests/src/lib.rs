@@ -4,6 +4,7 @@ pub mod cost;
 pub mod fakes;
 pub mod simulation;
 pub mod snapshot;
+pub mod template;
 pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -6,11 +6,19 @@ use hookferry_store::Stored;
 
 use crate::Attempts;
 
+/// Whether the job made its attempt in this run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Attempted {
+    JustNow,
+    EarlierOrNever,
+}
+
 impl Attempts {
     pub(crate) async fn follow_up(
         &self,
         job: &AttemptJob,
         mut delivery: Stored<Delivery>,
+        attempted: Attempted,
     ) -> Result<(), Fault> {
         let core = &self.core;
         // The endpoint is read anew, because it may have begun to fail while the attempt ran.
@@ -24,10 +32,16 @@ impl Attempts {
             }
         }
         if let Some((retry, due)) = delivery.retry_following(&job.work) {
-            self.queue(job, retry, due).await?;
+            let slow = core.is_sidelined(&target.endpoint);
+            self.queue(&AttemptJob { slow, ..job.clone() }, retry, due).await?;
         }
         if delivery.may_affect_health(&target.endpoint) {
-            core.prompt_health(&job.org, job.endpoint).await?;
+            // A pause may end a backlog of any size, and no look can change a paused endpoint's status.
+            if attempted == Attempted::JustNow || target.endpoint.is_paused() {
+                core.prompt_health_sparingly(&target, &delivery).await?;
+            } else {
+                core.prompt_health(&job.org, job.endpoint).await?;
+            }
         }
         if job.work.is_scheduled() {
             core.follow_failure(&target, delivery).await?;

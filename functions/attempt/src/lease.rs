@@ -11,6 +11,7 @@ use hookferry_service::Target;
 use hookferry_store::Stored;
 
 use crate::Attempts;
+use crate::follow_up::Attempted;
 
 /// A delivery whose lease this worker holds.
 pub(crate) struct Leased {
@@ -30,6 +31,10 @@ impl Attempts {
             return self.queue(job, job.work.clone(), job.due).await.map(|()| None);
         }
         let Some(target) = core.target(&job.org, job.endpoint).await? else { return Ok(None) };
+        if !job.slow && core.is_sidelined(&target.endpoint) {
+            let slow = AttemptJob { slow: true, ..job.clone() };
+            return self.queue(&slow, job.work.clone(), job.due).await.map(|()| None);
+        }
         let (mut known, body) = self.load(job, &target).await?;
         core.wait_for_gate(&target).await;
 
@@ -56,7 +61,9 @@ impl Attempts {
                     return Ok(Some(Leased { lease, target, delivery }).zip(message));
                 }
                 Start::Later(due) => self.queue(job, job.work.clone(), due).await.map(|()| None)?,
-                Start::Nothing => self.follow_up(job, delivery).await.map(|()| None)?,
+                Start::Nothing => {
+                    self.follow_up(job, delivery, Attempted::EarlierOrNever).await.map(|()| None)?
+                }
                 Start::Abandoned(lease) => {
                     self.settle_abandoned(Leased { lease, target, delivery }).await?
                 }

@@ -23,6 +23,7 @@ use hookferry_domain::exchange::OutcomeClass;
 use hookferry_ports::{AttemptJob, Fault, Handled, Handler, Job, Message, Sender};
 use hookferry_service::Core;
 
+use crate::follow_up::Attempted;
 use crate::send::Sent;
 
 pub struct Attempts {
@@ -44,7 +45,7 @@ impl Handler for Attempts {
         let (attempt, response_body) =
             Attempt::log(&leased.lease, exchange, &leased.delivery, &leased.target.policy);
         if let Some(delivery) = self.settle(leased, &attempt, response_body).await? {
-            self.follow_up(&job, delivery).await?;
+            self.follow_up(&job, delivery, Attempted::JustNow).await?;
         }
         Ok(match attempt.outcome.class() {
             OutcomeClass::TimedOut => Handled::Stalled,

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::future::{Either, select};
+use futures::future::{Either, join, select};
 use hookferry_domain::Time;
 use hookferry_domain::exchange::Exchange;
 use hookferry_domain::health::{InFlight, SLOW_AFTER};
@@ -33,9 +33,10 @@ impl Attempts {
         }
         let prepared = request::prepare(&target.endpoint, &target.policy, message, core.now());
         let transport = pin!(core.transport(&*self.sender, prepared));
-        let transported = match select(transport, pin!(self.record_if_slow(leased))).await {
+        let beside = pin!(join(self.record_if_slow(leased), core.sideline_if_slow(target)));
+        let transported = match select(transport, beside).await {
             Either::Left((transported, _)) => transported,
-            Either::Right((never, _)) => match never {},
+            Either::Right(((never, ()), _)) => match never {},
         };
         Ok(transported.map(Sent::Made).unwrap_or_else(|shortage| {
             let (organization_id, webhook_id) = (&target.org.id, target.endpoint.id);

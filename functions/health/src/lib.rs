@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::health::{Health as Record, Look, Notice};
 use hookferry_domain::links::PublicUrl;
-use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::time::{SECOND, WORKER_LIFETIME};
 use hookferry_ports::{Fault, Handled, Handler, HealthJob, Job, Mailer, Metric, Task};
 use hookferry_service::{Core, Settings, Target};
 use hookferry_store::Stored;
@@ -88,6 +88,8 @@ impl Health {
             core.enqueue(Job::Health(job.clone()), delay).await?;
         }
 
+        let ends_outage =
+            stored.streak(&endpoint).is_outage() && !record.streak(&endpoint).is_outage();
         let has_advanced = record.checkpoint() > start;
         let mut transaction = core.store.transaction();
         let is_unchanged = record == stored.value && endpoint == target.endpoint.value;
@@ -100,6 +102,10 @@ impl Health {
         }
         if endpoint != target.endpoint.value {
             self.follow_change(job, &target.endpoint, &endpoint).await?;
+        }
+        if ends_outage {
+            // A failure may have gone without a prompt, on the word of the record as it was.
+            core.enqueue(Job::Health(job.clone()), SECOND).await?;
         }
         if excerpt.has_more && has_advanced {
             core.enqueue_all([Job::Health(job.clone())]).await?;

@@ -9,6 +9,6 @@ use hookferry_retry::Retries;
 
 fn main() -> ExitCode {
     lambda::serve_jobs(|stack| {
-        Ok(Retries::new(stack.queue()?, stack.timer()?, Arc::new(SystemClock)))
+        Ok(Retries::new(stack.queue(), stack.timer()?, Arc::new(SystemClock)))
     })
 }

@@ -1,12 +1,13 @@
 //! Email through SES.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_config::timeout::TimeoutConfig;
 use aws_sdk_ses::Client;
 use aws_sdk_ses::types::{Body, Content, Destination, Message};
-use hookferry_ports::{Email, Fault, MailError, Mailer};
+use hookferry_ports::{Email, Fault, MailError, Mailer, Metric, Metrics};
 
 use crate::Sdk;
 use crate::failure::fault;
@@ -17,14 +18,15 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 pub struct SesMailer {
     client: Client,
     from: String,
+    metrics: Arc<Metrics>,
 }
 
 impl SesMailer {
-    pub fn new(sdk: &Sdk, from: String) -> Self {
+    pub fn new(sdk: &Sdk, from: String, metrics: Arc<Metrics>) -> Self {
         // SES takes no idempotency token, so a slow try is waited for, not repeated.
         let timeouts = TimeoutConfig::builder().operation_timeout(TIMEOUT).build();
         let config = sdk.config.to_builder().timeout_config(timeouts).build();
-        Self { client: Client::new(&config), from }
+        Self { client: Client::new(&config), from, metrics }
     }
 
     async fn send_to(&self, to: &[String], email: &Email) -> Result<(), MailError> {
@@ -58,6 +60,8 @@ impl SesMailer {
         }
         for address in refused {
             tracing::error!(%address, %error, "email recipient refused");
+            // In the sandbox this is every owner, and nothing else would raise the alarm.
+            self.metrics.count(Metric::EmailsRefused);
         }
         if others.is_empty() { Ok(()) } else { self.send_to(&others, email).await }
     }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
-use hookferry_ports::{Mailer, Metrics, Queue, QueueName, SystemClock, SystemRandom, Timer};
+use hookferry_ports::{
+    Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer,
+};
 use hookferry_service::{Adapters, Core, Deployment};
 
 use crate::{DynamoTable, ScheduleTarget, SchedulerTimer, Sdk, SesMailer, SqsQueue};
@@ -33,6 +35,7 @@ pub fn extra_ca() -> Option<Vec<u8>> {
 /// Makes the adapters that a function asks for.
 pub struct Stack {
     sdk: Sdk,
+    pub(crate) sqs: Arc<SqsQueue>,
     metrics: Arc<Metrics>,
 }
 
@@ -40,13 +43,17 @@ impl Stack {
     pub(crate) fn from_env(metrics: Arc<Metrics>) -> Result<Self, SettingError> {
         let credentials = EnvironmentVariableCredentialsProvider::new();
         let endpoint = env::var("AWS_ENDPOINT_URL").ok();
-        Ok(Self { sdk: Sdk::new(setting("AWS_REGION")?, credentials, endpoint), metrics })
+        let sdk = Sdk::new(setting("AWS_REGION")?, credentials, endpoint);
+        let url = |queue: &str| setting(&format!("HOOKFERRY_{}_QUEUE_URL", queue.to_uppercase()));
+        let urls = QueueName::ALL.into_iter().map(|queue| Ok((queue, url(queue.as_str())?)));
+        let sqs = SqsQueue::new(&sdk, urls.collect::<Result<_, _>>()?, url(SLOW_QUEUE)?);
+        Ok(Self { sdk, sqs: Arc::new(sqs), metrics })
     }
 
     pub fn core(&self) -> Result<Arc<Core>, SettingError> {
         let adapters = Adapters {
             table: Arc::new(DynamoTable::new(&self.sdk, setting("HOOKFERRY_TABLE")?)),
-            queue: self.queue()?,
+            queue: self.queue(),
             clock: Arc::new(SystemClock),
             random: Arc::new(SystemRandom),
             metrics: self.metrics.clone(),
@@ -54,13 +61,8 @@ impl Stack {
         Ok(Core::new(adapters, Deployment::Distributed))
     }
 
-    pub fn queue(&self) -> Result<Arc<dyn Queue>, SettingError> {
-        let url = |queue: QueueName| {
-            let name = format!("HOOKFERRY_{}_QUEUE_URL", queue.as_str().to_uppercase());
-            setting(&name).map(|url| (queue, url))
-        };
-        let urls = QueueName::ALL.into_iter().map(url).collect::<Result<_, _>>()?;
-        Ok(Arc::new(SqsQueue::new(&self.sdk, urls)))
+    pub fn queue(&self) -> Arc<dyn Queue> {
+        self.sqs.clone()
     }
 
     pub fn timer(&self) -> Result<Arc<dyn Timer>, SettingError> {
@@ -74,6 +76,7 @@ impl Stack {
     }
 
     pub fn mailer(&self) -> Result<Arc<dyn Mailer>, SettingError> {
-        Ok(Arc::new(SesMailer::new(&self.sdk, setting("HOOKFERRY_MAIL_FROM")?)))
+        let from = setting("HOOKFERRY_MAIL_FROM")?;
+        Ok(Arc::new(SesMailer::new(&self.sdk, from, self.metrics.clone())))
     }
 }

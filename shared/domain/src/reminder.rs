@@ -16,10 +16,15 @@ const CLOCK_SKEW: Duration = SECOND;
 pub struct Reminder(Time);
 
 impl Reminder {
+    /// Whether a message is sure to arrive after `now`.
+    pub fn is_pending(&self, now: Time) -> bool {
+        now + CLOCK_SKEW < self.0
+    }
+
     /// The delay of a message to queue, unless one will arrive by `wanted` anyway. The message has
     /// to be queued before the record is stored, or a crash would leave a reminder that never comes.
     pub fn set(&mut self, wanted: Time, now: Time) -> Option<Duration> {
-        if now + CLOCK_SKEW < self.0 && self.0 <= wanted {
+        if self.is_pending(now) && self.0 <= wanted {
             return None;
         }
         self.0 = wanted;

@@ -11,6 +11,9 @@ use crate::Fault;
 
 const FORMAT: u32 = 1;
 
+/// See [`Job::is_slow`].
+pub const SLOW_QUEUE: &str = "slow";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
@@ -36,6 +39,9 @@ pub struct AttemptJob {
     pub work: Work,
     /// The attempt does not start before this.
     pub due: Time,
+    /// Its endpoint was sidelined when the job was queued.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub slow: bool,
 }
 
 /// Prompts a look at an endpoint's attempt log. It says nothing of what is in there.
@@ -117,6 +123,17 @@ impl Job {
             Self::Notify(_) => QueueName::Notices,
             Self::Task(_) => QueueName::Replays,
         }
+    }
+
+    /// Whether, on AWS, it takes the `slow` queue in place of `attempts`. The same function works
+    /// both, with separate concurrency.
+    pub fn is_slow(&self) -> bool {
+        matches!(self, Self::Attempt(AttemptJob { slow: true, .. }))
+    }
+
+    /// The name of its queue on AWS.
+    pub fn aws_queue(&self) -> &'static str {
+        if self.is_slow() { SLOW_QUEUE } else { self.queue().as_str() }
     }
 
     /// Whose job it is. `None` for the operator's own.

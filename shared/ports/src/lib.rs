@@ -13,9 +13,9 @@ mod table;
 
 pub use clock::{Clock, Random, SystemClock, SystemRandom};
 pub use fault::Fault;
-pub use job::{AttemptJob, HealthJob, Job, QueueName, Task};
+pub use job::{AttemptJob, HealthJob, Job, QueueName, SLOW_QUEUE, Task};
 pub use mailer::{Email, MailError, Mailer};
 pub use metrics::{Metric, Metrics};
-pub use queue::{Handled, Handler, MAX_QUEUE_DELAY, Message, Queue, Timer};
+pub use queue::{Handled, Handler, MAX_QUEUE_DELAY, Message, Queue, Timer, wait_after_fault};
 pub use sender::Sender;
 pub use table::{Condition, Item, Key, Page, Query, Revision, Table, Write};

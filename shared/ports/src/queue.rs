@@ -10,6 +10,13 @@ use crate::{AttemptJob, Fault, Job};
 /// The longest delay that SQS takes.
 pub const MAX_QUEUE_DELAY: Duration = Duration::from_secs(900);
 
+/// On AWS, how long a message stays hidden after a fault on its `receives`th try. The first waits
+/// are seconds, and the nine before a dead-letter queue still outlast an outage of nearly an hour.
+pub fn wait_after_fault(receives: u32) -> Duration {
+    let seconds = 3_u64.saturating_pow(receives.saturating_sub(1)).saturating_mul(2);
+    Duration::from_secs(seconds).min(MAX_QUEUE_DELAY)
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     pub job: Job,

@@ -82,7 +82,8 @@ impl Core {
             let DeliveryKey { endpoint, event } = target.delivery_key(delivery.event);
             if work.sends() {
                 let (org, work) = (target.org.clone(), work.clone());
-                jobs.push(Job::Attempt(AttemptJob { org, endpoint, event, work, due }));
+                let slow = self.is_sidelined(&target.endpoint);
+                jobs.push(Job::Attempt(AttemptJob { org, endpoint, event, work, due, slow }));
             }
         }
         self.enqueue_all(jobs).await?;

@@ -1,13 +1,16 @@
-//! Reading an endpoint's health, and prompting a look at it.
+//! Reading an endpoint's health, prompting a look at it, and sidelining the endpoint.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use hookferry_domain::health::Health;
-use hookferry_domain::{EndpointId, OrgRef};
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::endpoint::Endpoint;
+use hookferry_domain::health::{Health, SIDELINE_AFTER};
+use hookferry_domain::{EndpointId, OrgRef, Time};
 use hookferry_ports::{Fault, HealthJob, Job};
 use hookferry_store::Stored;
 
-use crate::{Core, lock};
+use crate::{Core, Deployment, Target, lock};
 
 /// Long enough for one look to cover a burst, and for attempts that started together to be logged.
 const PROMPT_DELAY: Duration = Duration::from_secs(1);
@@ -25,15 +28,82 @@ impl Core {
     /// Makes sure that a look at the endpoint's health starts after this call.
     pub async fn prompt_health(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
         let now = self.now();
-        let arrives_at = now + PROMPT_DELAY;
-        let under_way = |earlier: &_| now < *earlier && *earlier <= arrives_at;
-        if lock(&self.health_prompts).get(&endpoint).is_some_and(under_way) {
-            return Ok(());
+        if !self.is_look_coming(endpoint, now) {
+            self.enqueue(Job::Health(HealthJob { org: org.clone(), endpoint }), PROMPT_DELAY)
+                .await?;
+            self.expect_look(endpoint, now + PROMPT_DELAY);
         }
-        self.enqueue(Job::Health(HealthJob { org: org.clone(), endpoint }), PROMPT_DELAY).await?;
-        let mut prompts = lock(&self.health_prompts);
+        Ok(())
+    }
+
+    /// As [`Self::prompt_health`] for the delivery's latest attempt, with at most one prompt a second
+    /// from all instances together, and nearly none during an outage.
+    ///
+    /// The others rely on the second's first caller, so a job that comes again after a fault has to
+    /// call [`Self::prompt_health`] instead.
+    pub async fn prompt_health_sparingly(
+        &self,
+        target: &Target,
+        delivery: &Delivery,
+    ) -> Result<(), Fault> {
+        let (org, endpoint, now) = (&target.org, target.endpoint.id, self.now());
+        if self.deployment == Deployment::Distributed && !self.is_look_coming(endpoint, now) {
+            if self.can_wait_for_look(target, delivery).await? {
+                return Ok(());
+            }
+            if !self.store.is_first_to_prompt(org, endpoint).await? {
+                self.expect_look(endpoint, now.next_second());
+                return Ok(());
+            }
+        }
+        self.prompt_health(org, endpoint).await
+    }
+
+    async fn can_wait_for_look(&self, target: &Target, delivery: &Delivery) -> Result<bool, Fault> {
+        let Target { org, endpoint, policy } = target;
+        let Some(response) = delivery.last_response.as_ref().filter(|_| endpoint.failing) else {
+            return Ok(false);
+        };
+        let load = |_| async { Ok(Some(Arc::new(self.health(org, endpoint.id).await?.value))) };
+        let health = self.cached(&self.health_records, &endpoint.id, load).await?;
+        let (now, chance) = (self.now(), self.random.fraction());
+        Ok(health.is_some_and(|it| {
+            it.can_wait_for_look(response.outcome, endpoint, policy, now, chance)
+        }))
+    }
+
+    fn is_look_coming(&self, endpoint: EndpointId, now: Time) -> bool {
+        let is_ahead = |arrives_at: &Time| now < *arrives_at && *arrives_at <= now + PROMPT_DELAY;
+        lock(&self.health_prompts).get(&endpoint).is_some_and(is_ahead)
+    }
+
+    fn expect_look(&self, endpoint: EndpointId, arrives_at: Time) {
+        let (mut prompts, now) = (lock(&self.health_prompts), self.now());
         prompts.retain(|_, earlier| now < *earlier);
         prompts.insert(endpoint, arrives_at);
-        Ok(())
+    }
+
+    /// Whether the endpoint's jobs belong on the slow queue. A single process has none, since its
+    /// dispatcher gives each endpoint a share of the workers.
+    pub fn is_sidelined(&self, endpoint: &Endpoint) -> bool {
+        self.deployment == Deployment::Distributed && endpoint.is_sidelined(self.now())
+    }
+
+    /// To run beside a request, and be dropped when that ends. It does not wait for the timeout,
+    /// because by then a hanging endpoint could hold every instance.
+    pub async fn sideline_if_slow(&self, target: &Target) {
+        if self.deployment != Deployment::Distributed {
+            return;
+        }
+        self.clock.sleep(SIDELINE_AFTER).await;
+        let (org, id, now) = (&target.org, target.endpoint.id, self.now());
+        if target.endpoint.needs_slow_mark(now) {
+            let mark = |endpoint: &mut Endpoint, _: &_| {
+                endpoint.mark_slow(now);
+                Ok::<_, Fault>(())
+            };
+            // The next slow request tries again, and this one's outcome matters more.
+            self.edit_endpoint(org, id, mark).await.ok();
+        }
     }
 }

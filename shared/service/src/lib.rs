@@ -38,6 +38,7 @@ pub use deliveries::DeliveryDetail;
 pub use endpoints::{EndpointState, NewEndpoint, WantedStatus};
 pub use error::Error;
 pub use events::EventFilter;
+use hookferry_domain::health::Health;
 use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table};
 use hookferry_store::Store;
@@ -78,8 +79,9 @@ pub struct Core {
     deployment: Deployment,
     caches: cache::Caches,
     ids: ids::Ids,
-    /// Until when a health prompt that this process sent is still to arrive.
+    /// Until when a health prompt that this process knows of is still to arrive.
     health_prompts: Mutex<HashMap<EndpointId, Time>>,
+    health_records: cache::Cache<EndpointId, Arc<Health>>,
 }
 
 impl Core {
@@ -95,6 +97,7 @@ impl Core {
             caches: cache::Caches::default(),
             ids: ids::Ids::default(),
             health_prompts: Mutex::default(),
+            health_records: cache::Cache::default(),
         })
     }
 

@@ -25,12 +25,13 @@ pub struct Published {
     pub jobs: Vec<Job>,
 }
 
-fn first_attempt(org: &OrgRef, endpoint: EndpointId, event: EventId) -> Job {
-    let (org, due) = (org.clone(), event.time());
-    Job::Attempt(AttemptJob { org, endpoint, event, work: Work::FIRST, due })
-}
-
 impl Core {
+    fn first_attempt(&self, settings: &Settings, endpoint: EndpointId, event: EventId) -> Job {
+        let (org, due) = (settings.org().clone(), event.time());
+        let slow = settings.target(endpoint).is_some_and(|it| self.is_sidelined(&it.endpoint));
+        Job::Attempt(AttemptJob { org, endpoint, event, work: Work::FIRST, due, slow })
+    }
+
     /// Stores an event and queues its deliveries. Also says whether this was a repeat.
     pub async fn publish(
         &self,
@@ -126,7 +127,8 @@ impl Core {
         };
         try_join_all(missed_deliveries(settings, &event).into_iter().map(create)).await?;
 
-        let jobs = event.recipients.iter().map(|to| first_attempt(org, to.endpoint, event.id));
+        let jobs =
+            event.recipients.iter().map(|to| self.first_attempt(settings, to.endpoint, event.id));
         Ok(Published { jobs: jobs.collect(), event })
     }
 
@@ -143,7 +145,7 @@ impl Core {
         if event.pins.is_empty() {
             return Ok(());
         }
-        let jobs = event.pins.keys().map(|to| first_attempt(settings.org(), *to, event.id));
+        let jobs = event.pins.keys().map(|to| self.first_attempt(settings, *to, event.id));
         self.queue.send(jobs.map(|job| Message { job, delay: WORKER_LIFETIME }).collect()).await
     }
 

@@ -39,6 +39,7 @@ pub(crate) enum Collection {
     Replays(EndpointId),
     Followed(EndpointId),
     Pacing(EndpointId),
+    Prompts(EndpointId),
 }
 
 impl Collection {
@@ -63,6 +64,7 @@ impl Collection {
             Self::Followed(endpoint) => ("followed", Some(endpoint), true),
             Self::SlowAttempts(endpoint) => ("slow", Some(endpoint), true),
             Self::Pacing(endpoint) => ("pacing", Some(endpoint), true),
+            Self::Prompts(endpoint) => ("prompts", Some(endpoint), false),
         }
     }
 
@@ -106,9 +108,9 @@ pub fn holds_payload(row: &Item) -> bool {
 }
 
 /// An endpoint's rows that nothing else points to, so that they can be wiped.
-pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 4] {
-    use Collection::{Followed, Replays, SlowAttempts, Successes};
-    [Successes, SlowAttempts, Replays, Followed].map(|rows| rows(endpoint).listing(org))
+pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 5] {
+    use Collection::{Followed, Prompts, Replays, SlowAttempts, Successes};
+    [Successes, SlowAttempts, Prompts, Replays, Followed].map(|rows| rows(endpoint).listing(org))
 }
 
 /// An organization's rows, other than its endpoints' and its keys, in the order to erase them. Tags

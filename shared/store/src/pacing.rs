@@ -1,14 +1,46 @@
-//! The two counters behind an endpoint's rate limit; see [`hookferry_domain::pacing`].
+//! The two counters behind an endpoint's rate limit (see [`hookferry_domain::pacing`]), and the row
+//! that paces the looks at its health.
 
 use hookferry_domain::endpoint::Endpoint;
+use hookferry_domain::event::Expiry;
 use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_domain::{EndpointId, OrgRef, Time, Ulid, pacing};
-use hookferry_ports::Fault;
+use hookferry_ports::{Fault, Key};
+use serde::{Deserialize, Serialize};
 
-use crate::Store;
-use crate::keys::Collection;
+use crate::keys::{ALONE, Collection};
+use crate::{Record, Store};
+
+/// When a look was last prompted. Its row counts as gone from the next clock second on.
+#[derive(Serialize, Deserialize)]
+struct Prompted {
+    at: Time,
+}
+
+impl Record for Prompted {
+    type Owner = OrgRef;
+    type Id = EndpointId;
+
+    fn key(org: &OrgRef, endpoint: &EndpointId) -> Key {
+        Collection::Prompts(*endpoint).key(org, endpoint.0, ALONE)
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.at)
+    }
+}
 
 impl Store {
+    /// Whether the caller is the first in this clock second to want a look at the endpoint's health.
+    /// A counter would not do: when its answer is lost it adds twice, and then nobody is the first.
+    pub async fn is_first_to_prompt(
+        &self,
+        org: &OrgRef,
+        endpoint: EndpointId,
+    ) -> Result<bool, Fault> {
+        Ok(self.create(org, &endpoint, Prompted { at: self.clock.now() }).await?.is_some())
+    }
+
     /// Whether one more request may start in the clock second of `at`.
     pub async fn pass_gate(
         &self,

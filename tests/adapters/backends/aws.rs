@@ -89,7 +89,7 @@ pub async fn queues() -> Arc<Queues> {
         group: name,
     };
     Arc::new(Queues {
-        queue: Arc::new(SqsQueue::new(&sdk, urls)),
+        queue: Arc::new(SqsQueue::new(&sdk, urls.clone(), urls[&QueueName::Attempts].clone())),
         timer: Arc::new(SchedulerTimer::new(&sdk, target)),
         clock: Arc::new(SystemClock),
         arrivals: arrivals.into(),
@@ -115,7 +115,7 @@ pub async fn mail() -> Arc<dyn Mail> {
     let (sdk, from) = (loopback_sdk(&MINISTACK.url), format!("{}@example.com", unique_name()));
     let ses = aws_sdk_ses::Client::new(&sdk.config);
     ses.verify_email_identity().email_address(&from).send().await.unwrap();
-    Arc::new(Ses { mailer: SesMailer::new(&sdk, from.clone()), from })
+    Arc::new(Ses { mailer: SesMailer::new(&sdk, from.clone(), Arc::default()), from })
 }
 
 struct Ses {

@@ -1,3 +1,4 @@
+use futures::stream::{FuturesUnordered, StreamExt};
 use hookferry_aws::DynamoTable;
 use hookferry_domain::Time;
 use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
@@ -195,4 +196,16 @@ async fn a_repeated_put_does_not_fail_on_its_own_effect() {
     for write in [create.clone(), create, update.clone(), update] {
         assert_eq!(table.write(vec![write]).await, Ok(true));
     }
+}
+
+#[tokio::test]
+async fn an_instance_has_at_most_64_calls_under_way() {
+    let (table, service) = table([Reply::Silence]).await;
+    let keys = Vec::from_iter((0..500).map(|number| key(&number.to_string())));
+    // No call gives way to another before the first has timed out.
+    let mut calls = FuturesUnordered::from_iter(keys.iter().map(|key| table.get(key)));
+    assert_unavailable(calls.next().await.unwrap(), "timed out");
+    let asked =
+        std::collections::BTreeSet::from_iter(service.calls().into_iter().map(|it| it.body));
+    assert_eq!(asked.len(), 64);
 }

@@ -1,9 +1,18 @@
+use std::sync::Arc;
+
 use hookferry_aws::SesMailer;
-use hookferry_ports::{Email, MailError, Mailer};
+use hookferry_ports::{Email, MailError, Mailer, Metric, Metrics};
 
 use super::{Reply, Service};
 
 async fn send<const N: usize>(replies: [Reply; N]) -> (Result<(), MailError>, Service) {
+    send_counting(replies, Arc::default()).await
+}
+
+async fn send_counting<const N: usize>(
+    replies: [Reply; N],
+    metrics: Arc<Metrics>,
+) -> (Result<(), MailError>, Service) {
     let service = Service::replying(replies).await;
     let [subject, text, html] = ["subject", "text", "html"].map(String::from);
     let email = Email {
@@ -12,7 +21,10 @@ async fn send<const N: usize>(replies: [Reply; N]) -> (Result<(), MailError>, Se
         text,
         html,
     };
-    (SesMailer::new(&service.sdk, "webhooks@example.com".to_owned()).send(&email).await, service)
+    (
+        SesMailer::new(&service.sdk, "webhooks@example.com".to_owned(), metrics).send(&email).await,
+        service,
+    )
 }
 
 fn error(status: u16, code: &str) -> Reply {
@@ -71,8 +83,10 @@ async fn a_refused_recipient_is_left_out_and_the_other_gets_the_email() {
 }
 
 #[tokio::test]
-async fn an_email_whose_recipients_are_all_refused_is_given_up() {
-    let (outcome, service) = send([unverified("owner@example.com, co-owner@example.com")]).await;
+async fn an_email_whose_recipients_are_all_refused_is_given_up_and_raises_the_alarm() {
+    let (metrics, both) = (Arc::<Metrics>::default(), "owner@example.com, co-owner@example.com");
+    let (outcome, service) = send_counting([unverified(both)], metrics.clone()).await;
+    assert_eq!(metrics.get(Metric::EmailsRefused), 2);
     assert_eq!((outcome, service.calls().len()), (Ok(()), 1));
 }
 

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use hookferry_aws::SqsQueue;
+use hookferry_aws::lambda::bring_back;
 use hookferry_ports::{Message, Queue, QueueName};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use crate::jobs;
 async fn queue<const N: usize>(replies: [Reply; N]) -> (SqsQueue, Service) {
     let service = Service::replying(replies).await;
     let urls = QueueName::ALL.map(|queue| (queue, queue.as_str().to_owned()));
-    (SqsQueue::new(&service.sdk, urls.into()), service)
+    (SqsQueue::new(&service.sdk, urls.into(), "https://sqs.example.com/1/slow".to_owned()), service)
 }
 
 fn attempts(count: u128) -> Vec<Message> {
@@ -95,4 +96,47 @@ async fn a_throttled_key_may_pass_but_a_disabled_one_does_not() {
     let (queue, _) = queue([error(400, "KmsThrottled"), error(400, "KmsDisabled")]).await;
     assert_unavailable(queue.send(attempts(1)).await, "KmsThrottled");
     assert_refused(queue.send(attempts(1)).await, "KmsDisabled");
+}
+
+#[tokio::test]
+async fn a_sidelined_endpoints_job_takes_the_slow_queue() {
+    let (queue, service) = queue([all_sent()]).await;
+    queue.send(vec![Message::now(jobs::slow_attempt(1))]).await.unwrap();
+    queue.send(attempts(1)).await.unwrap();
+    let urls = Vec::from_iter(service.bodies().iter().map(|body| body["QueueUrl"].clone()));
+    assert_eq!(urls, ["https://sqs.example.com/1/slow", "attempts"]);
+}
+
+/// Reports the second of two messages as failed, and returns the calls that follow.
+async fn calls_after_fault(receives: u32, reply: Reply) -> Vec<Value> {
+    let (queue, service) = queue([reply]).await;
+    let records = ["done", "failed"].map(|id| {
+        json!({
+            "messageId": id,
+            "receiptHandle": format!("handle of {id}"),
+            "eventSourceARN": "arn:aws:sqs:us-east-1:1:stack-health",
+            "attributes": { "ApproximateReceiveCount": receives.to_string() },
+        })
+    });
+    let batch = serde_json::from_value(json!({ "Records": records })).unwrap();
+    let answer = json!({ "batchItemFailures": [{ "itemIdentifier": "failed" }] });
+    bring_back(&queue, &batch, &serde_json::from_value(answer).unwrap()).await;
+    service.bodies()
+}
+
+#[tokio::test]
+async fn a_failed_message_returns_in_seconds_and_then_ever_later() {
+    for (receives, seconds) in [(1, 2), (2, 6), (6, 486), (9, 900), (500, 900)] {
+        let call = json!({
+            "QueueUrl": "https://sqs.example.com/1/stack-health",
+            "ReceiptHandle": "handle of failed",
+            "VisibilityTimeout": seconds,
+        });
+        assert_eq!(calls_after_fault(receives, ok(json!({}))).await, [call]);
+    }
+}
+
+#[tokio::test]
+async fn a_silent_queue_is_not_waited_for_until_the_function_times_out() {
+    assert_eq!(calls_after_fault(1, Reply::Silence).await.len(), 1);
 }

@@ -54,7 +54,7 @@ class Emulator:
             self.endpoint = self._start_ministack(cleanup)
             self._deploy()
             self._grant_what_ministack_wrongly_denies()
-            self._set_attempt_concurrency()
+            self._set_up_polling()
             self._set_public_url()
             self.client("ses").verify_email_identity(EmailAddress=MAIL_FROM)
             self._cleanup = cleanup.pop_all()
@@ -170,13 +170,20 @@ class Emulator:
             policy = json.dumps({"Version": "2012-10-17", "Statement": grants})
             iam.put_role_policy(RoleName=role, PolicyName="ministack", PolicyDocument=policy)
 
-    def _set_attempt_concurrency(self) -> None:
-        """ministack leaves a Number parameter as text, and then cannot poll the queue."""
+    def _set_up_polling(self) -> None:
+        """ministack leaves a Number parameter as text, and then cannot poll the queue.
+
+        The tests also do without the minute for which `retry` gathers a batch.
+        """
         functions = self.client("lambda")
-        listed = functions.list_event_source_mappings(FunctionName=f"{STACK}-attempt")
-        functions.update_event_source_mapping(
-            UUID=listed["EventSourceMappings"][0]["UUID"], ScalingConfig={"MaximumConcurrency": 10}
-        )
+        for function in "attempt", "retry":
+            listed = functions.list_event_source_mappings(FunctionName=f"{STACK}-{function}")
+            for mapping in listed["EventSourceMappings"]:
+                functions.update_event_source_mapping(
+                    UUID=mapping["UUID"],
+                    ScalingConfig={"MaximumConcurrency": 10},
+                    MaximumBatchingWindowInSeconds=0,
+                )
 
     def _set_public_url(self) -> None:
         """The API's address here holds its id, which is unknown when the parameters are given."""

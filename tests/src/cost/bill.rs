@@ -1,11 +1,16 @@
-//! Prices a metered workload, at us-east-1 list prices and with no free tier.
+//! Prices a metered workload on a stack with the template's defaults, at us-east-1 list prices and
+//! with no free tier.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Usage, Workload};
+use crate::template::{items, property, resolved, resource, resources};
 use crate::world::Function;
 
 // Dollars for a million.
 const HTTP_API_REQUESTS: f64 = 1.00;
 const LAMBDA_REQUESTS: f64 = 0.20;
+const X86_64_GB_SECONDS: f64 = 16.67;
 const ARM64_GB_SECONDS: f64 = 13.33;
 const WRITE_UNITS: f64 = 0.625;
 const READ_UNITS: f64 = 0.125;
@@ -15,47 +20,54 @@ const SCHEDULES: f64 = 1.00;
 
 // Dollars for a GB.
 const STORAGE_MONTH: f64 = 0.25;
+const POINT_IN_TIME_RECOVERY_MONTH: f64 = 0.20;
 const LOGS: f64 = 0.50;
 const TRAFFIC_OUT: f64 = 0.09;
 
 const MILLION: f64 = 1e6;
 const GB: f64 = (1 << 30) as f64;
 
-/// Assumed for each event or job, beside its calls. A small function has a fraction of a core.
-const COMPUTING_SECONDS: f64 = 0.005;
+/// Assumed for each event or job, beside its calls: 5 ms at 256 MB. A function's share of a core
+/// grows with its memory.
+const COMPUTING_GB_SECONDS: f64 = 0.005 * 0.25;
 
-/// One line for each event and each attempt, and one of metrics for each invocation, with the 26
-/// bytes that CloudWatch adds to each.
+/// One line for each API request, each event and each attempt, and one of metrics for each
+/// invocation, with the 26 bytes that CloudWatch adds to each.
+const ACCESS_LOG_BYTES: f64 = 90.0;
 const EVENT_LOG_BYTES: f64 = 250.0;
 const ATTEMPT_LOG_BYTES: f64 = 280.0;
 const METRICS_LOG_BYTES: f64 = 200.0;
 
-const TEMPLATE: &str = include_str!("../../../template.yaml");
+/// Lambda keeps this many long polls open on each queue, and each gathers a batch of its own.
+const POLLERS: usize = 5;
 
 /// Dollars for a million events, by service.
 pub struct Bill(pub [(&'static str, f64); 9]);
 
 impl Bill {
     pub fn new(workload: &Workload, usage: &Usage) -> Self {
-        let (requests, _) = usage.runs_of(Function::Ingest);
-        let (mut invocations, mut gb_seconds) = (0.0, 0.0);
-        for function in [Function::Ingest, Function::Attempt, Function::Retry, Function::Health] {
+        let requests = usage.runs_of(Function::Ingest).0 as f64;
+        let (mut lambda, mut queue_requests) = (0.0, usage.sends as f64);
+        for function in BTreeSet::from_iter(usage.runs.values().map(|(function, ..)| *function)) {
             let (count, seconds) = workload.invocations(usage, function);
-            invocations += count;
-            gb_seconds += seconds * memory_gb(function);
+            lambda += count * LAMBDA_REQUESTS + seconds * memory_gb(function) * gb_second(function);
+            if function != Function::Ingest {
+                // A batching window saves deletes, but a receive returns with the first message.
+                let receives = usage.runs_of(function).0 as f64 / workload.jobs_at_once(function);
+                queue_requests += receives + count;
+            }
         }
-        // Each worker's invocation is one receive and one delete.
-        let queue_requests = usage.sends as f64 + 2.0 * (invocations - requests as f64);
-        let log_bytes = usage.events as f64 * EVENT_LOG_BYTES
+        let log_bytes = requests * ACCESS_LOG_BYTES
+            + usage.events as f64 * EVENT_LOG_BYTES
             + usage.requests as f64 * ATTEMPT_LOG_BYTES
-            + (requests as f64 + workload.invocations(usage, Function::Attempt).0)
-                * METRICS_LOG_BYTES;
+            + (requests + workload.invocations(usage, Function::Attempt).0) * METRICS_LOG_BYTES;
+        let gb_month = STORAGE_MONTH + POINT_IN_TIME_RECOVERY_MONTH;
         let lines = [
-            ("API Gateway", requests as f64 * HTTP_API_REQUESTS),
-            ("Lambda", invocations * LAMBDA_REQUESTS + gb_seconds * ARM64_GB_SECONDS),
+            ("API Gateway", requests * HTTP_API_REQUESTS),
+            ("Lambda", lambda),
             ("table writes", usage.units.write as f64 * WRITE_UNITS),
             ("table reads", usage.units.read as f64 * READ_UNITS),
-            ("table storage", usage.byte_days / 30.0 * STORAGE_MONTH * MILLION / GB),
+            ("table storage and backups", usage.byte_days / 30.0 * gb_month * MILLION / GB),
             ("SQS", queue_requests * (SQS_REQUESTS + FAIR_QUEUING)),
             ("Scheduler", usage.schedules as f64 * SCHEDULES),
             ("logs", log_bytes * LOGS * MILLION / GB),
@@ -74,28 +86,47 @@ impl Workload {
     /// invocation wait side by side and compute in turn.
     pub fn invocations(&self, usage: &Usage, function: Function) -> (f64, f64) {
         let (runs, waiting) = usage.runs_of(function);
-        let (together, computations) = match function {
-            Function::Ingest => (1.0, usage.events),
-            _ => (self.jobs_per_invocation as f64, runs),
-        };
-        (runs as f64 / together, waiting / together + computations as f64 * COMPUTING_SECONDS)
+        let count =
+            windowed_batches(usage, function).unwrap_or(runs as f64 / self.jobs_at_once(function));
+        let computations = if function == Function::Ingest { usage.events } else { runs };
+        let computing = computations as f64 * COMPUTING_GB_SECONDS / memory_gb(function);
+        (count, waiting * count / runs.max(1) as f64 + computing)
+    }
+
+    /// Only attempts arrive together.
+    fn jobs_at_once(&self, function: Function) -> f64 {
+        if function == Function::Attempt { self.jobs_per_invocation as f64 } else { 1.0 }
     }
 }
 
-/// The function's own `MemorySize` in the template, or else the one in `Globals`.
-fn memory_gb(function: Function) -> f64 {
-    let size_in = |section: &str, next: &str| {
-        let (_, from) = TEMPLATE.split_once(section)?;
-        let (_, size) = from.split_once(next)?.0.split_once("MemorySize:")?;
-        size.split_whitespace().next()?.parse::<f64>().ok()
-    };
-    let own = size_in(&format!("\n  {function:?}Function:"), &format!("\n  {function:?}Role:"));
-    own.or_else(|| size_in("\nGlobals:", "\nResources:")).expect("the template sets a size")
-        / 1_024.0
+/// How many batches a function's jobs make, if it has a batching window and the pollers take turns.
+fn windowed_batches(usage: &Usage, function: Function) -> Option<f64> {
+    let source = &property(function, "Events")["Jobs"]["Properties"];
+    let (window, size) =
+        (source["MaximumBatchingWindowInSeconds"].as_i64()?, source["BatchSize"].as_i64()?);
+    let mut jobs = BTreeMap::<_, usize>::new();
+    for (turn, start) in usage.starts_of(function).enumerate() {
+        *jobs.entry((turn % POLLERS, start.seconds() / window)).or_default() += 1;
+    }
+    Some(jobs.values().map(|jobs| jobs.div_ceil(size as usize)).sum::<usize>() as f64)
 }
 
-/// With no events, Lambda still keeps five long polls of 20 seconds open on each of four queues.
+fn memory_gb(function: Function) -> f64 {
+    let megabytes = resolved(property(function, "MemorySize")).as_i64();
+    megabytes.expect("the template sets a size") as f64 / 1_024.0
+}
+
+fn gb_second(function: Function) -> f64 {
+    match resolved(&items(property(function, "Architectures"))[0]).as_str() {
+        Some("arm64") => ARM64_GB_SECONDS,
+        _ => X86_64_GB_SECONDS,
+    }
+}
+
+/// With no events, Lambda still keeps its long polls of 20 seconds open on every queue that it works.
 pub fn idle_month() -> f64 {
-    let polls = 5.0 * 4.0 * 30.0 * 86_400.0 / 20.0;
-    polls / MILLION * SQS_REQUESTS
+    let functions = resources("AWS::Serverless::Function").into_iter();
+    let sources = functions.filter_map(|name| resource(name)["Events"].as_hash());
+    let pollers = POLLERS * sources.map(|events| events.len()).sum::<usize>();
+    pollers as f64 * 30.0 * 86_400.0 / 20.0 / MILLION * SQS_REQUESTS
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::AddAssign;
 
 use hookferry_domain::Time;
-use hookferry_ports::{Item, Key, QueueName, Write};
+use hookferry_ports::{Item, Key, Write};
 
 use crate::fakes::item_size;
 use crate::world::{Call, Effect, Function};
@@ -32,6 +32,7 @@ pub struct Usage {
     /// By partition and clock second.
     pub load: HashMap<(String, i64), Units>,
     pub transactions: usize,
+    pub rows_queried: usize,
     pub sends: usize,
     pub largest_message: usize,
     pub schedules: usize,
@@ -54,6 +55,7 @@ impl Usage {
                 keys.iter().for_each(|key| self.read(&key.partition, size_at(key), now))
             }
             Call::Query(query) => {
+                self.rows_queried += rows.len();
                 self.read(&query.partition, rows.iter().map(item_size).sum(), now)
             }
             // A write is billed on the larger of the old and the new row, even if its condition fails.
@@ -70,11 +72,10 @@ impl Usage {
             }
             Call::Add(key) => self.write(key, 0, 1, now),
             Call::Enqueue(messages) => {
-                for queue in QueueName::ALL {
-                    let count =
-                        messages.iter().filter(|message| message.job.queue() == queue).count();
-                    self.sends += count.div_ceil(MESSAGES_PER_SEND);
-                }
+                let mut queues = Vec::from_iter(messages.iter().map(|it| it.job.aws_queue()));
+                queues.sort_unstable();
+                let batches = queues.chunk_by(|a, b| a == b).map(|it| it.chunks(MESSAGES_PER_SEND));
+                self.sends += batches.flatten().count();
                 let sizes = messages.iter().map(|message| message.job.encode().len());
                 self.largest_message = sizes.fold(self.largest_message, usize::max);
             }
@@ -122,6 +123,11 @@ impl Usage {
     pub fn runs_of(&self, function: Function) -> (usize, f64) {
         let own = self.runs.values().filter(|(own, ..)| *own == function);
         (own.clone().count(), own.map(|(_, start, end)| end.since(*start).as_secs_f64()).sum())
+    }
+
+    /// When each of the function's jobs or requests began.
+    pub fn starts_of(&self, function: Function) -> impl Iterator<Item = Time> {
+        self.runs.values().filter(move |(own, ..)| *own == function).map(|(_, start, _)| *start)
     }
 
     /// The most that any partition was read, and the most that any was written, in one second.

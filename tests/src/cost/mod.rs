@@ -7,4 +7,4 @@ mod workload;
 
 pub use bill::{Bill, idle_month};
 pub use meter::{Units, Usage};
-pub use workload::{DEAD_ENDPOINT, IN_BATCHES, SINGLY, TRICKLE, Workload};
+pub use workload::{DEAD_ENDPOINT, HANGING_ENDPOINT, IN_BATCHES, SINGLY, TRICKLE, Workload};

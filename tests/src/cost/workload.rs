@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use hookferry_ports::Clock;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Usage;
 use crate::fakes::Answer;
@@ -15,10 +15,10 @@ use crate::{World, lock};
 const URL: &str = "https://receiver.example.com/webhooks/orders";
 const DATA_BYTES: usize = 1_024;
 
-/// How long each call is assumed to take, in milliseconds.
+/// How long each call to AWS is assumed to take, in milliseconds.
 fn latency(call: Call) -> u64 {
     match call {
-        Call::Request(_) => 100,
+        Call::Request(_) => 0,
         Call::Mail(_) | Call::SetTimer(..) => 50,
         Call::Enqueue(_) => 15,
         _ => 5,
@@ -30,53 +30,63 @@ pub struct Workload {
     pub events: usize,
     pub events_per_second: u32,
     pub events_per_request: usize,
-    /// How many jobs Lambda is assumed to hand to one invocation.
+    /// How many attempts Lambda is assumed to hand to one invocation.
     pub jobs_per_invocation: usize,
     /// Of each function, each with caches of its own.
     pub instances: usize,
+    /// One for each request.
     pub idempotency_keys: bool,
-    pub receiver_status: u16,
+    /// Past the endpoint's timeout, every attempt times out.
+    pub receiver_delay: Duration,
+    /// Of the requests, evenly spread. They get a 503.
+    pub failure_share: f64,
+    /// Further settings of the endpoint, as `POST /v1/webhooks` takes them.
+    pub endpoint: Option<Map<String, Value>>,
     /// Further settings of a second endpoint, which subscribes to nothing that is published.
     pub neighbour: Option<Value>,
 }
 
-/// Steady single publishes, with no help from batching on the queue.
+/// Steady single publishes as the docs advise them, with no help from batching on the queue.
 pub const SINGLY: Workload = Workload {
-    events: 1_000,
+    events: 2_000,
     events_per_second: 100,
     events_per_request: 1,
     jobs_per_invocation: 1,
     instances: 4,
-    idempotency_keys: false,
-    receiver_status: 200,
+    idempotency_keys: true,
+    receiver_delay: Duration::from_millis(300),
+    failure_share: 0.01,
+    endpoint: None,
     neighbour: None,
 };
 
 /// So slow that every cache is cold.
-pub const TRICKLE: Workload = Workload { events: 100, events_per_second: 1, ..SINGLY };
+pub const TRICKLE: Workload = Workload { events: 1_000, events_per_second: 1, ..SINGLY };
 
 pub const IN_BATCHES: Workload =
     Workload { events_per_request: 100, jobs_per_invocation: 10, ..SINGLY };
 
-/// All eight attempts fail, so far apart that nearly each has a look at health to itself.
-pub const DEAD_ENDPOINT: Workload = Workload { receiver_status: 503, ..TRICKLE };
+/// All eight attempts get a quick 503, from a proxy whose service is down.
+pub const DEAD_ENDPOINT: Workload =
+    Workload { receiver_delay: Duration::from_millis(100), failure_share: 1.0, ..TRICKLE };
+
+pub const HANGING_ENDPOINT: Workload = Workload { receiver_delay: Duration::MAX, ..DEAD_ENDPOINT };
 
 impl Workload {
     /// With as many instances as the template lets the attempt function have by default.
     pub fn two_thousand_a_second() -> Self {
-        Self {
-            events: 4_000,
-            events_per_second: 2_000,
-            instances: 200,
-            idempotency_keys: true,
-            ..SINGLY
-        }
+        Self { events: 4_000, events_per_second: 2_000, instances: 200, ..SINGLY }
     }
 
-    /// Runs it on the virtual clock until nothing is left to do.
+    /// Runs it on the virtual clock until nothing is left to do. Panics if the endpoint is refused.
     pub async fn meter(&self) -> Usage {
+        self.try_meter().await.expect("the endpoint's settings are valid")
+    }
+
+    /// As [`Self::meter`], or else the API's reason for refusing the endpoint.
+    pub async fn try_meter(&self) -> Result<Usage, String> {
         let world = World::with(Options { instances: self.instances, ..Options::default() }).await;
-        let producer = self.prepare(&world).await;
+        let producer = self.prepare(&world).await?;
         let (usage, start) = (Arc::new(Mutex::new(Usage::default())), world.now());
         let (meter, clock) = (usage.clone(), world.clock.clone());
         world.observe(move |effect| lock(&meter).count(effect, clock.now()));
@@ -92,13 +102,24 @@ impl Workload {
         assert_eq!(world.refusals(), []);
         let mut usage = Usage { events: self.events, ..lock(&usage).clone() };
         usage.count_storage(&world.table.rows(), start);
-        usage
+        Ok(usage)
     }
 
-    async fn prepare(&self, world: &World) -> Client {
-        let answer = Answer::status(self.receiver_status).body(Some("text/plain"), "x".repeat(200));
-        world.receivers.script(URL, [answer]);
-        world.post("/v1/webhooks", json!({"url": URL, "events": ["order.*"]})).await.expect(201);
+    async fn prepare(&self, world: &World) -> Result<Client, String> {
+        let (delay, share, mut requests) = (self.receiver_delay, self.failure_share, 0.0);
+        world.receivers.respond(URL, move |_| {
+            requests += 1.0;
+            let fails = (requests * share).floor() > ((requests - 1.0) * share).floor();
+            let answer = Answer::status(if fails { 503 } else { 200 });
+            answer.body(Some("text/plain"), "x".repeat(200)).after(delay)
+        });
+        let mut endpoint = self.endpoint.clone().unwrap_or_default();
+        endpoint.insert("url".to_owned(), json!(URL));
+        endpoint.entry("events").or_insert(json!(["order.*"]));
+        let created = world.post("/v1/webhooks", Value::from(endpoint)).await;
+        if created.status != 201 {
+            return Err(created.text);
+        }
         if let Some(mut neighbour) = self.neighbour.clone() {
             neighbour["url"] = json!("https://neighbour.example.com/");
             neighbour["events"] = json!(["refund.*"]);
@@ -106,7 +127,7 @@ impl Workload {
         }
         let key = json!({"scopes": ["events:publish"], "all_organizations": true});
         let key = world.post("/v1/api-keys", key).await.expect(201);
-        world.with_key(key["key"].as_str().expect("a new key is shown"))
+        Ok(world.with_key(key["key"].as_str().expect("a new key is shown")))
     }
 
     async fn publish(&self, producer: &Client, first: usize) {

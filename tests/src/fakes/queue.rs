@@ -7,7 +7,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_domain::time::{HOUR, MINUTE};
-use hookferry_ports::{Clock, Fault, Job, MAX_QUEUE_DELAY, Message, Queue, QueueName, Timer};
+use hookferry_ports::{
+    Clock, Fault, Job, MAX_QUEUE_DELAY, Message, Queue, QueueName, Timer, wait_after_fault,
+};
 use tokio::sync::Notify;
 
 use super::Disorder;
@@ -70,14 +72,18 @@ impl MemoryQueues {
         }
     }
 
-    /// Takes back a message that was not acknowledged. It comes again when the visibility timeout
-    /// that began at `received_at` ends, unless it has come too often.
-    pub fn give_back(&self, message: Queued, received_at: Time) {
+    /// Takes back a message that was not acknowledged, unless it has come too often. If its worker
+    /// `died`, it stays hidden for the whole visibility timeout that began at `received_at`.
+    pub fn give_back(&self, message: Queued, received_at: Time, died: bool) {
         if message.receives >= MAX_RECEIVES {
             return lock(&self.state).dead_letters.push(message.job);
         }
-        let visibility = if message.job.queue() == QueueName::Retries { 2 } else { 6 } * MINUTE;
-        self.insert(Queued { due: received_at + visibility, ..message });
+        let visibility = if message.job.queue() == QueueName::Retries { 3 } else { 6 } * MINUTE;
+        let due = match died {
+            true => received_at + visibility,
+            false => self.clock.now() + wait_after_fault(message.receives),
+        };
+        self.insert(Queued { due, ..message });
     }
 
     /// Messages and timers, soonest first.

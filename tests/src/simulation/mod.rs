@@ -2,6 +2,7 @@
 //! fail; then what happened is held against the promises in `docs/guarantees.md`.
 
 mod checks;
+mod grants;
 mod ledger;
 mod moods;
 mod sweep;
@@ -12,6 +13,7 @@ mod weather;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+pub use grants::{Grants, changes_to_template};
 use hookferry_domain::time::DAY;
 use hookferry_ports::Random;
 use hookferry_service::Deployment;
@@ -35,6 +37,8 @@ pub type Tally = BTreeMap<&'static str, usize>;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Summary {
     pub tally: Tally,
+    /// What the functions' calls would need on AWS.
+    pub grants: Grants,
     /// Of every row, request and email.
     pub digest: u64,
 }
@@ -66,6 +70,7 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     })
     .await;
     let (trace, weather) = (Trace::of(&world, narrate), Weather::random(&dice));
+    let grants = grants::needed_in(&world);
     let users = Users::arrive(&world, dice, narrate).await?;
 
     let troubled = weather.set_in(&world, seed, narrate);
@@ -89,7 +94,8 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     audit().check_after_recovery().await?;
 
     tally.insert("runs that failed, died or stalled", lock(&troubled).len());
-    Ok(Summary { tally, digest: digest(&world) })
+    let grants = lock(&grants).clone();
+    Ok(Summary { tally, grants, digest: digest(&world) })
 }
 
 async fn drain_while_rows_expire(world: &World) {

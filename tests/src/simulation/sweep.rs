@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::{Tally, simulate};
+use super::{Grants, Tally, simulate};
 use crate::lock;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,6 +31,7 @@ pub struct Sweep {
     /// Lowest seed first.
     pub failures: Vec<Failure>,
     pub tally: Tally,
+    pub grants: Grants,
 }
 
 /// Begins no more seeds once `most_failures` have failed.
@@ -43,6 +44,7 @@ pub fn sweep(seeds: Range<u64>, most_failures: usize) -> Sweep {
             match result {
                 Ok(summary) => {
                     total.passed += 1;
+                    total.grants.extend(summary.grants);
                     for (what, count) in summary.tally {
                         *total.tally.entry(what).or_default() += count;
                     }

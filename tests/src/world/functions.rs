@@ -13,6 +13,7 @@ use hookferry_service::{Adapters, Core};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use super::caps::Caps;
 use super::wire::Wire;
 use super::{Function, OPERATOR_KEY, Options, PUBLIC_URL};
 use crate::fakes::{Queued, SeededRandom};
@@ -46,6 +47,7 @@ pub(super) struct Functions {
     replay: Pool<hookferry_replay::Tasks>,
     /// How many jobs are being worked on.
     pub busy: watch::Sender<usize>,
+    pub caps: Caps,
 }
 
 impl Functions {
@@ -92,23 +94,27 @@ impl Functions {
             }),
             replay: Pool::new(count, || hookferry_replay::Tasks::new(core())),
             busy: watch::Sender::new(0),
+            caps: Caps::default(),
             metrics,
             wire,
         }
     }
 
-    /// Starts each job as it comes due, however many are running, as Lambda does.
+    /// Starts each job as it comes due, however many are running, unless its queue has a cap.
     pub async fn consume(self: Arc<Self>) {
         let mut jobs = JoinSet::new();
         loop {
             let message = self.wire.fakes.queues.receive().await;
             self.busy.send_modify(|busy| *busy += 1);
-            jobs.spawn(self.clone().work_on(message));
+            match self.caps.of(&message.job) {
+                Some(cap) => jobs.spawn(cap.work_on(message, self.clone())),
+                None => jobs.spawn(self.clone().work_on(message)),
+            };
             while jobs.try_join_next().is_some() {}
         }
     }
 
-    async fn work_on(self: Arc<Self>, message: Queued) {
+    pub async fn work_on(self: Arc<Self>, message: Queued) {
         let (wire, job) = (&self.wire, message.job.clone());
         let handler: &dyn Handler = match job.queue() {
             QueueName::Attempts => self.attempt.next(),
@@ -124,7 +130,7 @@ impl Functions {
         let outcome = wire.run(function, Some(message.clone()), work).await;
         if !matches!(outcome, Some(Ok(_))) {
             self.metrics.count(Metric::JobFaults);
-            wire.fakes.queues.give_back(message, received_at);
+            wire.fakes.queues.give_back(message, received_at, outcome.is_none());
         }
         if let Some(Err(fault @ (Fault::Refused { .. } | Fault::Unreadable { .. }))) = outcome {
             lock(&wire.refusals).push(fault);

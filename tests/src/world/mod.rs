@@ -4,6 +4,7 @@
 //! background whenever the test waits, and the same calls always lead to the same results.
 
 mod calls;
+mod caps;
 mod client;
 mod functions;
 mod wire;

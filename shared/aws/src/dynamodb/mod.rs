@@ -9,6 +9,7 @@ use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::{DeleteRequest, KeysAndAttributes, WriteRequest};
 use futures::{StreamExt, TryStreamExt, stream};
 use hookferry_ports::{Fault, Item, Key, Page, Query, Table, Write};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::row::{PARTITION, SORT};
 use crate::Sdk;
@@ -18,20 +19,29 @@ use crate::sdk::CONCURRENT_CALLS;
 const SERVICE: &str = "DynamoDB";
 const READS_PER_BATCH: usize = 100;
 const WRITES_PER_BATCH: usize = 25;
+/// Over all jobs of an instance. Each call takes a socket and perhaps a TLS handshake, and a batch
+/// of events or a page of a task would otherwise start thousands.
+const MAX_CALLS_AT_ONCE: usize = 64;
 const UNPROCESSED: &str = "part of a batch stayed unprocessed";
 
 pub struct DynamoTable {
     client: Client,
     name: String,
+    permits: Semaphore,
 }
 
 impl DynamoTable {
     /// `name` may also be the table's ARN.
     pub fn new(sdk: &Sdk, name: String) -> Self {
-        Self { client: Client::new(&sdk.config), name }
+        Self { client: Client::new(&sdk.config), name, permits: Semaphore::new(MAX_CALLS_AT_ONCE) }
+    }
+
+    async fn permit(&self) -> SemaphorePermit<'_> {
+        self.permits.acquire().await.expect("the semaphore is never closed")
     }
 
     async fn get_batch(&self, keys: &[Key]) -> Result<Vec<Item>, Fault> {
+        let _permit = self.permit().await;
         let mut keys: Vec<_> = keys.iter().map(row::from_key).collect();
         let mut rows = Vec::new();
         let mut backoff = Backoff::new(SERVICE);
@@ -51,6 +61,7 @@ impl DynamoTable {
     }
 
     async fn delete_batch(&self, keys: &[Key]) -> Result<(), Fault> {
+        let _permit = self.permit().await;
         let deletion = |key| {
             let request = DeleteRequest::builder().set_key(Some(row::from_key(key)));
             WriteRequest::builder().delete_request(request.build().expect("the key is set")).build()
@@ -73,6 +84,7 @@ impl DynamoTable {
 #[async_trait]
 impl Table for DynamoTable {
     async fn get(&self, key: &Key) -> Result<Option<Item>, Fault> {
+        let _permit = self.permit().await;
         let call = self.client.get_item().table_name(&self.name).consistent_read(true);
         let answer = call.set_key(Some(row::from_key(key))).send().await;
         answer.map_err(|error| fault(SERVICE, &error))?.item.map(row::into_item).transpose()
@@ -84,6 +96,7 @@ impl Table for DynamoTable {
     }
 
     async fn query(&self, query: &Query) -> Result<Page, Fault> {
+        let _permit = self.permit().await;
         let start =
             query.after.clone().map(|sort| Key { partition: query.partition.clone(), sort });
         let answer = self
@@ -112,6 +125,7 @@ impl Table for DynamoTable {
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
+        let _permit = self.permit().await;
         self.write_all_or_none(&writes).await
     }
 
@@ -122,6 +136,7 @@ impl Table for DynamoTable {
     }
 
     async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault> {
+        let _permit = self.permit().await;
         self.add_to_counter(key, amount, floor, expires_at).await
     }
 }

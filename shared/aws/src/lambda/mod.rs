@@ -15,7 +15,7 @@ use hookferry_ports::{Handler, Metrics};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use tower::ServiceExt;
 
-pub use self::batch::run_batch;
+pub use self::batch::{bring_back, run_batch};
 use self::metrics::Exporter;
 use crate::{Stack, setting};
 
@@ -28,8 +28,9 @@ pub fn serve_jobs<H: Handler>(make: impl FnOnce(&Stack) -> Result<H, Error>) -> 
         let handler = &make(stack)?;
         lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
             let time_left = event.context.deadline().duration_since(SystemTime::now());
-            let time_left = time_left.unwrap_or_default();
-            let failures = run_batch(handler, &exporter.metrics, event.payload, time_left).await;
+            let (batch, time_left) = (&event.payload, time_left.unwrap_or_default());
+            let failures = run_batch(handler, &exporter.metrics, batch, time_left).await;
+            bring_back(&stack.sqs, batch, &failures).await;
             exporter.flush();
             Ok::<_, Infallible>(failures)
         }))

@@ -63,6 +63,9 @@ pub struct Endpoint {
     pub health_reset: AttemptId,
     /// The last counted attempt failed, so a success has to prompt a look at health.
     pub failing: bool,
+    /// Until then it counts as slow to answer; see [`Self::is_sidelined`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slow_until: Option<Time>,
     pub updated_at: Time,
 }
 
@@ -112,6 +115,7 @@ impl Endpoint {
             retry_epoch_began: Time::EPOCH,
             health_reset: AttemptId::first_at(Time::EPOCH),
             failing: false,
+            slow_until: None,
             updated_at: id.time(),
         }
     }

@@ -74,7 +74,12 @@ impl Health {
             match pause {
                 _ if endpoint.is_paused() => {}
                 Some(reason) if !in_doubt || reason == PauseReason::Gone => {
-                    endpoint.pause(reason, streak.since(), look.policy, look.now);
+                    // The log is read after `look.now`, and may hold a failure that ended since.
+                    let at = match entry {
+                        Entry::Failure(failure) => failure.ended_at.max(look.now),
+                        _ => look.now,
+                    };
+                    endpoint.pause(reason, streak.since(), look.policy, at);
                     self.notices.announce_pause(reason, streak, look);
                 }
                 // The warning waits too, so that a pause which follows at once makes one email.
@@ -93,6 +98,9 @@ impl Health {
                 return certain_at;
             }
             self.notices.announce(streak, look);
+            if streak.is_outage() && !entries.is_empty() {
+                return Some(look.now + streak.time_between_looks(look.now));
+            }
         }
         (final_entries < entries.len()).then_some(look.now + WORKER_LIFETIME)
     }

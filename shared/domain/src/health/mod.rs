@@ -2,16 +2,21 @@
 //!
 //! A *look* reads the log and folds it into a [`Streak`] of failures. `fold` says how, `breach` says
 //! when a streak pauses the endpoint, and `notices` keeps the emails and events that are owed.
+//! `outage` spares looks that could change little, and `sideline` keeps trouble away from others.
 
 mod breach;
 mod fold;
 mod notices;
+mod outage;
+mod sideline;
 mod streak;
 
 pub use breach::{Breach, InFlight, SLOW_AFTER};
 pub use fold::{MAX_PROVISIONAL, MAX_PROVISIONAL_SUCCESSES};
 pub use notices::{Change, Channel, Notice, Notices};
+pub use outage::OUTAGE_FAILURES;
 use serde::{Deserialize, Serialize};
+pub use sideline::SIDELINE_AFTER;
 pub use streak::{Entry, Failure, Streak, Thresholds};
 use utoipa::ToSchema;
 

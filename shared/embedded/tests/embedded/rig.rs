@@ -166,6 +166,7 @@ pub fn attempt(endpoint: u128, event: u128) -> AttemptJob {
         event: Ulid(event).into(),
         work: Work::FIRST,
         due: START,
+        slow: false,
     }
 }
 
