@@ -46,18 +46,21 @@ pub(crate) struct Dial {
     finished: AtomicBool,
     /// The host has an IPv6 address.
     pub ipv6: AtomicBool,
+    pub ipv6_only: AtomicBool,
 }
 
 impl Connection {
-    /// Opens no socket until the first request.
+    /// Opens no socket until the first request. The host's addresses share `timeout` evenly, so that
+    /// a dead one leaves time for the next.
     pub fn new(
         url: &Url,
+        timeout: Duration,
         tls: &ClientConfig,
         guard: Arc<AddressGuard>,
         lookup: Arc<dyn Lookup>,
     ) -> Result<Self, Fault> {
         let ipv6 = url.host_str().is_some_and(|host| host.starts_with('['));
-        let dial = Arc::new(Dial { ipv6: ipv6.into(), ..Dial::default() });
+        let dial = Arc::new(Dial { ipv6: ipv6.into(), ipv6_only: ipv6.into(), ..Dial::default() });
         let (https, beginning, finishing) = (url.scheme() == "https", dial.clone(), dial.clone());
         let client = Client::builder()
             .dns_resolver(GuardedResolver { guard, lookup, https, dial: dial.clone() })
@@ -73,6 +76,7 @@ impl Connection {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .no_proxy()
+            .connect_timeout(timeout)
             .pool_max_idle_per_host(1)
             .pool_idle_timeout(KEEP_IDLE_FOR)
             // The status line decides an attempt, however sloppy the headers are.
@@ -99,6 +103,10 @@ impl Connection {
 
     pub fn is_dialling(&self) -> bool {
         self.dial.begun.load(Relaxed) && !self.dial.finished.load(Relaxed)
+    }
+
+    pub fn needs_ipv6(&self) -> bool {
+        self.dial.ipv6_only.load(Relaxed)
     }
 
     pub fn may_use_ipv6(&self) -> bool {

@@ -29,7 +29,7 @@ pub(crate) fn explain(error: &reqwest::Error, connection: &Connection) -> Result
     } else if let Some(cause) = find(error, |_| true) {
         (NoAnswer::Tls, tls_problem(cause))
     } else {
-        (NoAnswer::Connection, connection_problem(error))
+        (NoAnswer::Connection, connection_problem(error, connection))
     };
     Ok(Reply::Unanswered { reason, detail })
 }
@@ -65,12 +65,17 @@ fn was_closed(error: &reqwest::Error) -> bool {
     find(error, cut).is_some() || find(error, ended).is_some()
 }
 
-fn connection_problem(error: &reqwest::Error) -> String {
+fn connection_problem(error: &reqwest::Error, connection: &Connection) -> String {
     use ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
     let deepest = causes(error).last().unwrap_or(error);
     match deepest.downcast_ref().map(io::Error::kind) {
         Some(ConnectionRefused) => {
             "the connection was refused: check that the receiver is running on that port".into()
+        }
+        Some(AddrNotAvailable | NetworkUnreachable) if connection.needs_ipv6() => {
+            "the host has only IPv6 addresses, and this service has no route to them: give it an \
+             IPv4 address"
+                .into()
         }
         Some(AddrNotAvailable | HostUnreachable | NetworkUnreachable) => {
             "there is no route to the host: check its addresses in DNS, and its firewall".into()

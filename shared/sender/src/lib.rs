@@ -9,6 +9,7 @@ mod trust;
 mod verifier;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use hookferry_domain::exchange::{NoAnswer, Reply, Request};
@@ -70,11 +71,11 @@ impl HttpSender {
         Ok(url)
     }
 
-    fn new_connection(&self, url: &Url) -> Result<Connection, Fault> {
+    fn new_connection(&self, url: &Url, timeout: Duration) -> Result<Connection, Fault> {
         let https = url.scheme() == "https";
         let tls = if https { self.trust.for_https() } else { Some(Trust::nobody()) };
         let tls = tls.ok_or_else(|| Fault::unavailable(SERVICE, trust::NO_ROOTS))?;
-        Connection::new(url, tls, self.guard.clone(), self.lookup.clone())
+        Connection::new(url, timeout, tls, self.guard.clone(), self.lookup.clone())
     }
 }
 
@@ -89,10 +90,11 @@ impl Sender for HttpSender {
                 return Ok(Reply::Unanswered { reason: NoAnswer::AddressRefused, detail });
             }
         };
-        let origin = url.origin().ascii_serialization().into();
+        // A kept connection may have to dial again, within the timeout that it was made with.
+        let origin = format!("{} {timeout:?}", url.origin().ascii_serialization()).into();
         let mut connection = match self.pool.take(&origin) {
             Some(kept) => kept,
-            None => self.new_connection(&url)?,
+            None => self.new_connection(&url, timeout)?,
         };
         let post = connection::Post { url, headers, body: body.into() };
         // At most twice round: only a kept connection can be stale, and the second is new.
@@ -106,7 +108,10 @@ impl Sender for HttpSender {
                     return Ok(reply);
                 }
                 Ok(Err(error)) if connection.was_kept() && failure::is_hang_up(&error) => {
-                    connection = self.new_connection(&post.url)?;
+                    connection = self.new_connection(&post.url, timeout)?;
+                }
+                Ok(Err(error)) if error.is_connect() && error.is_timeout() => {
+                    return Ok(failure::timed_out(timeout, &connection));
                 }
                 Ok(Err(error)) => return failure::explain(&error.without_url(), &connection),
                 Err(_) => return Ok(failure::timed_out(timeout, &connection)),

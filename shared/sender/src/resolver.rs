@@ -75,6 +75,7 @@ impl GuardedResolver {
             verdict.map_err(|refusal| error = ResolveError::Refused(refusal)).is_ok()
         });
         self.dial.ipv6.store(addresses.iter().any(IpAddr::is_ipv6), Relaxed);
+        self.dial.ipv6_only.store(addresses.iter().all(IpAddr::is_ipv6), Relaxed);
         if addresses.is_empty() { Err(error) } else { Ok(addresses) }
     }
 }

@@ -4,14 +4,15 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use hookferry_domain::exchange::{NoAnswer, Outcome};
+use hookferry_domain::exchange::{NoAnswer, Outcome, Request};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_ports::{Fault, Sender};
 use hookferry_sender::{HttpSender, Lookup};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use crate::request;
 
@@ -130,5 +131,23 @@ fn an_extra_ca_that_is_no_certificate_is_refused_at_the_start() {
             HttpSender::new(AddressGuard::default(), Some(pem.as_bytes()), 8).is_err(),
             "{pem}"
         );
+    }
+}
+
+/// Linux ignores attempts to connect to a listener whose backlog is full.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_dead_address_leaves_time_for_the_next() {
+    let ((port, _), dead) = (listen().await, IpAddr::from([127, 0, 0, 2]));
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind((dead, port).into()).unwrap();
+    let _full = (socket.listen(0).unwrap(), TcpStream::connect((dead, port)).await.unwrap());
+
+    let sender = sender("127.0.0.0/8", vec![Some(vec![dead]), Some(vec![dead, LOOPBACK])]);
+    let url = format!("http://receiver.test:{port}/");
+    for (seconds, outcome) in [(1, Outcome::NoAnswer(NoAnswer::Timeout)), (4, Outcome::Status(204))]
+    {
+        let request = Request { timeout: Duration::from_secs(seconds), ..request(url.clone()) };
+        assert_eq!(sender.send(request).await.unwrap().outcome(), outcome);
     }
 }
