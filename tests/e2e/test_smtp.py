@@ -21,9 +21,10 @@ class Relay:
     def __init__(self, replies=None):
         self.replies = replies or {}
         self.delivered = []
+        self.greeted_as = None
 
     async def handle_MAIL(self, server, session, envelope, address, options):
-        envelope.mail_from = address
+        envelope.mail_from, self.greeted_as = address, session.host_name
         return self.replies.get(address, "250 OK")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
@@ -127,3 +128,11 @@ def test_an_email_stays_owed_after_any_other_refusal(tmp_path, receiver, replies
         log = log_of_one_email(tmp_path, receiver, f"smtp://{address}")
     assert relay.delivered == []
     assert outcome in log
+
+
+@pytest.mark.parametrize(("path", "name"), [("", "example.com"), ("/mx.example", "mx.example")])
+def test_the_greeting_is_the_senders_domain_or_the_urls_path(tmp_path, receiver, path, name):
+    relay = Relay()
+    with relay.listening() as address:
+        assert SENT in log_of_one_email(tmp_path, receiver, f"smtp://{address}{path}")
+    assert relay.greeted_as == name

@@ -27,7 +27,13 @@ fn unusable(cause: impl ToString) -> SmtpUrlError {
 }
 
 impl Relay {
-    pub fn new(url: &str, extra_ca_pem: Option<&[u8]>) -> Result<Self, SmtpUrlError> {
+    /// It greets the server with the URL's path, or else with `own_domain`. lettre would say
+    /// `[127.0.0.1]`, which strict relays refuse.
+    pub fn new(
+        url: &str,
+        own_domain: &str,
+        extra_ca_pem: Option<&[u8]>,
+    ) -> Result<Self, SmtpUrlError> {
         let url = Url::parse(url).map_err(unusable)?;
         let host = url.host_str().ok_or_else(|| unusable("no host"))?.trim_matches(['[', ']']);
         let trust = || trust(host, extra_ca_pem).map_err(unusable);
@@ -40,7 +46,7 @@ impl Relay {
             _ => return Err(unusable("unknown scheme or tls parameter")),
         };
         let hello_name = match url.path().trim_matches('/') {
-            "" => ClientId::default(),
+            "" => ClientId::Domain(in_ascii(own_domain)),
             name => ClientId::Domain(name.to_owned()),
         };
         let text = |bytes| String::from_utf8(bytes).map_err(unusable);
@@ -70,6 +76,12 @@ impl Relay {
         }
         Ok(session)
     }
+}
+
+/// A greeting has to be ASCII, and a sender's domain need not be.
+fn in_ascii(domain: &str) -> String {
+    let url = Url::parse(&format!("https://{domain}/")).ok();
+    url.as_ref().and_then(Url::domain).unwrap_or(domain).to_owned()
 }
 
 /// The machine's root certificates, and the operator's extra ones.

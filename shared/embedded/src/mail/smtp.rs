@@ -30,7 +30,7 @@ impl Smtp {
         from: Mailbox,
         extra_ca_pem: Option<&[u8]>,
     ) -> Result<Self, SmtpUrlError> {
-        Ok(Self { relay: Relay::new(url, extra_ca_pem)?, from })
+        Ok(Self { relay: Relay::new(url, from.email.domain(), extra_ca_pem)?, from })
     }
 
     async fn submit(&self, message: Message) -> Result<AsyncSmtpConnection, Error> {

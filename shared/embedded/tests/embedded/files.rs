@@ -76,3 +76,9 @@ async fn a_backup_has_the_rows_and_messages_and_never_replaces_a_file() {
     assert_eq!(database.get(&key("row")).await.unwrap().unwrap().value, b"value");
     assert_eq!(database.backlogs().await.unwrap()[0].messages, 3);
 }
+
+/// A checkpoint could race a write that resets the WAL, and readers and backups have connections too.
+#[test]
+fn the_bundled_sqlite_has_the_fix_for_the_wal_reset_bug() {
+    assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
+}
