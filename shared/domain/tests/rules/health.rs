@@ -161,3 +161,53 @@ proptest! {
         prop_assert_eq!(watch.health.streak(&watch.endpoint).failures as usize, last_run);
     }
 }
+
+#[test]
+fn only_a_failure_that_changes_nothing_but_a_long_count_waits_for_the_next_look() {
+    let outage = |failures: usize| {
+        let mut watch = Watch::new(None, Some(3_600));
+        let again = watch.look(&each_second(&vec![503; failures]), at(100)).unwrap();
+        watch.health.next_look.set(again.max(at(4_000)), at(100));
+        watch
+    };
+    let waits = |watch: &Watch, status, second, chance| {
+        let Watch { health, endpoint, policy } = watch;
+        health.can_wait_for_look(Outcome::Status(status), endpoint, policy, at(second), chance)
+    };
+    let mut long = outage(100);
+    assert!(waits(&long, 503, 101, 0.5));
+    assert!(!waits(&outage(99), 503, 101, 0.5), "a threshold may count this one");
+    assert!(!waits(&long, 200, 101, 0.5), "it ends the outage");
+    assert!(!waits(&long, 410, 101, 0.5), "it pauses");
+    assert!(!waits(&long, 503, 3_600, 0.5), "it pauses, after so long");
+    assert!(!waits(&long, 503, 101, 0.0), "a few prompt all the same");
+    long.policy.pause_after_seconds = None;
+    assert!(!waits(&long, 503, 4_000, 0.5), "no look is queued");
+    long.endpoint.health_reset = id(at(101));
+    assert!(!waits(&long, 503, 102, 0.5), "it begins a new streak");
+}
+
+#[test]
+fn looks_at_an_outage_grow_rarer_and_end_when_its_log_does() {
+    let mut watch = Watch::new(None, None);
+    let mut log = each_second(&[503; 100]);
+    for (second, next) in [(100, 160), (1_000, 1_250), (9_000, 9_900)] {
+        log.push((at(second), Duration::ZERO, 503));
+        assert_eq!(watch.look(&log, at(second)), Some(at(next)));
+    }
+    assert_eq!(watch.look(&log, at(9_900)), Some(at(10_800)));
+    assert_eq!(watch.look(&log, at(10_800)), None);
+}
+
+#[test]
+fn a_slow_endpoint_is_sidelined_for_a_while_and_its_mark_is_seldom_rewritten() {
+    let mut slow = endpoint();
+    assert!(!slow.is_sidelined(START));
+    for second in [0, 299] {
+        slow.mark_slow(at(second));
+        assert!(slow.is_sidelined(at(599)) && !slow.is_sidelined(at(600)));
+    }
+    slow.mark_slow(at(300));
+    assert!(slow.is_sidelined(at(899)));
+    assert!(Endpoint { failing: true, ..endpoint() }.is_sidelined(START));
+}
