@@ -93,7 +93,7 @@ Parameters:
     MinValue: 0
   PublishRequestsPerSecond:
     Type: Number
-    Description: API Gateway's limit on each of the two publishing routes.
+    Description: API Gateway's limit on each of the three publishing routes.
     Default: 600 # A new table takes 4,000 write units a second, and an event takes 6.
     MinValue: 1
   PublishBurst:
@@ -793,6 +793,52 @@ Resources:
                 Action: [dynamodb:UpdateItem, dynamodb:BatchWriteItem]
                 Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
 
+  SvixFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: svix }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-svix
+      CodeUri: .
+      Role: !GetAtt SvixRole.Arn
+      Timeout: 29
+      Environment:
+        Variables:
+          HOOKFERRY_OPERATOR_KEY_HASHES: !Sub ${OperatorKeyHash},${SecondOperatorKeyHash}
+          HOOKFERRY_PUBLIC_URL: !If
+            - HasPublicUrl
+            - !Ref PublicUrl
+            - !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
+          HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
+
+  SvixRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns:
+        - !Ref LogsPolicy
+        - !Ref TablePolicy
+        - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: svix
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt AttemptsQueue.Arn
+                  - !GetAtt SlowQueue.Arn
+                  - !GetAtt HealthQueue.Arn
+                  - !GetAtt ReplaysQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:BatchWriteItem
+                Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
   # ---- The HTTP API
 
   HttpApi:
@@ -803,7 +849,7 @@ Resources:
 
   Stage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: [PublishRoute, PublishBatchRoute]
+    DependsOn: [PublishRoute, PublishBatchRoute, SvixPublishRoute]
     Properties:
       ApiId: !Ref HttpApi
       StageName: $default # Any other name would become part of each request's path.
@@ -822,6 +868,9 @@ Resources:
         POST /v1/events/batch:
           ThrottlingRateLimit: !Ref PublishRequestsPerSecond
           ThrottlingBurstLimit: !Ref PublishBurst
+        POST /api/v1/app/{app}/msg:
+          ThrottlingRateLimit: !Ref PublishRequestsPerSecond
+          ThrottlingBurstLimit: !Ref PublishBurst
 
   PublishRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -836,6 +885,20 @@ Resources:
       ApiId: !Ref HttpApi
       RouteKey: POST /v1/events/batch
       Target: !Sub integrations/${IngestIntegration}
+
+  SvixPublishRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /api/v1/app/{app}/msg
+      Target: !Sub integrations/${SvixIntegration}
+
+  SvixRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: ANY /api/v1/{proxy+}
+      Target: !Sub integrations/${SvixIntegration}
 
   DefaultRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -860,6 +923,14 @@ Resources:
       IntegrationUri: !GetAtt ApiFunction.Arn
       PayloadFormatVersion: "2.0"
 
+  SvixIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt SvixFunction.Arn
+      PayloadFormatVersion: "2.0"
+
   IngestPermission:
     Type: AWS::Lambda::Permission
     Properties:
@@ -872,6 +943,14 @@ Resources:
     Type: AWS::Lambda::Permission
     Properties:
       FunctionName: !Ref ApiFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  SvixPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref SvixFunction
       Action: lambda:InvokeFunction
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*

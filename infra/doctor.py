@@ -115,7 +115,7 @@ def concurrency(stack: Stack) -> Findings:
 def gateway(stack: Stack) -> Findings:
     quota = stack.client("apigateway").get_account()["throttleSettings"]
     rate, burst = int(quota["rateLimit"]), quota["burstLimit"]
-    wanted = 2 * stack.number("PublishRequestsPerSecond") + stack.number(
+    wanted = 3 * stack.number("PublishRequestsPerSecond") + stack.number(
         "OtherRequestsPerSecond"
     )
     have = f"API Gateway takes {rate} requests a second and {burst} at once, over all your APIs."

@@ -196,6 +196,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Errors
               Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-ingest" }]
+        - Id: svix
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-svix" }]
         - Id: attempt
           ReturnData: false
           MetricStat:
@@ -265,6 +274,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Throttles
               Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-ingest" }]
+        - Id: svix
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-svix" }]
         - Id: attempt
           ReturnData: false
           MetricStat:
@@ -612,6 +630,7 @@ Resources:
             "title": "Function errors", "region": "${AWS::Region}", "stat": "Sum",
             "metrics": [
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-ingest"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-svix"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-health"],
@@ -622,6 +641,7 @@ Resources:
             "title": "Function throttles", "region": "${AWS::Region}", "stat": "Sum",
             "metrics": [
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-ingest"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-svix"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-health"],
@@ -632,6 +652,7 @@ Resources:
             "title": "Function concurrency", "region": "${AWS::Region}", "stat": "Maximum",
             "metrics": [
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-ingest"],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-svix"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-health"],

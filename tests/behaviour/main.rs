@@ -7,6 +7,7 @@ mod api {
     mod changes;
     mod idempotency;
     mod paging;
+    mod svix;
 }
 
 mod delivery {

@@ -56,3 +56,15 @@ async fn a_million_events_cost_under_ten_dollars_singly_and_five_and_a_quarter_i
         assert!(bill.total() <= most, "{:?}", bill.0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_message_takes_the_write_units_of_an_event_and_one_more_with_an_event_id() {
+    for (idempotency_keys, has_id, units) in
+        [(false, false, 5), (false, true, 6), (true, false, 6), (true, true, 7)]
+    {
+        let usage =
+            Workload { idempotency_keys, through_svix: Some(has_id), ..FLAWLESS }.meter().await;
+        assert_eq!((usage.requests, usage.transactions), (usage.events, 0));
+        assert_eq!(usage.units.write, units * usage.events);
+    }
+}

@@ -42,7 +42,7 @@ def deliver(workdir: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         workdir = Path(directory)
-        print("Building the six functions for release.")
+        print("Building the functions for release.")
         arguments = "build", "--template-file", TEMPLATE, "--build-dir", BUILD
         sam(*arguments, workdir=workdir, endpoint="http://127.0.0.1:0")
         deliver(workdir)

@@ -186,3 +186,98 @@ def test_a_read_only_portal_token_changes_nothing(org, receiver):
 def test_a_portal_token_expires(org):
     visitor = Api(org.runtime, org.post("/v1/portal-links", expires_in_seconds=1)["token"])
     eventually(lambda: refused(visitor.http.get("/v1/webhooks"), 401))
+
+
+# Each route of `/api/v1`, and the route of `/v1` that it stands for.
+# The words in capitals are replaced by ids.
+SVIX_ROUTES = [
+    ("GET app/APP", "GET organizations/APP"),
+    ("PUT app/APP", "PUT organizations/APP"),
+    ("PATCH app/APP", "PUT organizations/APP"),
+    ("GET app", "GET organizations"),
+    ("POST app", "PUT organizations/APP"),
+    ("GET app/APP/endpoint", "GET webhooks"),
+    ("POST app/APP/endpoint", "POST webhooks"),
+    ("GET app/APP/endpoint/HOOK", "GET webhooks/HOOK"),
+    ("PUT app/APP/endpoint/HOOK", "PATCH webhooks/HOOK"),
+    ("PATCH app/APP/endpoint/HOOK", "PATCH webhooks/HOOK"),
+    ("GET app/APP/endpoint/HOOK/secret", "GET webhooks/HOOK/secret"),
+    ("POST app/APP/endpoint/HOOK/secret/rotate", "POST webhooks/HOOK/rotate-secret"),
+    ("GET app/APP/endpoint/HOOK/headers", "GET webhooks/HOOK"),
+    ("PUT app/APP/endpoint/HOOK/headers", "PATCH webhooks/HOOK"),
+    ("PATCH app/APP/endpoint/HOOK/headers", "PATCH webhooks/HOOK"),
+    ("GET app/APP/endpoint/HOOK/stats", "GET webhooks/HOOK/stats"),
+    ("POST app/APP/endpoint/HOOK/recover", "POST webhooks/HOOK/replay"),
+    ("POST app/APP/endpoint/HOOK/send-example", "POST webhooks/HOOK/test"),
+    ("GET app/APP/endpoint/HOOK/msg", "GET webhooks/HOOK/deliveries"),
+    ("GET app/APP/msg", "GET events"),
+    ("POST app/APP/msg", "POST events"),
+    ("GET app/APP/msg/MSG", "GET events/MSG"),
+    ("GET app/APP/msg/MSG/endpoint", "GET events/MSG"),
+    ("POST app/APP/msg/MSG/endpoint/HOOK/resend", "POST webhooks/HOOK/deliveries/MSG/redeliver"),
+    ("GET app/APP/msg/MSG/attempt/TRY", "GET webhooks/HOOK/deliveries/MSG"),
+    ("GET app/APP/attempt/endpoint/HOOK", "GET webhooks/HOOK/attempts"),
+    ("GET app/APP/attempt/msg/MSG", "GET webhooks/HOOK/deliveries/MSG"),
+    ("GET background-task/RUN.HOOK.APP", "GET webhooks/HOOK/replays/RUN"),
+    ("POST auth/app-portal-access/APP", "POST portal-links"),
+    ("GET event-type", "GET event-types"),
+    ("POST event-type", "PUT event-types/TYPE"),
+    ("GET event-type/TYPE", "GET event-types/TYPE"),
+    ("PUT event-type/TYPE", "PUT event-types/TYPE"),
+    ("PATCH event-type/TYPE", "PUT event-types/TYPE"),
+    ("POST event-type/import/openapi", "PUT event-types/TYPE"),
+    ("DELETE event-type/TYPE", "PUT event-types/TYPE"),
+    ("DELETE event-type/TYPE?expunge=true", "DELETE event-types/TYPE"),
+    ("DELETE app/APP/msg/MSG/content", "DELETE events/MSG/payload"),
+    ("DELETE app/APP", "DELETE organizations/APP"),
+    ("DELETE app/APP/endpoint/SPARE", "DELETE webhooks/HOOK"),
+]
+SCOPES = ["webhooks:read", "webhooks:write", "events:publish"]
+
+
+@pytest.mark.parametrize("holder", ["stranger", *SCOPES, "portal:create", "organizations:manage"])
+def test_a_key_reaches_through_the_svix_routes_just_what_it_does_natively(
+    org, make_org, receiver, holder
+):
+    endpoint, event = org.endpoint(receiver.url), org.publish()
+    names = {
+        "APP": org.id,
+        "HOOK": endpoint["id"],
+        "MSG": event["id"],
+        "TRY": org.delivery(endpoint, event, status="delivered")["attempts"][0]["id"],
+        "RUN": org.post(at(endpoint, "replay"))["id"],
+        "TYPE": org.put(f"/v1/event-types/{org.id}")["type"],
+        "SPARE": org.endpoint(receiver.url, events=["none"])["id"],
+    }
+    if holder == "stranger":
+        key = make_org(org.runtime).post("/v1/api-keys", scopes=SCOPES)
+    else:
+        key = org.post("/v1/api-keys", scopes=[holder], all_organizations=holder not in SCOPES)
+
+    def refusal(prefix, route):
+        method, path = route.split()
+        for name, value in names.items():
+            path = path.replace(name, value)
+        body = {"eventType": "a", "payload": {}} if route == "POST app/APP/msg" else {}
+        http = Api(org.runtime, key["key"], org.id if prefix == "/v1/" else None).http
+        # As the SDKs send one with every POST.
+        headers = {"idempotency-key": route} if method == "POST" else {}
+        status = http.request(method, prefix + path, json=body, headers=headers).status_code
+        assert status < 500, route
+        return status if status in (401, 403, 404) else None
+
+    for svix, native in SVIX_ROUTES:
+        assert refusal("/api/v1/", svix) == refusal("/v1/", native), svix
+    operator(org.runtime).delete(f"/v1/api-keys/{key['id']}")
+
+
+def test_only_a_managing_key_creates_an_application_along_the_way(org):
+    key = org.post(
+        "/v1/api-keys", scopes=["events:publish", "portal:create"], all_organizations=True
+    )
+    http, new = Api(org.runtime, key["key"]).http, {"application": {"name": "New"}}
+    message = {"eventType": "a", "payload": {}, **new}
+    assert http.post(f"/api/v1/app/{org.id}/msg", json=message).status_code == 202
+    assert http.post("/api/v1/app/unborn/msg", json=message).status_code == 403
+    assert http.post("/api/v1/auth/app-portal-access/unborn", json=new).status_code == 403
+    org.delete(f"/v1/api-keys/{key['id']}")

@@ -70,7 +70,7 @@ def test_the_defaults_fit_a_small_regions_gateway_and_more_may_not():
     quota = {"throttleSettings": {"rateLimit": 2500.0, "burstLimit": 1250}}
     account = "apigateway", "get_account", quota
     expect(findings("gateway", account), ("ok", "2500"))
-    expect(findings("gateway", account, PublishRequestsPerSecond="2000"), ("warn", "of 4200"))
+    expect(findings("gateway", account, PublishRequestsPerSecond="2000"), ("warn", "of 6200"))
 
 
 def test_a_restored_table_under_heavy_traffic_lacks_everything():

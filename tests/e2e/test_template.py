@@ -135,7 +135,7 @@ def test_the_table_outlives_the_stack_and_can_be_restored():
 
 def test_each_function_has_a_role_of_its_own_and_no_grant_is_open_ended():
     roles = [function["Properties"]["Role"]["Fn::GetAtt"][0] for function in FUNCTIONS.values()]
-    assert len(set(roles)) == len(FUNCTIONS) == 6
+    assert len(set(roles)) == len(FUNCTIONS) == 7
     policies = [
         *(
             policy

@@ -52,10 +52,12 @@ fn rename(transaction: &mut Transaction, old: &Stored<Organization>, new: Option
 }
 
 impl Core {
-    /// Does nothing if the organization exists.
+    /// Does nothing if an organization has that name.
     pub async fn create_default_organization(&self) -> Result<(), Fault> {
-        let organization = self.new_organization(OrgId::fallback());
-        self.store.create(&Operator, &OrgId::fallback(), organization).await?;
+        let (id, mut transaction) = (OrgId::fallback(), self.store.transaction());
+        transaction.create(&Operator, &id, self.new_organization(id.clone()));
+        transaction.require_absent::<OrganizationAlias>(&Operator, &Name::from(&id));
+        transaction.commit().await?;
         self.outlast_caches().await;
         Ok(())
     }

@@ -16,7 +16,7 @@ from .paths import HOOKFERRY, ROOT, TOOLS
 from .sam import REGION, load_template, resources, sam
 
 STACK = "hookferry"
-FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api"
+FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api", "svix"
 MAIL_FROM = "webhooks@example.com"
 
 

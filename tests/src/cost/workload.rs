@@ -36,6 +36,8 @@ pub struct Workload {
     pub instances: usize,
     /// One for each request.
     pub idempotency_keys: bool,
+    /// Publishes singly through `/api/v1`, with an `eventId` if this is `Some(true)`.
+    pub through_svix: Option<bool>,
     /// Past the endpoint's timeout, every attempt times out.
     pub receiver_delay: Duration,
     /// Of the requests, evenly spread. They get a 503.
@@ -54,6 +56,7 @@ pub const SINGLY: Workload = Workload {
     jobs_per_invocation: 1,
     instances: 4,
     idempotency_keys: true,
+    through_svix: None,
     receiver_delay: Duration::from_millis(300),
     failure_share: 0.01,
     endpoint: None,
@@ -136,6 +139,15 @@ impl Workload {
             true => producer.with_idempotency_key(&format!("outbox-row-{first}")),
             false => producer.clone(),
         };
+        if let Some(has_id) = self.through_svix {
+            let (id, payload) = (
+                has_id.then(|| format!("order-{first}")),
+                json!({"x": "x".repeat(DATA_BYTES - 8)}),
+            );
+            let message = json!({"eventType": "order.created", "eventId": id, "payload": payload});
+            producer.post("/api/v1/app/default/msg", message).await.expect(202);
+            return;
+        }
         match self.events_per_request {
             1 => producer.post("/v1/events", event).await,
             count => producer.post("/v1/events/batch", json!({"events": vec![event; count]})).await,

@@ -10,6 +10,7 @@ use hookferry_ports::{Email, Item, Job, Key, Message, Query, QueueName, Write};
 pub enum Function {
     Ingest,
     Api,
+    Svix,
     Attempt,
     Retry,
     Health,
@@ -29,7 +30,7 @@ impl Function {
     /// How long the template lets it work on one job or request.
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Ingest | Self::Api => 29,
+            Self::Ingest | Self::Api | Self::Svix => 29,
             Self::Retry => 18,
             Self::Attempt | Self::Health | Self::Replay => 58,
         })

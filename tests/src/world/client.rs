@@ -52,6 +52,10 @@ impl Client {
         client
     }
 
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
     pub fn with_key(&self, key: &str) -> Self {
         self.with_header("authorization", &format!("Bearer {key}"))
     }
@@ -92,6 +96,9 @@ impl Client {
         let (function, router) = match (method, request.uri().path()) {
             ("POST", "/v1/events" | "/v1/events/batch") => {
                 (Function::Ingest, self.functions.ingest.next())
+            }
+            (_, path) if path.starts_with("/api/v1/") => {
+                (Function::Svix, self.functions.svix.next())
             }
             _ => (Function::Api, self.functions.api.next()),
         };

@@ -1,4 +1,4 @@
-//! The six functions, wired as their mains wire them, in several instances that share no memory.
+//! The functions, wired as their mains wire them, in several instances that share no memory.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -41,6 +41,7 @@ pub(super) struct Functions {
     pub metrics: Arc<Metrics>,
     pub ingest: Pool<Router>,
     pub api: Pool<Router>,
+    pub svix: Pool<Router>,
     attempt: Pool<hookferry_attempt::Attempts>,
     retry: hookferry_retry::Retries,
     health: Pool<hookferry_health::Health>,
@@ -83,10 +84,20 @@ impl Functions {
             let core = core();
             hookferry_web::app(hookferry_api::router(core.clone(), settings), &core)
         };
+        let svix = || {
+            let settings = hookferry_svix::Settings {
+                operator_keys: operator_keys.clone(),
+                guard: Default::default(),
+                public_url: public_url.clone(),
+            };
+            let core = core();
+            hookferry_web::app(hookferry_svix::router(core.clone(), settings), &core)
+        };
         let count = options.instances;
         Self {
             ingest: Pool::new(count, ingest),
             api: Pool::new(count.min(2), api),
+            svix: Pool::new(count.min(2), svix),
             attempt: Pool::new(count, || hookferry_attempt::Attempts::new(core(), wire.clone())),
             retry: hookferry_retry::Retries::new(wire.clone(), wire.clone(), clock.clone()),
             health: Pool::new(count, || {

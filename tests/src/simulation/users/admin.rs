@@ -71,6 +71,7 @@ impl Users<'_> {
     pub(super) async fn found(&self, id: &str, receives_operations: bool) -> Checked {
         let owner = format!("owner{}@example.com", self.next_serial());
         let profile = json!({
+            "external_id": super::svix::uid(id),
             "owner_emails": [owner],
             "policy": self.random_policy(),
             "receives_operations": receives_operations,
@@ -254,10 +255,13 @@ impl Users<'_> {
 }
 
 fn fields(settings: &Settings) -> Value {
+    // An event has its region both in its data and as its channel, so either selects the same.
+    let by_channel = settings.url.ends_with(PATHS[0]);
     json!({
         "url": settings.url,
         "events": [settings.subscription],
-        "match": settings.region.map(|region| json!({"/data/region": region})),
+        "match": settings.region.filter(|_| !by_channel).map(|region| json!({"/data/region": region})),
+        "channels": Vec::from_iter(settings.region.filter(|_| by_channel)),
         "headers": {"X-Token": settings.token},
     })
 }

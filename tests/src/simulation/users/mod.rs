@@ -3,6 +3,7 @@
 mod admin;
 mod producer;
 mod support;
+mod svix;
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -150,6 +151,8 @@ impl<'a> Users<'a> {
         expected: &[u16],
         most_tries: usize,
     ) -> Checked<Conversation> {
+        let reworded = self.in_svix_words(client, route, body);
+        let (route, body) = reworded.as_ref().map_or((route, body), |it| (&it.0, &it.1));
         let (method, path) = route.split_once(' ').expect("a method and a path");
         let (asked, mut tries) = (self.world.now(), 0);
         loop {

@@ -31,11 +31,12 @@ impl Users<'_> {
             2 => self.publish_again(tenant).await,
             3 => self.publish_batch(tenant).await,
             4 if self.dice.happens(0.3) => self.publish_steadily(tenant).await,
+            5 => self.send_message(tenant).await,
             _ => self.publish(self.draft(tenant, true), UNTIL_ANSWERED).await,
         }
     }
 
-    fn draft(&self, tenant: usize, has_key: bool) -> usize {
+    pub(super) fn draft(&self, tenant: usize, has_key: bool) -> usize {
         let event_type = self.dice.choose([TYPE_WITH_SCHEMA, "order.refund.made", "user.joined"]);
         let (region, total) = (self.dice.choose(["eu", "us"]), self.dice.choose(["1.10", "null"]));
         let mark = format!("mark-{}-", self.next_serial());
@@ -110,7 +111,7 @@ impl Users<'_> {
         Ok(())
     }
 
-    fn note_answer(&self, index: usize, answer: &Value) -> Checked {
+    pub(super) fn note_answer(&self, index: usize, answer: &Value) -> Checked {
         let Some(id) = answer.get("id") else { return Ok(()) };
         let id = text(id).parse().expect("an event's id");
         let publication = &mut self.ledger.borrow_mut().publications[index];
@@ -127,7 +128,9 @@ fn key(index: usize) -> String {
 
 /// As text, so that `data` keeps its spelling.
 fn fields(publication: &Publication) -> String {
-    let Publication { event_type, data, envelope, .. } = publication;
+    let Publication { event_type, data, envelope, region, .. } = publication;
     let tags = json!(Vec::from_iter(publication.tag.as_ref()));
-    format!(r#""type":"{event_type}","data":{data},"envelope":{envelope},"tags":{tags}"#)
+    format!(
+        r#""type":"{event_type}","data":{data},"envelope":{envelope},"tags":{tags},"channels":["{region}"]"#
+    )
 }

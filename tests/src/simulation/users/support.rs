@@ -128,7 +128,9 @@ impl Users<'_> {
     ) -> Checked<bool> {
         let client = self.asker(&ask);
         let answer = self.ask(ask, (route, body), &[429], most_tries).await?;
-        let task = answer.get("id").map(|id| (client, format!("{list}/{}", text(id))));
+        // The id of a task of `/api/v1` starts with that of its replay.
+        let id = answer["id"].as_str().and_then(|id| id.split('.').next());
+        let task = id.map(|id| (client, format!("{list}/{id}")));
         self.ledger.borrow_mut().tasks.extend(task.clone());
         Ok(task.is_some())
     }
@@ -186,7 +188,7 @@ impl Users<'_> {
             let route = format!("{method} /v1/webhooks/{endpoint}/{part}");
             self.insist(&self.client(other), &route, Value::Null, &GONE).await?;
         }
-        Ok(())
+        self.pry_by_name(tenant, other).await
     }
 }
 

@@ -1,0 +1,161 @@
+"""Takes whichever Svix SDK is importable through every route. Run by test_svix_clients.py.
+
+Standard input has the base URL, which must always be given: without it the SDK calls Svix.
+"""
+
+import importlib
+import json
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from harness.waiting import eventually
+
+# The versions differ in their types, so none of them is checked against.
+sdk: Any = importlib.import_module("svix.api")
+models: Any = importlib.import_module("svix.models")
+version: str = importlib.import_module("svix").__version__
+
+given = json.load(sys.stdin)
+assert version == given["version"], version
+IS_NEW = version.startswith("2.")
+HAS_ALL_CALLS = version != "1.65.0"  # which lacks those for health and background tasks
+TYPES = "event_types" if IS_NEW else "filter_types"
+RATE = "throttle_rate" if IS_NEW else "rate_limit"
+APP, TYPE = given["name"], f"{given['name']}.paid"
+
+
+def connect(key: str) -> Any:
+    return sdk.Svix(key, sdk.SvixOptions(server_url=given["url"], retry_schedule=[]))
+
+
+svix, operator = connect(given["key"]), connect(given["operator_key"])
+
+
+def replace(routes: Any) -> Any:
+    return routes.upsert if IS_NEW else routes.update
+
+
+def status_of(call: Callable[..., Any], *arguments: Any) -> int:
+    try:
+        call(*arguments)
+    except Exception as error:
+        return int(error.status_code)  # type: ignore[attr-defined]
+    return 200
+
+
+def options(module: str, name: str, **values: Any) -> Any:
+    return getattr(importlib.import_module(f"svix.api.{module}"), f"{name}Options")(**values)
+
+
+def event_types() -> None:
+    types, schemas = svix.event_type, {"1": {"required": ["n"], "examples": [{"n": 1}]}}
+    new = models.EventTypeIn(name=TYPE, description="Paid")
+    assert types.create(new).name == TYPE
+    assert status_of(types.create, new) == 409
+    whole = models.EventTypeUpsertIn if IS_NEW else models.EventTypeUpdate
+    assert replace(types)(TYPE, whole(description="Settled", schemas=schemas)).schemas == schemas
+    assert types.patch(TYPE, models.EventTypePatch(deprecated=True)).description == "Settled"
+    assert types.get(TYPE).deprecated
+    assert types.list(options("event_type", "EventTypeList", limit=1)).data[0].schemas is None
+
+    other = f"{APP}.sent"
+    document = models.EventTypeImportOpenApiIn(spec={"webhooks": {other: {"post": {}}}})
+    assert types.import_openapi(document).data.modified == [other]
+    types.delete(other)
+    assert types.get(other).archived
+
+
+def applications() -> None:
+    apps, new = svix.application, models.ApplicationIn(name="Acme", uid=APP, metadata={"a": "b"})
+    made = apps.create(new)
+    assert status_of(apps.create, new) == 409
+    assert apps.get_or_create(new).id == made.id
+    assert apps.patch(APP, models.ApplicationPatch(name="Acme Ltd")).metadata == {"a": "b"}
+    assert replace(apps)(made.id, models.ApplicationIn(name="Acme Inc", uid=APP)).metadata == {}
+    assert apps.get(APP).name == "Acme Inc"
+    page = apps.list(options("application", "ApplicationList", limit=1, order="descending"))
+    assert [app.id for app in page.data] == [made.id]
+
+
+def endpoints() -> None:
+    routes = svix.endpoint
+    routes.create(APP, models.EndpointIn(url=given["good"], uid="good", secret=given["secret"]))
+    chosen = {TYPES: [TYPE], RATE: 50, "channels": ["eu"]}
+    bad = routes.create(APP, models.EndpointIn(url=given["bad"], uid="bad", **chosen))
+    assert {name: getattr(bad, name) for name in chosen} == chosen
+    assert getattr(routes.patch(APP, "bad", models.EndpointPatch(**{RATE: None})), RATE) is None
+    whole = models.EndpointUpsertIn if IS_NEW else models.EndpointUpdate
+    assert replace(routes)(APP, "off", whole(url=given["good"], uid="off", disabled=True)).disabled
+    assert routes.get(APP, bad.id).channels == ["eu"]
+    assert [it.uid for it in routes.list(APP).data] == ["off", "bad", "good"]
+    assert status_of(routes.create, APP, models.EndpointIn(url="nonsense")) == 422
+
+    assert routes.get_secret(APP, "good").key == given["secret"]
+    routes.rotate_secret(APP, "good", models.EndpointSecretRotateIn())
+    assert routes.get_secret(APP, "good").key != given["secret"]
+    set_headers = routes.set_headers if IS_NEW else routes.update_headers
+    set_headers(APP, "good", models.EndpointHeadersIn(headers={"X-Team": "a"}))
+    routes.patch_headers(APP, "good", models.EndpointHeadersPatchIn(headers={"X-Other": "b"}))
+    assert routes.get_headers(APP, "good").sensitive == ["X-Other", "X-Team"]
+
+
+def messages() -> None:
+    routes, attempts = svix.message, svix.message_attempt
+    fields = {"event_id": "e1", "channels": ["eu"], "tags": ["t"], "payload": {"z": 1, "a": "é"}}
+    message = models.MessageIn(event_type=TYPE, **fields)
+    sent = routes.create(APP, message)
+    assert status_of(routes.create, APP, message) == 409
+    found = routes.get(APP, "e1", options("message", "MessageGet", with_content=True))
+    assert {name: getattr(found, name) for name in fields} == fields
+    wanted = options("message", "MessageList", channel="eu", event_types=[TYPE, "another"])
+    assert [it.id for it in routes.list(APP, wanted).data] == [sent.id]
+
+    def outcomes() -> dict[str, int]:
+        return {it.uid: it.status for it in attempts.list_attempted_destinations(APP, "e1").data}
+
+    eventually(lambda: outcomes() == {"good": 0, "bad": 2})
+    assert [it.event_id for it in attempts.list_attempted_messages(APP, "good").data] == ["e1"]
+    assert svix.endpoint.get_stats(APP, "bad").fail == 1
+    only_bad = options("message_attempt", "MessageAttemptListByMsg", endpoint_id="bad")
+    failure = attempts.get(APP, "e1", attempts.list_by_msg(APP, sent.id, only_bad).data[0].id)
+    assert (failure.response_status_code, failure.response) == (500, "broken")
+
+    attempts.resend(APP, "e1", "good")
+    eventually(
+        lambda: [it.trigger_type for it in attempts.list_by_endpoint(APP, "good").data] == [1, 0]
+    )
+    since = datetime.now(UTC) - timedelta(hours=1)
+    task = svix.endpoint.recover(APP, "bad", models.RecoverIn(since=since))
+    eventually(lambda: not HAS_ALL_CALLS or svix.background_task.get(task.id).status == "finished")
+    example = svix.endpoint.send_example(APP, "good", models.EventExampleIn(event_type=TYPE))
+    assert example.payload == {"n": 1}
+    eventually(lambda: len(attempts.list_by_endpoint(APP, "good").data) == 3)
+    operator.message.expunge_content(APP, "e1")
+    erased = routes.get(APP, "e1", options("message", "MessageGet", with_content=True))
+    assert erased.payload == {"expired": True}
+
+    application = models.ApplicationIn(name="New", uid=f"{APP}-new")
+    routes.create(
+        application.uid, models.MessageIn(event_type=TYPE, payload={}, application=application)
+    )
+    operator.application.delete(application.uid)
+
+
+def portal() -> None:
+    access = svix.authentication.app_portal_access(APP, models.AppPortalAccessIn())
+    assert access.token in access.url
+    customer = connect(access.token)
+    customer.endpoint.delete(APP, "bad")
+    assert status_of(customer.endpoint.get, APP, "bad") == 404
+    customer.authentication.logout()
+    assert status_of(customer.endpoint.list, APP) == 401
+
+
+for part in [event_types, applications, endpoints, messages, portal]:
+    part()
+if HAS_ALL_CALLS:
+    svix.health.get()
+operator.application.delete(APP)
+assert status_of(svix.application.get, APP) == 404
