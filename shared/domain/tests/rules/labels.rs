@@ -1,9 +1,10 @@
-//! External ids, metadata and channels.
+//! External ids, metadata, channels, and schemas that only describe.
 
-use hookferry_domain::Name;
-use hookferry_domain::event::Draft;
+use hookferry_domain::catalogue::CatalogueEntry;
+use hookferry_domain::event::{Draft, EventType};
 use hookferry_domain::json::RawJson;
 use hookferry_domain::organization::Profile;
+use hookferry_domain::{Name, Time};
 
 use crate::fixtures::endpoint;
 
@@ -53,4 +54,19 @@ fn a_fingerprint_tells_tags_channels_and_an_external_id_apart() {
     prints.sort();
     prints.dedup();
     assert_eq!(prints.len(), 4);
+}
+
+#[test]
+fn a_schema_from_svix_brings_its_example_and_is_not_enforced_unless_it_was_already() {
+    let raw = |text: &str| serde_json::from_str::<RawJson>(text).ok();
+    let mut entry = CatalogueEntry::new(EventType::parse("type", "a").unwrap(), Time::EPOCH);
+    entry.schema = raw(r#"{"type":"object","required":["n"]}"#);
+    let enforced = entry.clone();
+
+    entry.describe_with(raw(r#"{"required": ["n"], "type": "object"}"#));
+    assert_eq!(entry, enforced);
+
+    entry.describe_with(raw(r#"{"required":["n"],"examples":[{"m":1},{"n":2}]}"#));
+    let entry = entry.checked().unwrap();
+    assert_eq!((entry.advisory, entry.example), (true, raw(r#"{"m":1}"#)));
 }
