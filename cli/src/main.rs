@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::commands::{
     attempts, dead_letters, deliveries, endpoints, event_types, events, import, keys, operator,
-    organizations, portal_link, replay, send,
+    organizations, portal_link, replay, send, streams,
 };
 use crate::failure::{Failure, Result};
 use crate::session::Remote;
@@ -49,6 +49,14 @@ enum Command {
     Attempts(Remote<attempts::Attempts>),
     /// Send one failed or retrying delivery again, now
     Redeliver(Remote<deliveries::Redeliver>),
+    /// Show what waits for an endpoint, and what blocks it
+    Backlog(Remote<streams::Backlog>),
+    /// Give up the delivery that is first in line, so that the rest go on
+    Skip(Remote<streams::Skip>),
+    /// Fetch a polling endpoint's next events
+    Poll(Remote<streams::Poll>),
+    /// Mark a polling endpoint's events as delivered, up to a cursor
+    Acknowledge(Remote<streams::Acknowledge>),
     /// Send again all that an endpoint missed in a window of time
     Replay(Remote<replay::Replay>),
     /// List an endpoint's replays, or show one
@@ -89,6 +97,10 @@ fn main() -> ExitCode {
         Command::Deliveries(command) => block_on(command.run()),
         Command::Attempts(command) => block_on(command.run()),
         Command::Redeliver(command) => block_on(command.run()),
+        Command::Backlog(command) => block_on(command.run()),
+        Command::Skip(command) => block_on(command.run()),
+        Command::Poll(command) => block_on(command.run()),
+        Command::Acknowledge(command) => block_on(command.run()),
         Command::Replay(command) => block_on(command.run()),
         Command::Replays(command) => block_on(command.run()),
         Command::DeadLetters(command) => block_on(command.run()),

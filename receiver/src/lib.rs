@@ -8,6 +8,9 @@ mod event;
 mod extract;
 mod key;
 mod merge;
+#[cfg(feature = "polling")]
+mod poll;
+mod stream;
 mod verify;
 
 pub use event::{Event, OccurredAt, TimestampError};
@@ -15,4 +18,7 @@ pub use event::{Event, OccurredAt, TimestampError};
 pub use extract::{Rejection, Webhook};
 pub use key::SecretError;
 pub use merge::Merged;
+#[cfg(feature = "polling")]
+pub use poll::{PollError, Poller};
+pub use stream::{Batch, Continuity, Message, Ordering, Sequences};
 pub use verify::{Verified, Verifier, VerifyError};

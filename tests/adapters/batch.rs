@@ -20,11 +20,13 @@ struct Fates;
 impl Handler for Fates {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
         match job {
-            Job::Attempt(_) => {
+            Job::Attempt(_) | Job::Drain(_) => {
                 sleep(SLOW_RECEIVER).await;
                 Ok(Handled::Stalled)
             }
-            Job::Wait { .. } => Err(Fault::unavailable("Scheduler", "throttled")),
+            Job::Wait { .. } | Job::WaitToDrain { .. } => {
+                Err(Fault::unavailable("Scheduler", "throttled"))
+            }
             Job::Health(_) | Job::Notify(_) => panic!("on purpose"),
             Job::Task(_) => std::future::pending().await,
         }

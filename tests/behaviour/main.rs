@@ -49,6 +49,13 @@ mod recovery {
     mod test_sends;
 }
 
+mod streams {
+    mod batched;
+    mod holding;
+    mod ordered;
+    mod polling;
+}
+
 mod routing {
     mod catalogue;
     mod operations;

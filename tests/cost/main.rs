@@ -1,6 +1,7 @@
 //! What an event may cost on AWS. These count calls and capacity units; they time nothing.
 
 mod failing;
+mod streams;
 
 use hookferry_tests::cost::{Bill, IN_BATCHES, SINGLY, TRICKLE, Workload};
 use serde_json::json;

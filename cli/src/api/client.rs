@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(35);
 /// A longer `Retry-After`, such as a daily quota's, is reported instead of waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Connection {
     /// Where Hookferry is; may have a path
     #[arg(long, global = true, env = "HOOKFERRY_URL", value_name = "URL")]

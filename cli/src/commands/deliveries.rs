@@ -33,6 +33,7 @@ const COLUMNS: &[Column] = &[
 const FIELDS: &[&str] = &[
     "event_id",
     "event_type",
+    "ordering_key",
     "status",
     "failure_reason",
     "attempts_used",

@@ -13,3 +13,4 @@ pub mod organizations;
 pub mod portal_link;
 pub mod replay;
 pub mod send;
+pub mod streams;

@@ -2,6 +2,7 @@
 
 mod arrival;
 mod forward;
+mod pull;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use tokio::sync::mpsc;
 
 use self::arrival::Arrival;
 use self::forward::Forwarder;
-use crate::api::parse_http_url;
+use crate::api::{Client, Connection, parse_http_url};
 use crate::failure::{Failure, Result};
 use crate::input::time::{now, parse_duration, parse_seconds};
 use crate::output;
@@ -29,6 +30,10 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("failing").multiple(true))]
 pub struct Listen {
+    /// Fetch these event types from Hookferry, in place of listening on a port; such as 'order.*'
+    #[arg(long, value_name = "TYPE", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["port", "host", "failing", "stall"])]
+    events: Vec<String>,
     /// The port to listen on; 0 picks a free one
     #[arg(long, short, default_value_t = 8701)]
     port: u16,
@@ -36,7 +41,7 @@ pub struct Listen {
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     host: IpAddr,
     /// Verify requests with this secret (whsec_…) or public key (whpk_…), and answer 401 to those
-    /// that fail; repeatable
+    /// that fail; repeatable. With --events, sign with it
     #[arg(long = "secret", value_name = "SECRET")]
     secrets: Vec<String>,
     /// Pass each request on to this URL, and answer what it answers
@@ -61,6 +66,8 @@ pub struct Listen {
     /// Print a line of JSON for each request, for scripts
     #[arg(long)]
     json: bool,
+    #[command(flatten, next_help_heading = "With --events")]
+    connection: Connection,
 }
 
 fn parse_failure_status(text: &str) -> Result<StatusCode, &'static str> {
@@ -80,7 +87,14 @@ struct Receiver {
 }
 
 impl Listen {
+    fn print(&self, arrival: &Arrival) -> Result {
+        if self.json { arrival.print_json() } else { arrival.print(self.headers) }
+    }
+
     pub async fn run(self) -> Result {
+        if !self.events.is_empty() {
+            return pull::run(&self, &Client::new(self.connection.clone())?).await;
+        }
         let verifier = (!self.secrets.is_empty()).then(|| Verifier::from_secrets(&self.secrets));
         let verifier =
             verifier.transpose().map_err(|error| Failure::Usage(format!("--secret: {error}")))?;
@@ -130,12 +144,7 @@ impl Receiver {
             status: response.status(),
             remark,
         };
-        let printed = if self.options.json {
-            arrival.print_json()
-        } else {
-            arrival.print(self.options.headers)
-        };
-        if let Err(failure) = printed {
+        if let Err(failure) = self.options.print(&arrival) {
             // It only fails when the command is already ending.
             let _ = self.stop.send(failure);
             return StatusCode::SERVICE_UNAVAILABLE.into_response();

@@ -23,6 +23,7 @@ pub use self::backup::Backup;
 pub use self::error::Error;
 pub use self::keygen::Keygen;
 pub use self::options::Serve;
+pub use self::signals::Signals;
 
 #[derive(clap::Args)]
 struct DataDir {

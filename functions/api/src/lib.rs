@@ -52,10 +52,12 @@ pub fn router(core: Arc<Core>, settings: Settings) -> Router {
         guard: Arc::new(guard),
         public_url: Arc::new(public_url),
     };
-    let (routes, description) = routes::all().split_for_parts();
-    routes
+    let (routes, description) = routes::all()
         .route_layer(from_fn_with_state(Web::from_ref(&api), outlast_caches_if_gone))
         .route_layer(from_fn_with_state(Web::from_ref(&api), idempotency::remember_answers))
+        .merge(routes::for_consumers())
+        .split_for_parts();
+    routes
         .with_state(api)
         .merge(openapi::router(description))
         .merge(dashboard::router(&portal_origins))

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use hookferry_domain::endpoint::Filter;
@@ -44,10 +45,10 @@ fn publish_batch() {}
 
 pub fn router(routes: OpenApi) -> Router {
     // Put together on the first request for it, not at every cold start.
-    let json = Arc::new(LazyLock::new(|| complete(routes)));
+    let json = Arc::new(LazyLock::new(|| Bytes::from(complete(routes))));
     Router::new().route(
         "/openapi.json",
-        get(async move || ([(CONTENT_TYPE, "application/json")], String::clone(&json))),
+        get(async move || ([(CONTENT_TYPE, "application/json")], Bytes::clone(&json))),
     )
 }
 
@@ -65,6 +66,9 @@ fn complete(routes: OpenApi) -> String {
                 .flatten()
             {
                 add_conventions(write);
+                if path.ends_with("/acknowledge") {
+                    continue;
+                }
                 let meaning = "Makes a repeat within 24 hours get the first answer.";
                 write.parameters.get_or_insert_default().push(header(
                     "Idempotency-Key",

@@ -1,7 +1,7 @@
 //! Queueing what comes after a job's attempt, whether that was made just now or before.
 
 use hookferry_domain::delivery::Delivery;
-use hookferry_ports::{AttemptJob, Fault};
+use hookferry_ports::{AttemptJob, Fault, Job};
 use hookferry_store::Stored;
 
 use crate::Attempts;
@@ -32,8 +32,8 @@ impl Attempts {
             }
         }
         if let Some((retry, due)) = delivery.retry_following(&job.work) {
-            let slow = core.is_sidelined(&target.endpoint);
-            self.queue(&AttemptJob { slow, ..job.clone() }, retry, due).await?;
+            core.enqueue_when_due(Job::Attempt(core.attempt_job(&target, job.event, retry, due)))
+                .await?;
         }
         if delivery.may_affect_health(&target.endpoint) {
             // A pause may end a backlog of any size, and no look can change a paused endpoint's status.

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use hookferry_domain::Time;
 use hookferry_domain::delivery::{Delivery, Lease, Start, Work};
 use hookferry_domain::event::Event;
 use hookferry_domain::request::Outgoing;
+use hookferry_domain::stream::StreamKey;
 use hookferry_ports::{AttemptJob, Fault};
-use hookferry_service::Target;
+use hookferry_service::{Departure, Target};
 use hookferry_store::Stored;
 
 use crate::Attempts;
 use crate::follow_up::Attempted;
+use crate::send::PutOff;
 
 /// A delivery whose lease this worker holds.
 pub(crate) struct Leased {
@@ -28,14 +29,18 @@ impl Attempts {
     ) -> Result<Option<(Leased, Outgoing)>, Fault> {
         let core = &self.core;
         if core.now() < job.due {
-            return self.queue(job, job.work.clone(), job.due).await.map(|()| None);
+            return self.queue(job, job.due).await.map(|()| None);
         }
         let Some(target) = core.target(&job.org, job.endpoint).await? else { return Ok(None) };
         if !job.slow && core.is_sidelined(&target.endpoint) {
             let slow = AttemptJob { slow: true, ..job.clone() };
-            return self.queue(&slow, job.work.clone(), job.due).await.map(|()| None);
+            return self.queue(&slow, job.due).await.map(|()| None);
         }
         let (mut known, body) = self.load(job, &target).await?;
+        if target.endpoint.mode.is_stream() {
+            let request = known.map(|delivery| (&*target, delivery, job.work.clone()));
+            return core.take_up(Vec::from_iter(request)).await.map(|_| None);
+        }
         core.wait_for_gate(&target).await;
 
         // A second round follows only once a dead worker's lease has been cleared away.
@@ -49,6 +54,11 @@ impl Attempts {
                 if body.is_none() {
                     delivery.erase_payload(context);
                 }
+                if job.released {
+                    delivery.let_through(&job.work, context.now);
+                } else if let Some(entry) = delivery.hold_back(&job.work, context) {
+                    return Start::Held(entry);
+                }
                 delivery.start(&job.work, attempt, context)
             };
             let Some((delivery, start)) = core.update_delivery(&job.org, delivery, start).await?
@@ -57,10 +67,16 @@ impl Attempts {
             };
             known = match start {
                 Start::Send(lease) => {
-                    let message = body.map(|body| Outgoing { id: job.event.into(), body });
+                    let message = body.map(|body| Outgoing::new(job.event, body));
                     return Ok(Some(Leased { lease, target, delivery }).zip(message));
                 }
-                Start::Later(due) => self.queue(job, job.work.clone(), due).await.map(|()| None)?,
+                Start::Later(due) => self.queue(job, due).await.map(|()| None)?,
+                Start::Held(entry) => {
+                    let until = entry.until;
+                    core.dispatch(vec![Departure::Stream(target, StreamKey::shared(), entry)])
+                        .await?;
+                    self.queue(job, until).await.map(|()| None)?
+                }
                 Start::Nothing => {
                     self.follow_up(job, delivery, Attempted::EarlierOrNever).await.map(|()| None)?
                 }
@@ -89,17 +105,22 @@ impl Attempts {
         Ok((delivery, body))
     }
 
-    /// Gives the lease back, and has the job come again at `due`. No attempt is used up.
+    /// Gives the lease back, and has the job come again. No attempt is used up.
     pub(crate) async fn postpone(
         &self,
         job: &AttemptJob,
         leased: Leased,
-        due: Time,
+        put_off: PutOff,
     ) -> Result<(), Fault> {
-        let Leased { lease, target, delivery } = leased;
+        let (core, Leased { lease, target, delivery }, due) = (&self.core, leased, put_off.due);
+        let entry =
+            delivery.turn_entry(&job.work, due, target.at(core.now())).filter(|_| put_off.is_turn);
         let postpone =
             |delivery: &mut Delivery| delivery.postpone(lease.attempt, due, &target.policy);
-        self.core.update_delivery(&job.org, delivery, postpone).await?;
-        self.queue(job, job.work.clone(), due).await
+        core.update_delivery(&job.org, delivery, postpone).await?;
+        let key = StreamKey::rate_limited(job.event, job.org.shards);
+        core.dispatch(Vec::from_iter(entry.map(|entry| Departure::Stream(target, key, entry))))
+            .await?;
+        self.queue(&AttemptJob { released: false, ..job.clone() }, due).await
     }
 }

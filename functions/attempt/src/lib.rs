@@ -7,20 +7,22 @@
 //!
 //! Invariant: a job may stop between any two calls and come again. The repeat learns from the
 //! delivery's record how far the job had come, and always reaches `follow_up`.
+//!
+//! A stream's reader, in `stream`, holds a lease of its own and shares `send` and the attempt log.
 
 mod follow_up;
 mod lease;
 mod send;
 mod settle;
+mod stream;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::delivery::Work;
 use hookferry_domain::exchange::OutcomeClass;
-use hookferry_ports::{AttemptJob, Fault, Handled, Handler, Job, Message, Sender};
+use hookferry_ports::{AttemptJob, Fault, Handled, Handler, Job, Sender};
 use hookferry_service::Core;
 
 use crate::follow_up::Attempted;
@@ -34,23 +36,11 @@ pub struct Attempts {
 #[async_trait]
 impl Handler for Attempts {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
-        let Job::Attempt(job) = job else { return Err(job.misrouted()) };
-        let Some((leased, message)) = self.lease(&job).await? else { return Ok(Handled::Done) };
-        let exchange = match self.send(&leased, message).await? {
-            Sent::Made(exchange) => exchange,
-            Sent::NotBefore(due) => {
-                return self.postpone(&job, leased, due).await.map(|()| Handled::Done);
-            }
-        };
-        let (attempt, response_body) =
-            Attempt::log(&leased.lease, exchange, &leased.delivery, &leased.target.policy);
-        if let Some(delivery) = self.settle(leased, &attempt, response_body).await? {
-            self.follow_up(&job, delivery, Attempted::JustNow).await?;
+        match job {
+            Job::Attempt(job) => self.attempt(job).await,
+            Job::Drain(job) => self.drain(&job).await,
+            _ => Err(job.misrouted()),
         }
-        Ok(match attempt.outcome.class() {
-            OutcomeClass::TimedOut => Handled::Stalled,
-            _ => Handled::Done,
-        })
     }
 }
 
@@ -59,9 +49,31 @@ impl Attempts {
         Self { core, sender }
     }
 
-    /// Queues `work` for the job's delivery, to be done at `due`.
-    async fn queue(&self, job: &AttemptJob, work: Work, due: Time) -> Result<(), Fault> {
-        let job = AttemptJob { work, due, ..job.clone() };
-        self.core.queue.send(vec![Message::when_due(job, self.core.now())]).await
+    async fn attempt(&self, job: AttemptJob) -> Result<Handled, Fault> {
+        let Some((leased, message)) = self.lease(&job).await? else { return Ok(Handled::Done) };
+        let exchange = match self.send(&leased.target, &leased.lease, message).await? {
+            Sent::Made(exchange) => exchange,
+            Sent::Not(put_off) => {
+                return self.postpone(&job, leased, put_off).await.map(|()| Handled::Done);
+            }
+        };
+        let (attempt, response_body) =
+            Attempt::log(&leased.lease, exchange, &leased.delivery, &leased.target.policy);
+        if let Some(delivery) = self.settle(leased, &attempt, response_body).await? {
+            self.follow_up(&job, delivery, Attempted::JustNow).await?;
+        }
+        Ok(handled(&attempt))
+    }
+
+    /// Queues the job again, to be done at `due`.
+    async fn queue(&self, job: &AttemptJob, due: Time) -> Result<(), Fault> {
+        self.core.enqueue_when_due(Job::Attempt(AttemptJob { due, ..job.clone() })).await
+    }
+}
+
+fn handled(attempt: &Attempt) -> Handled {
+    match attempt.outcome.class() {
+        OutcomeClass::TimedOut => Handled::Stalled,
+        _ => Handled::Done,
     }
 }

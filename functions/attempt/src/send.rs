@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use futures::future::{Either, join, select};
 use hookferry_domain::Time;
+use hookferry_domain::delivery::Lease;
 use hookferry_domain::exchange::Exchange;
 use hookferry_domain::health::{InFlight, SLOW_AFTER};
 use hookferry_domain::request::{self, Outgoing};
 use hookferry_ports::{Fault, Metric};
+use hookferry_service::Target;
 
 use crate::Attempts;
-use crate::lease::Leased;
 
 /// Sockets are free again as soon as other requests end.
 const WAIT_AFTER_SHORTAGE: Duration = Duration::from_secs(2);
@@ -21,19 +22,31 @@ const WAIT_TO_WRITE_AGAIN: Duration = Duration::from_millis(200);
 
 pub(crate) enum Sent {
     Made(Exchange),
-    /// Nothing has reached the receiver, and nothing may before this time.
-    NotBefore(Time),
+    Not(PutOff),
+}
+
+/// Nothing has reached the receiver, and nothing may before `due`.
+pub(crate) struct PutOff {
+    pub due: Time,
+    /// `due` is a turn under the rate limit.
+    pub is_turn: bool,
 }
 
 impl Attempts {
-    pub(crate) async fn send(&self, leased: &Leased, message: Outgoing) -> Result<Sent, Fault> {
-        let (core, target) = (&self.core, &leased.target);
-        if let Some(due) = self.reason_to_wait(leased).await? {
-            return Ok(Sent::NotBefore(due));
+    pub(crate) async fn send(
+        &self,
+        target: &Target,
+        lease: &Lease,
+        message: Outgoing,
+    ) -> Result<Sent, Fault> {
+        let core = &self.core;
+        if let Some(put_off) = self.reason_to_wait(target, lease).await? {
+            return Ok(Sent::Not(put_off));
         }
-        let prepared = request::prepare(&target.endpoint, &target.policy, message, core.now());
+        let prepared = request::prepare(&target.endpoint, &target.policy, message, core.now())
+            .map_err(|invalid| Fault::unreadable("an attempt", invalid))?;
         let transport = pin!(core.transport(&*self.sender, prepared));
-        let beside = pin!(join(self.record_if_slow(leased), core.sideline_if_slow(target)));
+        let beside = pin!(join(self.record_if_slow(target, lease), core.sideline_if_slow(target)));
         let transported = match select(transport, beside).await {
             Either::Left((transported, _)) => transported,
             Either::Right(((never, ()), _)) => match never {},
@@ -42,26 +55,31 @@ impl Attempts {
             let (organization_id, webhook_id) = (&target.org.id, target.endpoint.id);
             tracing::warn!(%organization_id, %webhook_id, %shortage, "a request is put off");
             core.metrics.count(Metric::JobFaults);
-            Sent::NotBefore(core.now() + WAIT_AFTER_SHORTAGE)
+            Sent::Not(PutOff { due: core.now() + WAIT_AFTER_SHORTAGE, is_turn: false })
         }))
     }
 
     /// When to come back, if the rate limit or a lease that was slow to take forbids sending now.
-    async fn reason_to_wait(&self, leased: &Leased) -> Result<Option<Time>, Fault> {
-        let (core, Leased { lease, target, .. }) = (&self.core, leased);
+    async fn reason_to_wait(
+        &self,
+        target: &Target,
+        lease: &Lease,
+    ) -> Result<Option<PutOff>, Fault> {
+        let core = &self.core;
         if let Some(limit) = target.endpoint.rate_limit_per_second
             && !core.may_send(target, lease.attempt.time()).await?
         {
             core.metrics.count(Metric::AttemptsDeferred);
-            return core.store.take_turn(&target.org, &target.endpoint, limit).await.map(Some);
+            let due = core.store.take_turn(&target.org, &target.endpoint, limit).await?;
+            return Ok(Some(PutOff { due, is_turn: true }));
         }
         let now = core.now();
-        Ok((!lease.leaves_time_to_send(now)).then_some(now))
+        Ok((!lease.leaves_time_to_send(now)).then_some(PutOff { due: now, is_turn: false }))
     }
 
     /// Runs beside the request, and is dropped when that ends. A pause waits for what it records.
-    async fn record_if_slow(&self, leased: &Leased) -> Infallible {
-        let (core, Leased { lease, target, .. }) = (&self.core, leased);
+    async fn record_if_slow(&self, target: &Target, lease: &Lease) -> Infallible {
+        let core = &self.core;
         if target.policy.records_slow_attempts() {
             core.clock.sleep(SLOW_AFTER).await;
             let (id, slow) = (

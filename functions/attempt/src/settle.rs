@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::delivery::{Delivery, Work};
+use hookferry_domain::delivery::{Delivery, Lease, Work};
 use hookferry_ports::{Fault, Metric};
 use hookferry_service::{TRAIL, Target};
 use hookferry_store::{AttemptKey, Log, ResponseBody, Stored};
@@ -24,13 +24,54 @@ impl Attempts {
         body: Option<String>,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
         let Leased { lease, target, delivery } = leased;
-        self.observe(&target, attempt);
+        let body = self.log_attempt(&target, attempt, body).await?;
+        self.record(&target, delivery, &lease.work, attempt, body).await
+    }
+
+    /// Returns the response body as it was stored.
+    pub(crate) async fn log_attempt(
+        &self,
+        target: &Target,
+        attempt: &Attempt,
+        body: Option<String>,
+    ) -> Result<Option<ResponseBody>, Fault> {
+        self.observe(target, attempt);
         let body = body.map(|text| ResponseBody { text, expires_at: attempt.expires_at });
         let mut waits = WAITS_BETWEEN_TRIES.into_iter();
-        while let Err(fault) = self.log(&target, attempt, body.as_ref()).await {
+        while let Err(fault) = self.log(target, attempt, body.as_ref()).await {
             self.core.clock.sleep(waits.next().ok_or(fault)?).await;
         }
-        self.record(&target, delivery, &lease.work, attempt, body).await
+        Ok(body)
+    }
+
+    /// The attempt that was made under `lease`, if its worker lived to log it.
+    pub(crate) async fn find_logged(
+        &self,
+        target: &Target,
+        lease: &Lease,
+    ) -> Result<Option<(Attempt, Option<ResponseBody>)>, Fault> {
+        let (store, org) = (&self.core.store, &target.org);
+        let Some(attempt) =
+            store.find_attempts(org, target.endpoint.id, &[lease.attempt]).await?.pop()
+        else {
+            return Ok(None);
+        };
+        let body = store.get(org, &(attempt.event, attempt.id)).await?;
+        Ok(Some((attempt, body.map(|body| body.value))))
+    }
+
+    /// A response may quote a payload, so its body goes if any of the attempt's deliveries, as they are
+    /// after recording it, is gone or erased.
+    pub(crate) async fn discard_body_if_erased(
+        &self,
+        target: &Target,
+        attempt: &Attempt,
+        deliveries: &[Option<Stored<Delivery>>],
+    ) -> Result<(), Fault> {
+        if deliveries.iter().all(|it| it.as_ref().is_some_and(|it| !it.payload_erased)) {
+            return Ok(());
+        }
+        self.core.store.discard::<ResponseBody>(&target.org, &[(attempt.event, attempt.id)]).await
     }
 
     /// Finishes for a worker that died. If that worker logged its attempt, the request is not repeated.
@@ -39,17 +80,15 @@ impl Attempts {
         leased: Leased,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
         let Leased { lease, target, delivery } = leased;
-        let (store, org) = (&self.core.store, &target.org);
-        if let Some(attempt) =
-            store.find_attempts(org, target.endpoint.id, &[lease.attempt]).await?.pop()
-        {
-            let body = store.get(org, &(attempt.event, attempt.id)).await?;
-            return self
-                .record(&target, delivery, &lease.work, &attempt, body.map(|body| body.value))
-                .await;
+        if let Some((attempt, body)) = self.find_logged(&target, &lease).await? {
+            return self.record(&target, delivery, &lease.work, &attempt, body).await;
         }
         let release = |delivery: &mut Delivery| _ = delivery.release(lease.attempt);
-        Ok(self.core.update_delivery(org, delivery, release).await?.map(|(delivery, ())| delivery))
+        Ok(self
+            .core
+            .update_delivery(&target.org, delivery, release)
+            .await?
+            .map(|(delivery, ())| delivery))
     }
 
     async fn log(
@@ -82,8 +121,8 @@ impl Attempts {
         };
         let recorded = core.update_delivery(&target.org, delivery, record).await?;
         let delivery = recorded.map(|(delivery, ())| delivery);
-        if body.is_some() && delivery.as_ref().is_none_or(|delivery| delivery.payload_erased) {
-            core.store.discard::<ResponseBody>(&target.org, &[(attempt.event, attempt.id)]).await?;
+        if body.is_some() {
+            self.discard_body_if_erased(target, attempt, std::slice::from_ref(&delivery)).await?;
         }
         Ok(delivery)
     }

@@ -36,7 +36,7 @@ pub fn write(
     }
     let name = organization.profile.name.as_deref().unwrap_or(organization.org.id.as_str());
     let facts = [
-        ("Endpoint", Some(endpoint.url.shown())),
+        ("Endpoint", Some(endpoint.shown_url())),
         ("Description", endpoint.description.as_deref().map(one_line)),
         ("Id", Some(endpoint.id.to_string())),
         ("Organization", Some(one_line(name))),
@@ -46,7 +46,7 @@ pub fn write(
         ("Failing since", notice.streak.since().map(|since| since.to_string())),
     ];
     let content = Content {
-        headline: format!("Webhook endpoint {state}: {:.200}", endpoint.url.host()),
+        headline: format!("Webhook endpoint {state}: {:.200}", endpoint.host()),
         paragraphs,
         facts: facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect(),
         steps,

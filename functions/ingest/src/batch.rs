@@ -44,24 +44,24 @@ pub async fn publish(
         let Item { settings, draft, key, identity } = item?;
         let (published, repeated) = core.accept(&settings, draft, identity, key.as_ref()).await?;
         let accepted = AcceptedEvent::new(settings.org(), &published.event);
-        Ok::<_, ApiError>((accepted, published.jobs, repeated && key.is_some()))
+        Ok::<_, ApiError>((accepted, published.departures, repeated && key.is_some()))
     };
     let results = join_all(items.into_iter().map(store)).await;
     if results.iter().all(Result::is_err) {
         return Err(none_accepted(results.into_iter().filter_map(Result::err).collect()));
     }
 
-    let mut jobs = Vec::new();
+    let mut departures = Vec::new();
     let answer = results.into_iter().map(|result| match result {
-        Ok((mut accepted, own_jobs, replayed)) => {
-            jobs.extend(own_jobs);
+        Ok((mut accepted, own, replayed)) => {
+            departures.extend(own);
             accepted.replayed = replayed && !repeated;
             BatchResult::Accepted(accepted)
         }
         Err(error) => BatchResult::Refused(error.into_answer()),
     });
     let answer = BatchAnswer { data: answer.collect() };
-    core.enqueue_all(jobs).await?;
+    core.dispatch(departures).await?;
     Ok((StatusCode::ACCEPTED, repeated.then_some(REPLAYED), Json(answer)))
 }
 

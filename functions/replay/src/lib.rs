@@ -48,6 +48,12 @@ impl Handler for Tasks {
             Task::ErasePayload { org, event } => {
                 core.wipe_payload(org, *event).await.map(|()| Next::Done)?
             }
+            Task::WakeStreams { org, endpoint, prompt, after } => {
+                if let Some(target) = core.target(org, *endpoint).await? {
+                    core.wake_streams(&target, *prompt, after.as_deref()).await?;
+                }
+                Next::Done
+            }
             Task::EndRetries { org, endpoint, after } => {
                 if let Some(settings) = core.current_settings(org).await?
                     && let Some(target) = settings.target(*endpoint)

@@ -84,7 +84,11 @@ async fn read_page(core: &Core, target: &Target, replay: &Replay) -> Result<Page
         letters.filter(|letter| selections.contains_key(&letter.position)).collect();
     let expired = with_expired_attempts(core, target, &letters, &deliveries).await?;
     for letter in letters {
-        if !replay.selects_dead_letter(letter.reason, expired.contains(&letter.delivery.event)) {
+        if !replay.selects_dead_letter(
+            letter.reason,
+            expired.contains(&letter.delivery.event),
+            target.endpoint.mode,
+        ) {
             selections.insert(letter.position, None);
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hookferry_ports::{Clock, Fault, Handled, Handler, Job, Message, Queue, Timer};
+use hookferry_ports::{Clock, Fault, Handled, Handler, Job, Message, Queue, QueueName, Timer};
 
 const FIRE_EARLY_BY: Duration = Duration::from_secs(300);
 
@@ -26,14 +26,12 @@ impl Retries {
 #[async_trait]
 impl Handler for Retries {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
-        let Job::Wait { job, timers } = job else { return Err(job.misrouted()) };
+        let Some(due) = job.due().filter(|_| job.queue() == QueueName::Retries) else {
+            return Err(job.misrouted());
+        };
         let message = Message::when_due(job, self.clock.now());
-        match message.job {
-            Job::Wait { job, .. } => {
-                self.timer
-                    .set(job.due - FIRE_EARLY_BY, Job::Wait { job, timers: timers + 1 })
-                    .await?;
-            }
+        match message.job.queue() {
+            QueueName::Retries => self.timer.set(due - FIRE_EARLY_BY, message.job).await?,
             _ => self.queue.send(vec![message]).await?,
         }
         Ok(Handled::Done)

@@ -41,7 +41,7 @@ impl From<&Endpoint> for EndpointOut {
         Self {
             id: endpoint.id,
             uid: endpoint.external_id.clone(),
-            url: endpoint.url.shown(),
+            url: endpoint.shown_url(),
             description: endpoint.description.clone().unwrap_or_default(),
             disabled: endpoint.is_paused(),
             filter_types: event_types.clone(),

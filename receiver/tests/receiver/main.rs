@@ -3,4 +3,5 @@
 #[cfg(feature = "axum")]
 mod extract;
 mod merge;
+mod stream;
 mod verify;

@@ -11,7 +11,7 @@ use crate::exchange::{Exchange, MAX_RESPONSE_BYTES, Outcome, Reply};
 use crate::health::Thresholds;
 use crate::json::is_default;
 use crate::policy::{Policy, retry_after};
-use crate::{AttemptId, EventId, Time};
+use crate::{AttemptId, BatchId, EventId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -24,7 +24,10 @@ pub enum Trigger {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: AttemptId,
+    /// Of a batch, the first.
     pub event: EventId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub batch: Option<BatchNote>,
     #[serde(rename = "type")]
     pub event_type: EventType,
     pub trigger: Trigger,
@@ -49,6 +52,12 @@ pub struct Attempt {
     pub expires_at: Time,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BatchNote {
+    pub id: BatchId,
+    pub events: u32,
+}
+
 impl Attempt {
     /// The log entry of the exchange that `lease` was taken for, and the response body if one is kept.
     pub fn log(
@@ -64,6 +73,7 @@ impl Attempt {
         let attempt = Self {
             id: lease.attempt,
             event: delivery.event,
+            batch: None,
             event_type: delivery.event_type.clone(),
             trigger: lease.work.trigger(),
             url: request.url,

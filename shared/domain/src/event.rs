@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::endpoint::{Document, Endpoint};
 use crate::invalid::check_size;
 use crate::json::{RawJson, is_default};
-use crate::labels::distinct_labels;
+use crate::labels::{check_label, distinct_labels};
 use crate::policy::Policy;
 use crate::{EndpointId, EventId, Invalid, Name, Time, check_count, fingerprint, time};
 
 pub const MAX_BATCH: usize = 100;
-const MAX_DATA_KIB: usize = 256;
+pub(crate) const MAX_DATA_KIB: usize = 256;
 const MAX_DATA_DEPTH: usize = 100;
 const MAX_TAGS: usize = 5;
 const MAX_CHANNELS: usize = 5;
@@ -62,6 +62,7 @@ pub struct Draft {
     timestamp: Option<String>,
     tags: Vec<String>,
     channels: Vec<String>,
+    ordering_key: Option<String>,
     /// `None` leaves it to the policy.
     envelope: Option<bool>,
 }
@@ -90,6 +91,11 @@ impl Draft {
         Ok(Self { channels: distinct_labels("channels", channels, MAX_CHANNELS)?, ..self })
     }
 
+    pub fn ordered_by(self, ordering_key: Option<String>) -> Result<Self, Invalid> {
+        ordering_key.as_deref().map(|key| check_label("ordering_key", key)).transpose()?;
+        Ok(Self { ordering_key, ..self })
+    }
+
     /// An event that Hookferry itself publishes.
     pub(crate) fn own(event_type: EventType, data: RawJson) -> Self {
         Self {
@@ -99,6 +105,7 @@ impl Draft {
             timestamp: None,
             tags: Vec::new(),
             channels: Vec::new(),
+            ordering_key: None,
             envelope: Some(true),
         }
     }
@@ -116,10 +123,11 @@ impl Draft {
         let mut parts = vec![self.event_type.as_str(), self.data.text(), timestamp, envelope];
         parts.extend(self.tags.iter().map(String::as_str));
         // No tag or channel is empty, so an empty part ends each list.
-        if !self.channels.is_empty() || self.external_id.is_some() {
+        if !self.channels.is_empty() || self.external_id.is_some() || self.ordering_key.is_some() {
             parts.push("");
             parts.extend(self.channels.iter().map(String::as_str));
             parts.extend(["", self.external_id.as_ref().map_or("", Name::as_str)]);
+            parts.extend(self.ordering_key.as_deref());
         }
         fingerprint(&parts)
     }
@@ -133,6 +141,7 @@ impl Draft {
             data: self.data,
             tags: self.tags,
             channels: self.channels,
+            ordering_key: self.ordering_key,
             external_id: self.external_id,
             bare: !self.envelope.unwrap_or(policy.envelope),
             erased: false,
@@ -155,6 +164,8 @@ pub struct Event<Data = RawJson> {
     pub tags: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub channels: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ordering_key: Option<String>,
     /// The publisher's own id for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub external_id: Option<Name>,
@@ -202,15 +213,27 @@ pub struct Recipient {
     /// See [`Endpoint::retry_epoch`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub retry_epoch: u32,
+    /// The endpoint is in a stream mode, where events wait through a pause.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub streamed: bool,
+    /// The endpoint was holding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: bool,
 }
 
-impl From<&Endpoint> for Recipient {
-    fn from(endpoint: &Endpoint) -> Self {
+impl Recipient {
+    /// `policy` is the organization's.
+    pub fn new(endpoint: &Endpoint, policy: &Policy) -> Self {
+        let streamed = endpoint.mode.is_stream();
+        let pause = endpoint.pause.filter(|_| !streamed);
+        let is_holding = || endpoint.holding_since(&endpoint.policy.over(policy.clone())).is_some();
         Self {
             endpoint: endpoint.id,
-            paused: endpoint.is_paused(),
-            paused_at: endpoint.pause.map(|pause| pause.at),
+            paused: pause.is_some(),
+            paused_at: pause.map(|pause| pause.at),
             retry_epoch: endpoint.retry_epoch,
+            streamed,
+            held: endpoint.hold.is_some() && pause.is_none() && is_holding(),
         }
     }
 }
@@ -243,14 +266,16 @@ pub struct Retention(pub Time);
 impl Retention {
     /// The event's row stays until then, even once invisible. A first attempt still in its queue
     /// has no record to pin the event with, and must find the payload however late it runs.
-    pub fn row_kept_until(self, event: EventId) -> Time {
-        self.0.max(event.time() + QUEUE_LIFETIME + time::DAY)
+    /// In a stream it can wait for the whole retention first.
+    pub fn row_kept_until(self, event: EventId, is_in_stream: bool) -> Time {
+        let last_due = if is_in_stream { self.0 } else { event.time() };
+        self.0.max(last_due + QUEUE_LIFETIME + time::DAY)
     }
 }
 
 impl Event {
     /// Addresses the event to each of `endpoints` that subscribes to it.
-    pub fn route<'a>(&mut self, endpoints: impl Iterator<Item = &'a Endpoint>) {
+    pub fn route<'a>(&mut self, endpoints: impl Iterator<Item = &'a Endpoint>, policy: &Policy) {
         let subscribes = |endpoint: &&Endpoint| {
             endpoint.events.include(&self.event_type) && endpoint.listens_to(&self.channels)
         };
@@ -261,7 +286,8 @@ impl Event {
         let wanted = |endpoint: &&Endpoint| {
             endpoint.filter.as_ref().is_none_or(|filter| filter.matches(&document))
         };
-        self.recipients = subscribed.into_iter().filter(wanted).map(Recipient::from).collect();
+        self.recipients =
+            subscribed.into_iter().filter(wanted).map(|it| Recipient::new(it, policy)).collect();
     }
 
     /// Neither a type nor a timestamp has a character that JSON would escape.
@@ -286,13 +312,14 @@ impl Event {
     }
 
     /// Whether a recipient with no record is yet to be attempted. Later, its record has expired.
-    pub fn may_await_first_attempts(&self, now: Time) -> bool {
-        now < self.retention.row_kept_until(self.id)
+    pub fn may_await_first_attempt(&self, recipient: &Recipient, now: Time) -> bool {
+        now < self.retention.row_kept_until(self.id, recipient.streamed)
     }
 
     /// Until when the event's row is kept.
     pub fn row_expiry(&self) -> Expiry {
-        self.expiry().max(Expiry::At(self.retention.row_kept_until(self.id)))
+        let is_in_stream = self.recipients.iter().any(|to| to.streamed || to.held);
+        self.expiry().max(Expiry::At(self.retention.row_kept_until(self.id, is_in_stream)))
     }
 }
 

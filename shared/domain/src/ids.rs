@@ -143,6 +143,8 @@ ids! {
     EventId = "whe_";
     /// An attempt. Its time is the attempt's start, so it is also its position in the attempt log.
     AttemptId = "wha_";
+    /// The events that one request to a `batched` endpoint carries.
+    BatchId = "whb_";
     /// A replay, a recovery, or a redelivery of one attempt.
     ReplayId = "whr_";
     /// A point in time among failed attempts and dead letters, which a replay walks together.

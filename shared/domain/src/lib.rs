@@ -25,6 +25,7 @@ mod reminder;
 pub mod replay;
 pub mod request;
 pub mod stats;
+pub mod stream;
 pub mod time;
 
 pub use ids::*;

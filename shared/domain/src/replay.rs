@@ -12,6 +12,7 @@ use crate::delivery::{Claim, Ending, FailureReason, Followed, Ticket, TicketKind
 use crate::endpoint::Endpoint;
 use crate::json::is_default;
 use crate::recovery::RecoveryOptions;
+use crate::stream::Mode;
 use crate::time::{DAY, HOUR, SECOND};
 use crate::{EndpointId, Position, Reminder, ReplayId, Time, Window};
 
@@ -143,13 +144,19 @@ impl Replay {
 
     /// Whether a dead letter of the window selects its event. Every failed attempt that is still
     /// retained selects its own, and `attempt_expired` says that the dead letter's last one is not.
-    pub fn selects_dead_letter(&self, reason: FailureReason, attempt_expired: bool) -> bool {
-        self.include_unattempted
-            && match reason {
-                FailureReason::EndpointInactive => true,
-                FailureReason::RetriesExhausted => attempt_expired,
-                FailureReason::PayloadErased => false,
-            }
+    /// In a stream mode one attempt can stand for many events, so each dead letter selects its own.
+    pub fn selects_dead_letter(
+        &self,
+        reason: FailureReason,
+        attempt_expired: bool,
+        mode: Mode,
+    ) -> bool {
+        use FailureReason::*;
+        match reason {
+            RetriesExhausted => mode.is_stream() || self.include_unattempted && attempt_expired,
+            EndpointInactive | EndpointUnavailable | Skipped | Expired => self.include_unattempted,
+            PayloadErased => false,
+        }
     }
 
     /// The part of the window in which the replay sends, or has sent, all that a pause ended.

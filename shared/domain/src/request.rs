@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::endpoint::{Destination, Endpoint, MASK};
 use crate::exchange::Request;
 use crate::policy::Policy;
-use crate::{EventId, Time};
+use crate::{BatchId, EventId, Invalid, Time};
 
 const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
 
@@ -24,6 +24,12 @@ impl From<EventId> for MessageId {
     }
 }
 
+impl From<BatchId> for MessageId {
+    fn from(batch: BatchId) -> Self {
+        Self(batch.to_string())
+    }
+}
+
 impl fmt::Display for MessageId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -34,6 +40,14 @@ impl fmt::Display for MessageId {
 pub struct Outgoing {
     pub id: MessageId,
     pub body: String,
+    /// What the mode adds, such as the sequence number.
+    pub headers: Vec<(&'static str, String)>,
+}
+
+impl Outgoing {
+    pub fn new(id: impl Into<MessageId>, body: String) -> Self {
+        Self { id: id.into(), body, headers: Vec::new() }
+    }
 }
 
 pub struct Prepared {
@@ -47,8 +61,15 @@ pub struct LoggedRequest {
     pub headers: BTreeMap<String, String>,
 }
 
-pub fn prepare(endpoint: &Endpoint, policy: &Policy, message: Outgoing, now: Time) -> Prepared {
-    let Destination::Url(url) = endpoint.destination();
+pub fn prepare(
+    endpoint: &Endpoint,
+    policy: &Policy,
+    message: Outgoing,
+    now: Time,
+) -> Result<Prepared, Invalid> {
+    let Some(Destination::Url(url)) = endpoint.destination() else {
+        return Err(Invalid::new("webhook_id", "is a polling endpoint, to which nothing is sent"));
+    };
     let mut headers = open_headers(endpoint, policy, &message, now);
     let mut logged = LoggedRequest { url: url.shown(), headers: headers.clone() };
 
@@ -60,10 +81,10 @@ pub fn prepare(endpoint: &Endpoint, policy: &Policy, message: Outgoing, now: Tim
     }
 
     let (headers, timeout) = (headers.into_iter().collect(), policy.timeout());
-    Prepared {
+    Ok(Prepared {
         request: Request { url: url.target(), headers, body: message.body, timeout },
         logged,
-    }
+    })
 }
 
 /// The headers that hold no credential.
@@ -77,6 +98,7 @@ fn open_headers(
         ("content-type".to_owned(), "application/json".to_owned()),
         ("user-agent".to_owned(), USER_AGENT.to_owned()),
     ]);
+    headers.extend(message.headers.iter().map(|(name, value)| (name.to_string(), value.clone())));
     let signed = [
         ("id", message.id.to_string()),
         ("timestamp", now.seconds().to_string()),

@@ -8,9 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::event::Event;
 use hookferry_domain::{OrgUid, Time};
-use hookferry_ports::{
-    AttemptJob, Fault, Job, Message, Queue, QueueName, Random, SystemRandom, Timer,
-};
+use hookferry_ports::{Fault, Job, Message, Queue, QueueName, Random, SystemRandom, Timer};
 use hookferry_store::Record;
 use rusqlite::Connection;
 use tokio::sync::mpsc;
@@ -119,17 +117,14 @@ fn owner_of(job: &Job) -> Owner {
     job.organization().map(|org| org.uid)
 }
 
-pub(crate) fn attempt_of(job: &Job) -> Option<&AttemptJob> {
-    match job {
-        Job::Attempt(attempt) | Job::Wait { job: attempt, .. } => Some(attempt),
-        Job::Health(_) | Job::Notify(_) | Job::Task(_) => None,
-    }
-}
-
 fn payload_bytes(connection: &Connection, job: &Job) -> rusqlite::Result<usize> {
-    let Job::Attempt(attempt) = job else { return Ok(0) };
-    let event = Event::key(&attempt.org, &attempt.event);
-    Ok(table::value_bytes(connection, &event)?.unwrap_or(0))
+    Ok(match job {
+        Job::Attempt(attempt) => {
+            table::value_bytes(connection, &Event::key(&attempt.org, &attempt.event))?.unwrap_or(0)
+        }
+        Job::Drain(drain) => drain.bytes as usize,
+        _ => 0,
+    })
 }
 
 impl Database {
@@ -145,7 +140,7 @@ impl Database {
             let mut arrivals = Vec::with_capacity(messages.len());
             for (id, (lane, due, text, job)) in (first_id..).zip(messages) {
                 let payload_bytes = payload_bytes(connection, &job)?;
-                let attempt_due = attempt_of(&job).map(|attempt| attempt.due.millis());
+                let attempt_due = job.due().map(Time::millis);
                 let (queue, group) = (lane.queue.as_str(), &*lane.group);
                 statement.execute((
                     queue,

@@ -8,11 +8,11 @@ use std::time::Duration;
 use hookferry_domain::Time;
 use hookferry_domain::delivery::Delivery;
 use hookferry_domain::event::Event;
-use hookferry_ports::{AttemptJob, Fault, Job, Key};
+use hookferry_ports::{Fault, Job, Key};
 use hookferry_store::{DeliveryKey, Record};
 use rusqlite::Connection;
 
-use crate::queue::{FAULTS_TO_PARK, attempt_of};
+use crate::queue::FAULTS_TO_PARK;
 use crate::{Database, table};
 
 const INTERVAL: Duration = Duration::from_secs(300);
@@ -70,10 +70,9 @@ impl Needs {
         let mut parked = snapshot.prepare("SELECT job FROM messages WHERE faults >= ?")?;
         for text in parked.query_map([FAULTS_TO_PARK], |row| row.get::<_, String>(0))? {
             let job = Job::decode(&text?).ok();
-            if let Some(AttemptJob { org, endpoint, event, .. }) = job.as_ref().and_then(attempt_of)
-            {
-                let delivery = DeliveryKey { endpoint: *endpoint, event: *event };
-                rows.extend([Event::key(org, event), Delivery::key(org, &delivery)]);
+            if let Some((Some(org), Some(endpoint), Some(event))) = job.as_ref().map(Job::subject) {
+                let delivery = DeliveryKey { endpoint, event };
+                rows.extend([Event::key(org, &event), Delivery::key(org, &delivery)]);
             }
         }
         Ok(Self { horizon: Time::from_millis(horizon), rows })

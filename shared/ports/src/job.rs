@@ -4,6 +4,7 @@
 use hookferry_domain::delivery::Work;
 use hookferry_domain::recovery::Recovery;
 use hookferry_domain::replay::Replay;
+use hookferry_domain::stream::{Prompt, StreamKey};
 use hookferry_domain::{EndpointId, EventId, OrgRef, Time, fingerprint};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,12 @@ pub enum Job {
         /// name, which cannot be mistaken for the one still being deleted.
         timers: u32,
     },
+    Drain(DrainJob),
+    /// As `Wait`.
+    WaitToDrain {
+        job: DrainJob,
+        timers: u32,
+    },
     Health(HealthJob),
     /// Sends the notices that an endpoint's health owes. Mail can hang, so it has its own queue.
     Notify(HealthJob),
@@ -40,6 +47,26 @@ pub struct AttemptJob {
     /// The attempt does not start before this.
     pub due: Time,
     /// Its endpoint was sidelined when the job was queued.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub slow: bool,
+    /// A stream has let the work go, so it is due whatever its delivery says, and is not held back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
+}
+
+/// Prompts a reading of one stream. The stream's head says what there is to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DrainJob {
+    pub org: OrgRef,
+    pub endpoint: EndpointId,
+    pub key: StreamKey,
+    /// Tells this job, and its repeats, from the stream's other jobs.
+    pub token: u64,
+    pub prompt: Prompt,
+    pub due: Time,
+    /// The most payload that it holds at once, for a runtime that shares out memory.
+    pub bytes: u32,
+    /// As an attempt's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub slow: bool,
 }
@@ -66,6 +93,13 @@ pub enum Task {
     EndRetries {
         org: OrgRef,
         endpoint: EndpointId,
+        after: Option<String>,
+    },
+    /// Queues the readers of an endpoint's stalled streams, from after `after` on.
+    WakeStreams {
+        org: OrgRef,
+        endpoint: EndpointId,
+        prompt: Prompt,
         after: Option<String>,
     },
     /// An erasure first completes the deletion, and comes back for the rows with `workers_ended`.
@@ -117,8 +151,8 @@ struct Envelope<J> {
 impl Job {
     pub fn queue(&self) -> QueueName {
         match self {
-            Self::Attempt(_) => QueueName::Attempts,
-            Self::Wait { .. } => QueueName::Retries,
+            Self::Attempt(_) | Self::Drain(_) => QueueName::Attempts,
+            Self::Wait { .. } | Self::WaitToDrain { .. } => QueueName::Retries,
             Self::Health(_) => QueueName::Health,
             Self::Notify(_) => QueueName::Notices,
             Self::Task(_) => QueueName::Replays,
@@ -128,7 +162,10 @@ impl Job {
     /// Whether, on AWS, it takes the `slow` queue in place of `attempts`. The same function works
     /// both, with separate concurrency.
     pub fn is_slow(&self) -> bool {
-        matches!(self, Self::Attempt(AttemptJob { slow: true, .. }))
+        matches!(
+            self,
+            Self::Attempt(AttemptJob { slow: true, .. }) | Self::Drain(DrainJob { slow: true, .. })
+        )
     }
 
     /// The name of its queue on AWS.
@@ -138,33 +175,67 @@ impl Job {
 
     /// Whose job it is. `None` for the operator's own.
     pub fn organization(&self) -> Option<&OrgRef> {
-        match self {
-            Self::Attempt(job) | Self::Wait { job, .. } => Some(&job.org),
-            Self::Health(job) | Self::Notify(job) => Some(&job.org),
-            Self::Task(Task::Recovery(_)) => None,
+        self.subject().0
+    }
+
+    /// The organization, endpoint and event that the job is about.
+    pub fn subject(&self) -> (Option<&OrgRef>, Option<EndpointId>, Option<EventId>) {
+        let (org, endpoint, event) = match self {
+            Self::Attempt(job) | Self::Wait { job, .. } => {
+                (&job.org, Some(job.endpoint), Some(job.event))
+            }
+            Self::Drain(job) | Self::WaitToDrain { job, .. } => {
+                (&job.org, Some(job.endpoint), None)
+            }
+            Self::Health(job) | Self::Notify(job) => (&job.org, Some(job.endpoint), None),
+            Self::Task(Task::Replay { org, replay }) => (org, Some(replay.endpoint), None),
             Self::Task(
-                Task::Replay { org, .. }
-                | Task::EndRetries { org, .. }
-                | Task::EraseEndpoint { org, .. }
-                | Task::EraseOrganization { org, .. }
-                | Task::ErasePayload { org, .. },
-            ) => Some(org),
+                Task::EndRetries { org, endpoint, .. }
+                | Task::WakeStreams { org, endpoint, .. }
+                | Task::EraseEndpoint { org, endpoint, .. },
+            ) => (org, Some(*endpoint), None),
+            Self::Task(Task::EraseOrganization { org, .. }) => (org, None, None),
+            Self::Task(Task::ErasePayload { org, event }) => (org, None, Some(*event)),
+            Self::Task(Task::Recovery(_)) => return (None, None, None),
+        };
+        (Some(org), endpoint, event)
+    }
+
+    /// The group that the job shares its queue fairly in: its endpoint, or for a task its owner.
+    pub fn group(&self) -> String {
+        match (self, self.subject()) {
+            (Self::Task(Task::Recovery(recovery)), _) => recovery.id.to_string(),
+            (Self::Task(_), (org, ..)) => org.map(|org| org.uid.to_string()).unwrap_or_default(),
+            (_, (_, endpoint, _)) => endpoint.map(|id| id.to_string()).unwrap_or_default(),
         }
     }
 
-    /// The group that the job shares its queue fairly in: its endpoint, or else its owner.
-    pub fn group(&self) -> String {
+    /// For a job that must not run early, or that waits for such a job: when that is due.
+    pub fn due(&self) -> Option<Time> {
         match self {
-            Self::Attempt(job) | Self::Wait { job, .. } => job.endpoint.to_string(),
-            Self::Health(job) | Self::Notify(job) => job.endpoint.to_string(),
-            Self::Task(Task::Recovery(recovery)) => recovery.id.to_string(),
-            Self::Task(
-                Task::Replay { org, .. }
-                | Task::EndRetries { org, .. }
-                | Task::EraseEndpoint { org, .. }
-                | Task::EraseOrganization { org, .. }
-                | Task::ErasePayload { org, .. },
-            ) => org.uid.to_string(),
+            Self::Attempt(job) | Self::Wait { job, .. } => Some(job.due),
+            Self::Drain(job) | Self::WaitToDrain { job, .. } => Some(job.due),
+            Self::Health(_) | Self::Notify(_) | Self::Task(_) => None,
+        }
+    }
+
+    /// The job as it waits on the retry queue, where each further call counts a timer.
+    pub fn waiting(self) -> Self {
+        match self {
+            Self::Attempt(job) => Self::Wait { job, timers: 0 },
+            Self::Wait { job, timers } => Self::Wait { job, timers: timers + 1 },
+            Self::Drain(job) => Self::WaitToDrain { job, timers: 0 },
+            Self::WaitToDrain { job, timers } => Self::WaitToDrain { job, timers: timers + 1 },
+            other => other,
+        }
+    }
+
+    /// The job as it is once its wait is over.
+    pub fn woken(self) -> Self {
+        match self {
+            Self::Wait { job, .. } => Self::Attempt(job),
+            Self::WaitToDrain { job, .. } => Self::Drain(job),
+            other => other,
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::Time;
 
-use crate::{AttemptJob, Fault, Job};
+use crate::{Fault, Job};
 
 /// The longest delay that SQS takes.
 pub const MAX_QUEUE_DELAY: Duration = Duration::from_secs(900);
@@ -29,11 +29,11 @@ impl Message {
         Self { job, delay: Duration::ZERO }
     }
 
-    /// To the attempt queue if its delay reaches that far, and otherwise to the retry queue.
-    pub fn when_due(job: AttemptJob, now: Time) -> Self {
-        match job.due.since(now) {
-            delay if delay <= MAX_QUEUE_DELAY => Self { job: Job::Attempt(job), delay },
-            _ => Self::now(Job::Wait { job, timers: 0 }),
+    /// To the job's own queue if a delay reaches as far as [`Job::due`], and otherwise to the retry queue.
+    pub fn when_due(job: Job, now: Time) -> Self {
+        match job.due().unwrap_or(now).since(now) {
+            delay if delay <= MAX_QUEUE_DELAY => Self { job: job.woken(), delay },
+            _ => Self::now(job.waiting()),
         }
     }
 }
@@ -47,8 +47,8 @@ pub trait Queue: Send + Sync {
 
 #[async_trait]
 pub trait Timer: Send + Sync {
-    /// Puts `job` on the retry queue at about `at`, which is minutes away or more. `job` is a
-    /// [`Job::Wait`]. Setting the timer of an equal job again is no fault.
+    /// Puts `job` on the retry queue at about `at`, which is minutes away or more. `job` is
+    /// [waiting](Job::waiting). Setting the timer of an equal job again is no fault.
     async fn set(&self, at: Time, job: Job) -> Result<(), Fault>;
 }
 

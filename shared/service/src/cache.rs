@@ -33,15 +33,25 @@ pub(crate) struct Caches {
     pub operations: Cache<(), OrgRef>,
 }
 
-pub(crate) struct Cache<K, V>(quick_cache::sync::Cache<K, Arc<Entry<V>>>);
+pub(crate) type Cache<K, V> = Shared<K, Entry<V>>;
 
-impl<K: Eq + Hash, V> Default for Cache<K, V> {
+/// A value for each key, which this process's tasks share. One that is little used may be dropped.
+pub(crate) struct Shared<K, V>(quick_cache::sync::Cache<K, Arc<V>>);
+
+impl<K: Eq + Hash, V> Default for Shared<K, V> {
     fn default() -> Self {
         Self(quick_cache::sync::Cache::new(MAX_ENTRIES))
     }
 }
 
-struct Entry<V> {
+impl<K: Clone + Eq + Hash, V: Default> Shared<K, V> {
+    pub fn get(&self, key: &K) -> Arc<V> {
+        let Ok(value) = self.0.get_or_insert_with(key, || Ok::<_, Infallible>(Arc::default()));
+        value
+    }
+}
+
+pub(crate) struct Entry<V> {
     /// When the value was read, and the value, if there is one.
     loaded: Mutex<Option<(Moment, Option<V>)>>,
     /// Held while loading, so that callers who miss together share one read.
@@ -54,11 +64,9 @@ struct Moment {
     changes: u64,
 }
 
-impl<K: Clone + Eq + Hash, V> Cache<K, V> {
-    fn entry(&self, key: &K) -> Arc<Entry<V>> {
-        let empty = || Entry { loaded: Mutex::new(None), loading: futures::lock::Mutex::new(()) };
-        let Ok(entry) = self.0.get_or_insert_with(key, || Ok::<_, Infallible>(Arc::new(empty())));
-        entry
+impl<V> Default for Entry<V> {
+    fn default() -> Self {
+        Self { loaded: Mutex::new(None), loading: futures::lock::Mutex::new(()) }
     }
 }
 
@@ -80,7 +88,7 @@ impl Core {
         F: Future<Output = Result<Option<V>, Fault>>,
     {
         let asked = self.moment();
-        let entry = cache.entry(key);
+        let entry = cache.get(key);
         let look = || match lock(&entry.loaded).clone() {
             // An entry from the future means that the clock was set back.
             Some((read, value))

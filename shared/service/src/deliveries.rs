@@ -39,7 +39,8 @@ impl Target {
         event: &Event,
         now: Time,
     ) -> Option<Stored<Delivery>> {
-        self.new_delivery(event).filter(|_| event.may_await_first_attempts(now))
+        let recipient = event.recipient(self.endpoint.id)?;
+        self.new_delivery(event).filter(|_| event.may_await_first_attempt(recipient, now))
     }
 
     /// The delivery as it reads now, or `None` if it has expired or been pruned.
@@ -74,7 +75,7 @@ impl Core {
     }
 
     /// The delivery as it is stored and as it reads now, and its event.
-    async fn find_delivery(
+    pub(crate) async fn find_delivery(
         &self,
         target: &Target,
         id: EventId,
@@ -95,8 +96,12 @@ impl Core {
             self.store.find_attempts(&target.org, target.endpoint.id, &delivery.attempts).await?;
         attempts.reverse();
         attempts.iter_mut().skip(ATTEMPTS_WITH_BODIES).for_each(|attempt| attempt.has_body = false);
-        let attempts =
-            self.with_bodies(&target.org, attempts).await?.into_iter().flatten().collect();
+        let mut attempts =
+            Vec::from_iter(self.with_bodies(&target.org, attempts).await?.into_iter().flatten());
+        // A batch's attempt is logged under its first event.
+        for LoggedAttempt { attempt, .. } in &mut attempts {
+            (attempt.event, attempt.event_type) = (id, delivery.event_type.clone());
+        }
         Ok(DeliveryDetail { delivery, payload: event.and_then(|event| event.body()), attempts })
     }
 
@@ -109,6 +114,9 @@ impl Core {
     ) -> Result<Delivery, Error> {
         let (stored, current, _) = self.find_delivery(target, id).await?;
         let work = current.plan_redelivery(self.new_id(), force, target.at(self.now()))?;
+        if current.streamed.is_some() && self.redeliver_in_stream(target, &current, &work).await? {
+            return Ok(current);
+        }
         self.start_work(vec![(target, stored, work)]).await?.pop().flatten().ok_or(NOT_FOUND)
     }
 

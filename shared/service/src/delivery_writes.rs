@@ -4,11 +4,12 @@ use futures::future::try_join_all;
 use hookferry_domain::delivery::{Delivery, Work};
 use hookferry_domain::event::{Event, Expiry};
 use hookferry_domain::operations::Report;
-use hookferry_domain::{OrgRef, Span};
-use hookferry_ports::{AttemptJob, Fault, Job, Metric, Task};
+use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::{EventId, OrgRef, Span, Time};
+use hookferry_ports::{AttemptJob, Fault, Job, Message, Metric, Task};
 use hookferry_store::{DeliveryKey, Order, Stored, Transaction, lists};
 
-use crate::{Core, Target};
+use crate::{Core, Departure, Target};
 
 const ENDED_PER_STEP: usize = 100;
 
@@ -76,25 +77,52 @@ impl Core {
         &self,
         requests: Vec<(&Target, Stored<Delivery>, Work)>,
     ) -> Result<Vec<Option<Delivery>>, Fault> {
-        let due = self.now();
-        let mut jobs = Vec::new();
-        for (target, delivery, work) in &requests {
-            let DeliveryKey { endpoint, event } = target.delivery_key(delivery.event);
-            if work.sends() {
-                let (org, work) = (target.org.clone(), work.clone());
-                let slow = self.is_sidelined(&target.endpoint);
-                jobs.push(Job::Attempt(AttemptJob { org, endpoint, event, work, due, slow }));
-            }
+        let (now, mut jobs) = (self.now(), Vec::new());
+        for (target, delivery, work) in requests.iter().filter(|(.., work)| work.sends()) {
+            // A stream is joined below, in the order given, so its job is needed only after a crash.
+            let due = if target.endpoint.mode.is_stream() { now + WORKER_LIFETIME } else { now };
+            let job = Job::Attempt(self.attempt_job(target, delivery.event, work.clone(), due));
+            jobs.push(Message::when_due(job, now));
         }
-        self.enqueue_all(jobs).await?;
-        let mut updates = Vec::new();
+        if !jobs.is_empty() {
+            self.queue.send(jobs).await?;
+        }
+        self.take_up(requests).await
+    }
+
+    /// Stores each delivery's taking up of its work. In a stream mode the work then joins the stream.
+    pub async fn take_up(
+        &self,
+        requests: Vec<(&Target, Stored<Delivery>, Work)>,
+    ) -> Result<Vec<Option<Delivery>>, Fault> {
+        let (mut updates, mut wanted) = (Vec::new(), Vec::new());
         for (target, delivery, work) in requests {
+            wanted.push((target, work.clone()));
             let take_up =
                 move |delivery: &mut Delivery| delivery.take_up(&work, target.at(self.now()));
             updates.push(self.update_delivery(&target.org, delivery, take_up));
         }
         let updated = try_join_all(updates).await?;
-        Ok(updated.into_iter().map(|update| update.map(|(delivery, ())| delivery.value)).collect())
+        let updated = Vec::from_iter(updated.into_iter().map(|update| Some(update?.0.value)));
+        let departures =
+            wanted.into_iter().zip(&updated).filter_map(|((target, work), delivery)| {
+                let delivery = delivery.as_ref().filter(|it| it.streamed.is_some())?;
+                let entry = delivery.stream_entry(&work, target.at(self.now()))?;
+                Some(Departure::Stream(target, delivery.stream_key(&target.endpoint), entry))
+            });
+        self.dispatch(departures.collect()).await.map(|()| updated)
+    }
+
+    pub fn attempt_job(
+        &self,
+        target: &Target,
+        event: EventId,
+        work: Work,
+        due: Time,
+    ) -> AttemptJob {
+        let (org, endpoint, slow) =
+            (target.org.clone(), target.endpoint.id, self.is_sidelined(&target.endpoint));
+        AttemptJob { org, endpoint, event, work, due, slow, released: false }
     }
 
     /// Does what a dead letter calls for, and nothing for any other delivery. Safe to repeat.

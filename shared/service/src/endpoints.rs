@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use hookferry_domain::endpoint::{
-    Edit, Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
+    Edit, Endpoint, PauseReason, Secret, Secrets, Signing, Subscriptions,
 };
 use hookferry_domain::guard::AddressGuard;
 use hookferry_domain::health::{EndpointStatus, Health};
 use hookferry_domain::organization::MAX_ENDPOINTS;
 use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
-use hookferry_domain::{EndpointId, Invalid, KeyId, OrgId, OrgRef, check_range};
+use hookferry_domain::stream::Mode;
+use hookferry_domain::{EndpointId, Invalid, KeyId, OrgId, OrgRef, Time, check_range};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{UnhealthyEndpoint, lists};
 
@@ -23,16 +24,28 @@ pub struct EndpointState {
     pub organization: OrgId,
     pub endpoint: Endpoint,
     pub health: Health,
+    pub holding_since: Option<Time>,
+}
+
+impl EndpointState {
+    fn new(target: &Target, health: Health) -> Self {
+        let (organization, endpoint) = (target.org.id.clone(), target.endpoint.value.clone());
+        Self {
+            holding_since: endpoint.holding_since(&target.policy),
+            organization,
+            endpoint,
+            health,
+        }
+    }
 }
 
 pub struct NewEndpoint {
-    pub url: String,
     pub events: Vec<String>,
     pub signing: Signing,
     /// A secret that the receiver already has.
     pub secret: Option<String>,
     pub paused: bool,
-    /// The optional settings.
+    /// The other settings.
     pub edit: Edit,
 }
 
@@ -59,10 +72,9 @@ impl Core {
         new: NewEndpoint,
         guard: &AddressGuard,
     ) -> Result<EndpointState, Error> {
-        let (url, events) =
-            (EndpointUrl::parse(&new.url, guard)?, Subscriptions::parse(&new.events)?);
+        let (mode, events) = (Mode::new(new.edit.mode)?, Subscriptions::parse(&new.events)?);
         let secret = Secret::new(new.signing, new.secret.as_deref(), self.random.key_material())?;
-        let bare = Endpoint::new(self.new_id(), url, events, Secrets::new(secret));
+        let bare = Endpoint::new(self.new_id(), mode, events, Secrets::new(secret));
         let endpoint = Endpoint {
             updated_at: bare.updated_at,
             ..bare.edited(&new.edit, guard, self.new_id())?
@@ -83,16 +95,16 @@ impl Core {
             Ok(Some(endpoint))
         });
         let endpoint = created.await?.ok_or(Error::NotFound("organization"))?;
-        Ok(EndpointState { organization: org.id.clone(), endpoint, health: Health::default() })
+        Ok(EndpointState {
+            organization: org.id.clone(),
+            endpoint,
+            health: Health::default(),
+            holding_since: None,
+        })
     }
 
-    pub async fn endpoint_state(
-        &self,
-        org: &OrgRef,
-        endpoint: &Endpoint,
-    ) -> Result<EndpointState, Fault> {
-        let health = self.health(org, endpoint.id).await?.value;
-        Ok(EndpointState { organization: org.id.clone(), endpoint: endpoint.clone(), health })
+    pub async fn endpoint_state(&self, target: &Target) -> Result<EndpointState, Fault> {
+        Ok(EndpointState::new(target, self.health(&target.org, target.endpoint.id).await?.value))
     }
 
     /// Oldest first. With `url`, only those that show exactly that URL.
@@ -101,14 +113,12 @@ impl Core {
         settings: &Settings,
         url: Option<&str>,
     ) -> Result<Vec<EndpointState>, Fault> {
-        let wanted = |endpoint: &&Endpoint| url.is_none_or(|url| url == endpoint.url.shown());
-        let endpoints: Vec<_> = settings.endpoints().filter(wanted).collect();
-        let ids: Vec<_> = endpoints.iter().map(|endpoint| endpoint.id).collect();
+        let wanted = |target: &&Target| url.is_none_or(|url| url == target.endpoint.shown_url());
+        let targets: Vec<_> = settings.targets().filter(wanted).collect();
+        let ids: Vec<_> = targets.iter().map(|target| target.endpoint.id).collect();
         let health = self.store.get_many::<Health>(settings.org(), &ids).await?;
-        let states = endpoints.into_iter().zip(health).map(|(endpoint, health)| EndpointState {
-            organization: settings.org().id.clone(),
-            endpoint: endpoint.clone(),
-            health: health.map(|health| health.value).unwrap_or_default(),
+        let states = targets.into_iter().zip(health).map(|(target, health)| {
+            EndpointState::new(target, health.map(|health| health.value).unwrap_or_default())
         });
         Ok(states.collect())
     }
@@ -121,7 +131,7 @@ impl Core {
     ) -> Result<Listed<EndpointState>, Fault> {
         let load_one = |UnhealthyEndpoint { org, endpoint }| async move {
             let Some(target) = self.target(&org, endpoint).await? else { return Ok(None) };
-            let state = self.endpoint_state(&org, &target.endpoint).await?;
+            let state = self.endpoint_state(&target).await?;
             Ok(wanted.contains(&state.health.status(&state.endpoint)).then_some(state))
         };
         let load = |listed: Vec<UnhealthyEndpoint>| try_join_all(listed.into_iter().map(load_one));
@@ -157,12 +167,17 @@ impl Core {
         if new.health_reset != old.health_reset {
             self.prompt_health(org, new.id).await?;
         }
-        if new.retry_epoch != old.retry_epoch
-            && let Some(target) = self.target(org, new.id).await?
-        {
+        let target = self.target(org, new.id).await?.ok_or(NOT_FOUND)?;
+        if new.retry_epoch != old.retry_epoch {
             self.end_retries(&target, None).await?;
         }
-        Ok(EndpointState { organization: org.id.clone(), endpoint: new, health: health.value })
+        let holding_since = new.holding_since(&target.policy);
+        Ok(EndpointState {
+            organization: org.id.clone(),
+            endpoint: new,
+            health: health.value,
+            holding_since,
+        })
     }
 
     /// The endpoint's secrets, for showing the current one. `reader` is `None` for the operator.

@@ -1,8 +1,11 @@
 //! Erasing one event's payload.
 
+use std::collections::BTreeSet;
+
 use futures::future::try_join_all;
 use hookferry_domain::delivery::Delivery;
 use hookferry_domain::event::Event;
+use hookferry_domain::stream::Prompt;
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EventId, OrgRef};
 use hookferry_ports::{Fault, Job, Task};
@@ -46,7 +49,30 @@ impl Core {
             }
         }
         try_join_all(updates).await?;
-        while !self.store.wipe(lists::response_bodies(org, id), BODIES_PER_READ).await? {}
+        let mut quoted_under = BTreeSet::from([id]);
+        for target in event
+            .recipients
+            .iter()
+            .filter(|to| to.streamed)
+            .filter_map(|to| settings.target(to.endpoint))
+        {
+            let delivery = self.store.get::<Delivery>(org, &target.delivery_key(id)).await?;
+            quoted_under.extend(
+                delivery
+                    .and_then(|it| it.value.streamed)
+                    .into_iter()
+                    .flat_map(|it| it.quoted_under),
+            );
+            self.wake_stream(
+                target,
+                target.endpoint.mode.stream_for(event.ordering_key.as_deref()),
+                Prompt::Changed,
+            )
+            .await?;
+        }
+        for event in quoted_under {
+            while !self.store.wipe(lists::response_bodies(org, event), BODIES_PER_READ).await? {}
+        }
         Ok(())
     }
 

@@ -19,6 +19,10 @@ pub enum Error {
     Taken { what: &'static str, param: &'static str, name: Name },
     #[error(transparent)]
     NotRedeliverable(#[from] NotRedeliverable),
+    #[error("Only the delivery that is first in line in a stream can be skipped.")]
+    NotFirstInLine,
+    #[error("{0} is not a cursor of this endpoint")]
+    ForeignCursor(&'static str),
     #[error(transparent)]
     TooManySecrets(#[from] TooManySecrets),
     #[error("This idempotency key was already used for a different request.")]

@@ -74,7 +74,7 @@ impl Core {
             draft.external_id = None;
         }
         let (published, _) = self.accept(settings, draft, identity, None).await?;
-        self.enqueue_all(published.jobs).await?;
+        self.dispatch(published.departures).await?;
         Ok(published.event)
     }
 

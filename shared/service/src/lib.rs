@@ -25,6 +25,7 @@ mod paging;
 mod publish;
 mod replays;
 mod settings;
+mod streams;
 mod test_sends;
 mod transport;
 
@@ -48,6 +49,7 @@ pub use organizations::{NewId, Saved};
 pub use paging::{Listed, PageRequest};
 pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
+pub use streams::{Backlog, Departure, Member, PollCursor, Polled, Reader};
 pub use test_sends::TestSend;
 
 /// The target of the one log line for each accepted event and each attempt.
@@ -79,6 +81,7 @@ pub struct Core {
     deployment: Deployment,
     caches: cache::Caches,
     ids: ids::Ids,
+    appenders: streams::Appenders,
     /// Until when a health prompt that this process knows of is still to arrive.
     health_prompts: Mutex<HashMap<EndpointId, Time>>,
     health_records: cache::Cache<EndpointId, Arc<Health>>,
@@ -96,6 +99,7 @@ impl Core {
             deployment,
             caches: cache::Caches::default(),
             ids: ids::Ids::default(),
+            appenders: streams::Appenders::default(),
             health_prompts: Mutex::default(),
             health_records: cache::Cache::default(),
         })
@@ -107,6 +111,11 @@ impl Core {
 
     pub async fn enqueue(&self, job: Job, delay: Duration) -> Result<(), Fault> {
         self.queue.send(vec![Message { job, delay }]).await
+    }
+
+    /// For a job that has a [due time](Job::due), however far off that is.
+    pub async fn enqueue_when_due(&self, job: Job) -> Result<(), Fault> {
+        self.queue.send(vec![Message::when_due(job, self.now())]).await
     }
 
     pub async fn enqueue_all(&self, jobs: impl IntoIterator<Item = Job>) -> Result<(), Fault> {

@@ -27,6 +27,6 @@ impl Core {
             return Ok(());
         };
         let published = self.store_draft(&settings, report.id, report.draft).await?;
-        self.enqueue_all(published.jobs).await
+        self.dispatch(published.departures).await
     }
 }

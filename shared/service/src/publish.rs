@@ -5,11 +5,11 @@ use hookferry_domain::delivery::{Delivery, Work};
 use hookferry_domain::event::{Draft, Event};
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_domain::time::WORKER_LIFETIME;
-use hookferry_domain::{EndpointId, EventId, OrgRef};
-use hookferry_ports::{AttemptJob, Fault, Job, Message, Metric};
+use hookferry_domain::{EventId, OrgRef};
+use hookferry_ports::{Fault, Job, Message, Metric};
 use hookferry_store::DeliveryKey;
 
-use crate::{Claimed, Core, Error, Settings, TRAIL};
+use crate::{Claimed, Core, Departure, Error, Settings, TRAIL, Target};
 
 /// The id that an event is to be stored under.
 #[derive(Clone, Copy)]
@@ -21,17 +21,11 @@ pub struct Identity {
 
 pub struct Published {
     pub event: Event,
-    /// To be queued before the event is acknowledged.
-    pub jobs: Vec<Job>,
+    /// To be dispatched before the event is acknowledged.
+    pub departures: Vec<Departure>,
 }
 
 impl Core {
-    fn first_attempt(&self, settings: &Settings, endpoint: EndpointId, event: EventId) -> Job {
-        let (org, due) = (settings.org().clone(), event.time());
-        let slow = settings.target(endpoint).is_some_and(|it| self.is_sidelined(&it.endpoint));
-        Job::Attempt(AttemptJob { org, endpoint, event, work: Work::FIRST, due, slow })
-    }
-
     /// Stores an event and queues its deliveries. Also says whether this was a repeat.
     pub async fn publish(
         &self,
@@ -41,7 +35,7 @@ impl Core {
     ) -> Result<(Event, bool), Error> {
         let identity = Identity { id: self.new_id(), repeated: false };
         let (published, repeated) = self.accept(settings, draft, identity, key).await?;
-        self.enqueue_all(published.jobs).await?;
+        self.dispatch(published.departures).await?;
         Ok((published.event, repeated))
     }
 
@@ -61,7 +55,7 @@ impl Core {
         }
     }
 
-    /// Stores the event and says whether this was a repeat. Its jobs are the caller's to queue.
+    /// Stores the event and says whether this was a repeat. Its departures are the caller's to dispatch.
     pub async fn accept(
         &self,
         settings: &Settings,
@@ -88,7 +82,7 @@ impl Core {
             let first = self.claim_external_id(settings, &name, identity.id).await?;
             if first != identity.id {
                 // The publisher takes the refusal to mean that the event is safe, so make it so.
-                self.enqueue_all(self.store_draft(settings, first, draft).await?.jobs).await?;
+                self.dispatch(self.store_draft(settings, first, draft).await?.departures).await?;
                 return Err(Error::Taken { what: "event", param: "external_id", name });
             }
         }
@@ -103,7 +97,7 @@ impl Core {
         draft: Draft,
     ) -> Result<Published, Fault> {
         let mut event = draft.accept(id, &settings.policy);
-        event.route(settings.endpoints());
+        event.route(settings.endpoints(), &settings.policy);
         self.store_event(settings, event).await
     }
 
@@ -115,7 +109,7 @@ impl Core {
     ) -> Result<Published, Fault> {
         let org = settings.org();
         self.pin_for_paused_recipients(settings, &mut event).await?;
-        let event = self.create_event(org, event).await?;
+        let (event, is_new) = self.create_event(org, event).await?;
 
         // What a paused endpoint misses is written here and not by its job, so that it is among the
         // dead letters at once.
@@ -127,9 +121,32 @@ impl Core {
         };
         try_join_all(missed_deliveries(settings, &event).into_iter().map(create)).await?;
 
-        let jobs =
-            event.recipients.iter().map(|to| self.first_attempt(settings, to.endpoint, event.id));
-        Ok(Published { jobs: jobs.collect(), event })
+        let mut departures = Vec::new();
+        for recipient in &event.recipients {
+            let Some(target) = settings.target(recipient.endpoint) else { continue };
+            if !recipient.streamed && !recipient.held {
+                departures.push(Departure::Job(self.first_attempt(target, event.id)));
+            } else if is_new || !self.has_set_out(target, event.id).await? {
+                let (delivery, context) =
+                    (Delivery::new(&event, recipient, &target.policy), target.at(self.now()));
+                let entry = match recipient.held {
+                    true => Some(delivery.held_entry(context)),
+                    false => delivery.stream_entry(&Work::FIRST, context),
+                };
+                let key = delivery.stream_key(&target.endpoint);
+                departures.extend(entry.map(|entry| Departure::Stream(target.clone(), key, entry)));
+            }
+        }
+        Ok(Published { departures, event })
+    }
+
+    fn first_attempt(&self, target: &Target, event: EventId) -> Job {
+        Job::Attempt(self.attempt_job(target, event, Work::FIRST, event.time()))
+    }
+
+    /// Spares a late repeat the search of its stream, which would go back to the first try.
+    async fn has_set_out(&self, target: &Target, event: EventId) -> Result<bool, Fault> {
+        Ok(self.store.get::<Delivery>(&target.org, &target.delivery_key(event)).await?.is_some())
     }
 
     /// The pins go into the event's first write, where each would otherwise rewrite the payload.
@@ -145,16 +162,20 @@ impl Core {
         if event.pins.is_empty() {
             return Ok(());
         }
-        let jobs = event.pins.keys().map(|to| self.first_attempt(settings, *to, event.id));
+        let jobs = event
+            .pins
+            .keys()
+            .filter_map(|to| Some(self.first_attempt(settings.target(*to)?, event.id)));
         self.queue.send(jobs.map(|job| Message { job, delay: WORKER_LIFETIME }).collect()).await
     }
 
-    async fn create_event(&self, org: &OrgRef, event: Event) -> Result<Event, Fault> {
+    /// The event as it is stored, and whether this call stored it.
+    async fn create_event(&self, org: &OrgRef, event: Event) -> Result<(Event, bool), Fault> {
         let id = event.id;
         let Some(event) = self.store.create(org, &id, event).await? else {
             let stored = self.store.get::<Event>(org, &id).await?;
             let being_erased = || Fault::unavailable("the table", "the event was being erased");
-            return Ok(stored.ok_or_else(being_erased)?.value);
+            return Ok((stored.ok_or_else(being_erased)?.value, false));
         };
         self.metrics.count(Metric::EventsAccepted);
         tracing::info!(
@@ -164,7 +185,7 @@ impl Core {
             deliveries = event.recipients.len(),
             "accepted"
         );
-        Ok(event.value)
+        Ok((event.value, true))
     }
 }
 

@@ -51,6 +51,11 @@ impl Settings {
     }
 
     /// Oldest first.
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.targets.values().map(|target| &**target)
+    }
+
+    /// Oldest first.
     pub fn endpoints(&self) -> impl ExactSizeIterator<Item = &Endpoint> {
         self.targets.values().map(|target| &target.endpoint.value)
     }
@@ -168,10 +173,23 @@ impl Core {
             let task = Task::EndRetries { org: settings.org().clone(), endpoint: id, after: None };
             self.enqueue(Job::Task(task), WORKER_LIFETIME).await?;
         }
+        let prompt = new.as_ref().and_then(|new| new.stream_prompt(old));
+        let wake = || {
+            let (org, prompt) = (settings.org().clone(), prompt?(self.now()));
+            Some(Job::Task(Task::WakeStreams { org, endpoint: id, prompt, after: None }))
+        };
+        if let Some(in_case) = wake() {
+            self.enqueue(in_case, WORKER_LIFETIME).await?;
+        }
         if old != new.as_ref() {
             settings.write_endpoint(&mut transaction, id, new);
         }
-        transaction.commit().await
+        let committed = transaction.commit().await?;
+        if committed && prompt.is_some() {
+            self.outlast_caches().await;
+            self.enqueue_all(wake()).await?;
+        }
+        Ok(committed)
     }
 
     /// As [`Self::set_endpoint`], for an endpoint that exists. `None` if it does not.

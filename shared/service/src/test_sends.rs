@@ -1,9 +1,10 @@
 //! Test sends: direct ones, which wait for the outcome, and queued ones, which are deliveries.
 
-use hookferry_domain::event::{Draft, Event, EventType};
+use hookferry_domain::event::{Draft, Event, EventType, Recipient};
 use hookferry_domain::exchange::Exchange;
 use hookferry_domain::json::RawJson;
-use hookferry_domain::request::{self, Outgoing, TEST_TIMEOUT};
+use hookferry_domain::request::{self, TEST_TIMEOUT};
+use hookferry_domain::stream::test_message;
 use hookferry_domain::{AttemptId, Invalid};
 use hookferry_ports::{Fault, Sender};
 
@@ -30,9 +31,9 @@ impl Core {
         test: TestSend,
     ) -> Result<Event, Error> {
         let mut event = self.test_event(target, test).await?;
-        event.recipients.push((&target.endpoint.value).into());
+        event.recipients.push(Recipient::new(&target.endpoint, &settings.policy));
         let published = self.store_event(settings, event).await?;
-        self.enqueue_all(published.jobs).await?;
+        self.dispatch(published.departures).await?;
         Ok(published.event)
     }
 
@@ -47,8 +48,8 @@ impl Core {
         let event = self.test_event(target, test).await?;
         self.pass_gate_soon(target).await?;
         let start: AttemptId = self.new_id();
-        let message = Outgoing { id: event.id.into(), body: event.body().unwrap_or_default() };
-        let mut prepared = request::prepare(endpoint, policy, message, start.time());
+        let mut prepared =
+            request::prepare(endpoint, policy, test_message(endpoint, event), start.time())?;
         prepared.request.timeout = TEST_TIMEOUT;
         let exchange = self.transport(sender, prepared).await?;
 

@@ -40,6 +40,9 @@ pub(crate) enum Collection {
     Followed(EndpointId),
     Pacing(EndpointId),
     Prompts(EndpointId),
+    Segments(EndpointId),
+    Heads(EndpointId),
+    Stalled(EndpointId),
 }
 
 impl Collection {
@@ -65,6 +68,9 @@ impl Collection {
             Self::SlowAttempts(endpoint) => ("slow", Some(endpoint), true),
             Self::Pacing(endpoint) => ("pacing", Some(endpoint), true),
             Self::Prompts(endpoint) => ("prompts", Some(endpoint), false),
+            Self::Segments(endpoint) => ("segments", Some(endpoint), true),
+            Self::Heads(endpoint) => ("heads", Some(endpoint), true),
+            Self::Stalled(endpoint) => ("stalled", Some(endpoint), true),
         }
     }
 
@@ -108,9 +114,10 @@ pub fn holds_payload(row: &Item) -> bool {
 }
 
 /// An endpoint's rows that nothing else points to, so that they can be wiped.
-pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 5] {
-    use Collection::{Followed, Prompts, Replays, SlowAttempts, Successes};
-    [Successes, SlowAttempts, Prompts, Replays, Followed].map(|rows| rows(endpoint).listing(org))
+pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 8] {
+    use Collection::*;
+    [Successes, SlowAttempts, Prompts, Replays, Followed, Segments, Heads, Stalled]
+        .map(|rows| rows(endpoint).listing(org))
 }
 
 /// An organization's rows, other than its endpoints' and its keys, in the order to erase them. Tags

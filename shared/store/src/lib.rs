@@ -13,6 +13,7 @@ mod pacing;
 mod record;
 mod replays;
 mod settings;
+mod streams;
 mod transaction;
 mod unknown_fields;
 
@@ -27,7 +28,8 @@ pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};
 pub use replays::{FollowedDelivery, ReplaysToday};
-pub use settings::{OrganizationAlias, UnhealthyEndpoint};
+pub use settings::{OrganizationAlias, PollingEndpoint, UnhealthyEndpoint};
+pub use streams::StreamId;
 pub use transaction::Transaction;
 
 /// The key ranges that can be read in order.
@@ -39,6 +41,7 @@ pub mod lists {
     pub use crate::operator::{all_api_keys, api_keys, event_types, portal_links};
     pub use crate::replays::{followed_deliveries, replays};
     pub use crate::settings::{endpoints, organizations, unhealthy_endpoints};
+    pub use crate::streams::{heads, segments, stalled_streams};
 }
 
 pub struct Store {
@@ -72,8 +75,10 @@ impl Store {
         owner: &R::Owner,
         ids: &[R::Id],
     ) -> Result<Vec<Option<Stored<R>>>, Fault> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
+        match ids {
+            [] => return Ok(Vec::new()),
+            [id] => return Ok(vec![self.get(owner, id).await?]),
+            _ => {}
         }
         let keys: Vec<Key> = ids.iter().map(|id| R::key(owner, id)).collect();
         let items = self.table.get_many(&distinct(keys.iter().cloned())).await?;

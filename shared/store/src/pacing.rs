@@ -57,7 +57,8 @@ impl Store {
 
     /// When a job that the gate refused is to come back.
     ///
-    /// A pause that ends retries ends the deliveries in line too, so each retry epoch has its own line.
+    /// A pause that ends retries ends the deliveries in line too, and a changed limit voids their
+    /// turns. So each epoch has its own line.
     pub async fn take_turn(
         &self,
         org: &OrgRef,
@@ -65,7 +66,7 @@ impl Store {
         limit: u32,
     ) -> Result<Time, Fault> {
         let now = self.clock.now();
-        let line = match endpoint.retry_epoch {
+        let line = match endpoint.retry_epoch + endpoint.limit_epoch {
             0 => format!("line/{limit}"),
             epoch => format!("line/{limit}/{epoch}"),
         };

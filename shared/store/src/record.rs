@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 
 use crate::unknown_fields::carry_over;
 
-/// Every value is this byte and then JSON. A release writes a higher byte only on a record that
-/// an earlier release would misread, and adds fields under this one.
-const FORMAT: u8 = b'1';
+/// Every value is a digit, its [`Record::format`], and then JSON.
+const FIRST_FORMAT: u8 = b'1';
+const LATEST_FORMAT: u8 = b'2';
 
 pub trait Record: Serialize + DeserializeOwned {
     /// An organization, or the [`Operator`](crate::Operator).
@@ -31,6 +31,12 @@ pub trait Record: Serialize + DeserializeOwned {
     fn index(&self, _owner: &Self::Owner) -> Vec<Row> {
         Vec::new()
     }
+
+    /// The first format whose readers understand the record. It rises only for a record that earlier
+    /// releases would misread, since they keep the fields that they do not know.
+    fn format(&self) -> u8 {
+        1
+    }
 }
 
 #[derive(PartialEq)]
@@ -42,14 +48,14 @@ pub struct Row {
 
 fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(512);
-    bytes.push(FORMAT);
+    bytes.push(FIRST_FORMAT);
     serde_json::to_writer(&mut bytes, value).expect("a record is plain data with text keys");
     bytes
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, Fault> {
     let what = || format!("the record {} {}", item.key.partition, item.key.sort);
-    let Some((&FORMAT, json)) = item.value.split_first() else {
+    let Some((FIRST_FORMAT..=LATEST_FORMAT, json)) = item.value.split_first() else {
         return Err(Fault::unreadable(what(), "it is in a newer format, or damaged"));
     };
     serde_json::from_slice(json).map_err(|error| Fault::unreadable_json(what(), &error))
@@ -60,6 +66,12 @@ impl Row {
         Self { key, value: encode(value), expiry }
     }
 
+    pub(crate) fn of<R: Record>(key: Key, record: &R) -> Self {
+        let mut row = Self::new(key, record, record.row_expiry());
+        row.value[0] = b'0' + record.format();
+        row
+    }
+
     /// Adds the fields of `old` that this release does not know. Returns the row's bytes if it may
     /// have any.
     pub(crate) fn keep_unknown_fields<R: Record>(
@@ -67,14 +79,16 @@ impl Row {
         old: &Stored<R>,
     ) -> Option<Arc<Vec<u8>>> {
         let (stored, known) = (old.bytes.as_deref()?, encode(&old.value));
-        if *stored == known {
+        if stored[1..] == known[1..] {
             return None;
         }
         let [stored, known, new] = [stored, &known, &self.value].map(|bytes| {
             serde_json::from_slice::<&RawValue>(&bytes[1..])
                 .expect("it was read or written as JSON")
         });
+        let format = self.value[0];
         self.value = encode(&carry_over(stored, known, new));
+        self.value[0] = format;
         Some(Arc::new(self.value.clone()))
     }
 

@@ -53,6 +53,21 @@ pub struct UnhealthyEndpoint {
     pub endpoint: EndpointId,
 }
 
+/// Finds a polling endpoint's organization, for a consumer that has only the endpoint's secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PollingEndpoint {
+    pub org: OrgRef,
+}
+
+impl Record for PollingEndpoint {
+    type Owner = Operator;
+    type Id = EndpointId;
+
+    fn key(_: &Operator, id: &EndpointId) -> Key {
+        key(format!("polling/{id}"), ALONE)
+    }
+}
+
 impl Record for Endpoint {
     type Owner = OrgRef;
     type Id = EndpointId;
@@ -64,7 +79,19 @@ impl Record for Endpoint {
     fn index(&self, org: &OrgRef) -> Vec<Row> {
         let entry = UnhealthyEndpoint { org: org.clone(), endpoint: self.id };
         let unhealthy = self.failing || self.is_paused();
-        Vec::from_iter(unhealthy.then(|| Row::new(key(UNHEALTHY, self.id), &entry, Expiry::Never)))
+        let unhealthy = unhealthy.then(|| Row::new(key(UNHEALTHY, self.id), &entry, Expiry::Never));
+        let polling = self.mode.is_polling().then(|| {
+            Row::new(
+                PollingEndpoint::key(&Operator, &self.id),
+                &PollingEndpoint { org: org.clone() },
+                Expiry::Never,
+            )
+        });
+        unhealthy.into_iter().chain(polling).collect()
+    }
+
+    fn format(&self) -> u8 {
+        if self.needs_second_release() { 2 } else { 1 }
     }
 }
 

@@ -26,7 +26,7 @@ impl Store {
 impl Transaction<'_> {
     /// Replaces `old`, if it is unchanged. Returns the record as it will be once committed.
     pub fn save<R: Record>(&mut self, owner: &R::Owner, old: &Stored<R>, new: R) -> Stored<R> {
-        let mut row = Row::new(old.key.clone(), &new, new.row_expiry());
+        let mut row = Row::of(old.key.clone(), &new);
         let bytes = row.keep_unknown_fields(old);
         self.writes.push(Write::Put(row.into_item(self.revision), self.unchanged(old)));
         self.reindex(owner, old.is_written().then_some(&old.value), Some(&new));
@@ -65,7 +65,7 @@ impl Transaction<'_> {
         new: &R,
         condition: Condition,
     ) {
-        let row = Row::new(key, new, new.row_expiry());
+        let row = Row::of(key, new);
         self.writes.push(Write::Put(row.into_item(self.revision), condition));
         self.reindex(owner, None, Some(new));
     }

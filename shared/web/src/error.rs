@@ -47,6 +47,7 @@ error_names! {
     AlreadyExists = 409 "E01008" "Another record already has this id or external id.";
     NotRedeliverable = 409 "E06020" "The delivery or its endpoint is in a state that allows no redelivery.";
     OperationsAlreadyReceived = 409 "E06021" "Another organization receives operational events.";
+    NotFirstInLine = 409 "E06022" "Only the delivery that is first in line in a stream can be skipped.";
     PayloadTooLarge = 413 "E01007" "The body or a field is past its limit in bytes.";
     ValidationError = 422 "E01001" "A field or parameter is wrong; `param` names it.";
     InvalidCursor = 422 "E01012" "The cursor did not come from this list.";

@@ -26,15 +26,19 @@ pub struct NewEvent {
     /// An endpoint with channels gets the event only if they share one. Each has 1 to 128 characters.
     #[schema(max_items = 5)]
     channels: Option<Vec<String>>,
+    /// On an `ordered` endpoint, events wait only for earlier ones with the same key.
+    #[schema(min_length = 1, max_length = 128)]
+    ordering_key: Option<String>,
     /// With `false`, `data` is the whole body of the request. By default, as the policy says.
     envelope: Option<bool>,
 }
 
 impl NewEvent {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, channels, envelope } = self;
+        let Self { event_type, data, timestamp, tags, channels, ordering_key, envelope } = self;
         Draft::new(&event_type, data, timestamp.as_deref(), tags.unwrap_or_default(), envelope)?
-            .in_channels(&channels.unwrap_or_default())
+            .in_channels(&channels.unwrap_or_default())?
+            .ordered_by(ordering_key)
     }
 }
 
@@ -53,6 +57,8 @@ pub struct BatchItem {
     tags: Option<Vec<String>>,
     #[schema(max_items = 5)]
     channels: Option<Vec<String>>,
+    #[schema(min_length = 1, max_length = 128)]
+    ordering_key: Option<String>,
     envelope: Option<bool>,
     /// The organization's id or external id.
     pub organization_id: Option<String>,
@@ -63,8 +69,9 @@ pub struct BatchItem {
 
 impl BatchItem {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, channels, envelope, .. } = self;
-        NewEvent { event_type, data, timestamp, tags, channels, envelope }.into_draft()
+        let Self { event_type, data, timestamp, tags, channels, ordering_key, envelope, .. } = self;
+        NewEvent { event_type, data, timestamp, tags, channels, ordering_key, envelope }
+            .into_draft()
     }
 }
 

@@ -14,6 +14,8 @@ impl From<Error> for ApiError {
             Error::NotFound(_) => named(ErrorName::NotFound),
             Error::Taken { param, .. } => named(ErrorName::AlreadyExists).about(param),
             Error::NotRedeliverable(_) => named(ErrorName::NotRedeliverable),
+            Error::NotFirstInLine => named(ErrorName::NotFirstInLine),
+            Error::ForeignCursor(param) => named(ErrorName::InvalidCursor).about(param),
             Error::TooManySecrets(_) => named(ErrorName::WebhookTooManySecrets),
             Error::KeyReused => named(ErrorName::IdempotencyKeyReuse),
             Error::OperationsTaken(_) => {

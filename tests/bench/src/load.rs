@@ -1,4 +1,4 @@
-//! The producers: each publishes one event at a time on a connection of its own.
+//! The producers: each publishes one request at a time on a connection of its own.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -10,6 +10,7 @@ use crate::Result;
 use crate::client::Organization;
 
 const CONNECTIONS: usize = 64;
+const CONNECTIONS_FOR_BATCHES: usize = 4;
 
 /// The route that events are published through.
 #[derive(Clone, Copy)]
@@ -27,8 +28,11 @@ impl Route {
         }
     }
 
-    fn body(self, sequence: usize, padding: &str) -> String {
+    fn body(self, sequence: usize, keys: usize, padding: &str) -> String {
         let fields = match self {
+            Self::Native if keys > 0 => {
+                &format!(r#""ordering_key":"{}","type":"bench","data""#, sequence % keys)
+            }
             Self::Native => r#""type":"bench","data""#,
             Self::Svix => r#""eventType":"bench","payload""#,
             Self::SvixWithEventId => {
@@ -47,11 +51,15 @@ pub struct Load {
     pub padding: usize,
     /// Without one, events are published as fast as they are accepted.
     pub interval: Option<Duration>,
+    /// Events in a request. `events` is a multiple of it.
+    pub batch: usize,
+    /// How many ordering keys the events take turns at. With 0 they have none.
+    pub keys: usize,
 }
 
 impl Load {
     pub const fn of(events: usize) -> Self {
-        Self { route: Route::Native, events, padding: 1_000, interval: None }
+        Self { route: Route::Native, events, padding: 1_000, interval: None, batch: 1, keys: 0 }
     }
 
     /// Returns when each event, by its sequence number, was sent.
@@ -65,8 +73,8 @@ impl Load {
         let claim = || {
             let mut sent = sent.borrow_mut();
             (sent.len() < self.events).then(|| {
-                sent.push(started);
-                sent.len() - 1
+                sent.extend(std::iter::repeat_n(started, self.batch));
+                sent.len() - self.batch
             })
         };
         let producer = async || -> Result {
@@ -75,13 +83,27 @@ impl Load {
                 if let Some(interval) = self.interval {
                     tokio::time::sleep_until((started + interval * sequence as u32).into()).await;
                 }
-                let body = self.route.body(sequence, &padding);
-                sent.borrow_mut()[sequence] = Instant::now();
-                client.call(Method::POST, &path, body).await?;
+                let sequences = sequence..sequence + self.batch;
+                let events = sequences.clone().map(|it| self.route.body(it, self.keys, &padding));
+                let events = Vec::from_iter(events).join(",");
+                sent.borrow_mut()[sequences].fill(Instant::now());
+                match self.batch {
+                    1 => client.call(Method::POST, &path, events).await?,
+                    _ => {
+                        client
+                            .call(
+                                Method::POST,
+                                "/v1/events/batch",
+                                format!(r#"{{"events":[{events}]}}"#),
+                            )
+                            .await?
+                    }
+                };
             }
             Ok(())
         };
-        try_join_all((0..CONNECTIONS).map(|_| producer())).await?;
+        let connections = if self.batch > 1 { CONNECTIONS_FOR_BATCHES } else { CONNECTIONS };
+        try_join_all((0..connections).map(|_| producer())).await?;
         Ok(sent.into_inner())
     }
 }

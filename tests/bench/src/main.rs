@@ -10,6 +10,7 @@ mod isolation;
 mod load;
 mod receiver;
 mod server;
+mod streams;
 mod throughput;
 
 use std::path::PathBuf;
@@ -66,6 +67,12 @@ enum Scenario {
     RateLimit,
     /// Lists and a replay, with 100 deliveries of history and with 100,000
     History,
+    /// Ordered over 100 keys and over one, and batched
+    Streams,
+    /// A waiting poll's delay, and polling a backlog
+    Polling,
+    /// A million events behind a blocked one; measured once
+    Blocked,
 }
 
 impl Scenario {
@@ -74,6 +81,7 @@ impl Scenario {
         // These take long to prepare, so they repeat only the measuring.
         match self {
             Self::Waiting => throughput::beside_waiting_retries(setup, runs, &mut figures).await?,
+            Self::Blocked => streams::blocked(setup, &mut figures).await?,
             Self::History => history::compare(setup, runs, &mut figures).await?,
             _ => {
                 for _ in 0..runs {
@@ -93,6 +101,8 @@ impl Scenario {
             }
             Self::Svix => return throughput::through_svix_routes(setup, figures).await,
             Self::RateLimit => return isolation::rate_limit(setup, figures).await,
+            Self::Streams => return streams::sending(setup, figures).await,
+            Self::Polling => return streams::polling(setup, figures).await,
             Self::Fanout => Shape { events: 2_000, endpoints: 10, ..Shape::SINGLE },
             Self::Https => Shape { https: true, ..Shape::SINGLE },
             Self::Long => Shape { events: 200_000, ..Shape::SINGLE },

@@ -149,10 +149,14 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, state: &State) ->
 async fn answer(request: Request<Incoming>, state: &State) -> Result<Response<Empty<Bytes>>> {
     let endpoint = request.uri().path().trim_start_matches('/').parse()?;
     let body = request.into_body().collect().await?.to_bytes();
-    let (_, rest) = str::from_utf8(&body)?.split_once(r#""seq":"#).ok_or("no sequence number")?;
-    let sequence = rest.split(',').next().unwrap_or_default().parse()?;
-    let arrival = Arrival { endpoint, sequence, at: Instant::now(), clock: SystemTime::now() };
-    state.arrivals.lock().unwrap_or_else(PoisonError::into_inner).push(arrival);
+    let (at, clock) = (Instant::now(), SystemTime::now());
+    let arrivals = sequences_in(str::from_utf8(&body)?)?.into_iter().map(|sequence| Arrival {
+        endpoint,
+        sequence,
+        at,
+        clock,
+    });
+    state.arrivals.lock().unwrap_or_else(PoisonError::into_inner).extend(arrivals);
     if let millis @ 1.. = state.delay_millis.load(Ordering::Relaxed) {
         sleep(Duration::from_millis(millis)).await;
     }
@@ -160,4 +164,13 @@ async fn answer(request: Request<Incoming>, state: &State) -> Result<Response<Em
         HANG => std::future::pending().await,
         status => Ok(Response::builder().status(status).body(Empty::new())?),
     }
+}
+
+/// The sequence numbers that the producers gave the events in a body.
+pub fn sequences_in(body: &str) -> Result<Vec<usize>> {
+    let numbers = body
+        .split(r#""seq":"#)
+        .skip(1)
+        .map(|rest| rest.split(',').next().unwrap_or_default().parse());
+    Ok(numbers.collect::<std::result::Result<_, _>>()?)
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use hookferry_tests::simulation::{simulate, sweep};
+use hookferry_tests::simulation::{changes_to_template, simulate, sweep};
 
 #[derive(Parser)]
 #[command(about = "Runs Hookferry's handlers through simulated faults, and checks its promises.")]
@@ -32,6 +32,10 @@ fn main() -> ExitCode {
                 println!("{count:>10} {what}");
             }
             println!("{:>10} seeds passed", swept.passed);
+            // Many seeds reach calls that the tests' few do not.
+            for change in changes_to_template(&swept.grants) {
+                println!("template.yaml: {change}");
+            }
             swept.failures
         }
     };

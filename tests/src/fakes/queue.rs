@@ -91,6 +91,11 @@ impl MemoryQueues {
         lock(&self.state).waiting.values().cloned().collect()
     }
 
+    /// Drops the waiting messages and timers that `is_lost` picks, as a purged queue would.
+    pub fn lose(&self, is_lost: impl Fn(&Job) -> bool) {
+        lock(&self.state).waiting.retain(|_, message| !is_lost(&message.job));
+    }
+
     pub fn next_due(&self) -> Option<Time> {
         lock(&self.state).waiting.first_key_value().map(|(_, first)| first.due)
     }

@@ -5,6 +5,7 @@ mod checks;
 mod grants;
 mod ledger;
 mod moods;
+mod streams;
 mod sweep;
 mod trace;
 mod users;
@@ -46,9 +47,11 @@ pub struct Summary {
 /// With `narrate`, it prints every action, write, message, request and fault.
 pub fn simulate(seed: u64, narrate: bool) -> Result<Summary, Failure> {
     let run = || {
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.enable_time().start_paused(true).build().expect("it needs no I/O");
-        runtime.block_on(play(seed, narrate))
+        let mut summary = on_virtual_clock(play(seed, narrate))?;
+        let Summary { tally, grants, digest } = on_virtual_clock(play_streams(seed, narrate))?;
+        summary.tally.extend(tally);
+        summary.grants.extend(grants);
+        Checked::Ok(Summary { digest: summary.digest ^ digest, ..summary })
     };
     match std::panic::catch_unwind(run) {
         Ok(Ok(summary)) => Ok(summary),
@@ -57,9 +60,13 @@ pub fn simulate(seed: u64, narrate: bool) -> Result<Summary, Failure> {
     }
 }
 
-async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
-    let dice = SeededRandom::new(seed);
-    let world = World::with(Options {
+fn on_virtual_clock<T>(story: impl Future<Output = T>) -> T {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().expect("it needs no I/O").block_on(story)
+}
+
+async fn some_world(dice: &SeededRandom) -> World {
+    World::with(Options {
         seed: dice.within(..),
         start: VirtualClock::START + DAY.mul_f64(dice.fraction()),
         deployment: match dice.happens(0.3) {
@@ -68,7 +75,21 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
         },
         instances: dice.within(1..=3) as usize,
     })
-    .await;
+    .await
+}
+
+async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
+    let dice = SeededRandom::new(!seed);
+    let world = some_world(&dice).await;
+    let grants = grants::needed_in(&world);
+    let tally = streams::play(&world, dice, seed, narrate).await?;
+    let grants = lock(&grants).clone();
+    Ok(Summary { tally, grants, digest: digest(&world) })
+}
+
+async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
+    let dice = SeededRandom::new(seed);
+    let world = some_world(&dice).await;
     let (trace, weather) = (Trace::of(&world, narrate), Weather::random(&dice));
     let grants = grants::needed_in(&world);
     let users = Users::arrive(&world, dice, narrate).await?;

@@ -1,5 +1,6 @@
 //! `hookferry endpoints`
 
+mod mode;
 mod settings;
 
 use hookferry_domain::Name;
@@ -25,6 +26,7 @@ const FIELDS: &[&str] = &[
     "external_id",
     "former_id",
     "url",
+    "delivery",
     "description",
     "events",
     "channels",
@@ -33,6 +35,7 @@ const FIELDS: &[&str] = &[
     "pause_reason",
     "paused_at",
     "failing_since",
+    "holding_since",
     "missed_since",
     "consecutive_failures",
     "headers",

@@ -6,14 +6,16 @@ use hookferry_domain::Name;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::mode::ModeFlags;
 use crate::api::{Call, Client};
 use crate::failure::{Failure, Result};
 use crate::input::{parse_header, parse_json, parse_pair, parse_policy_field, trimmed};
 
 #[derive(clap::Args)]
 pub struct Create {
-    /// Where requests go
-    url: String,
+    /// Where requests go; a polling endpoint has none
+    #[arg(required_unless_present = "mode")]
+    url: Option<String>,
     /// The types that it receives: exact, a prefix such as 'order.*', or '*'
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',', default_value = "*")]
     events: Vec<String>,
@@ -76,6 +78,8 @@ struct Settings {
     /// Override a field of the policy, such as timeout_seconds=10; repeatable; operator only
     #[arg(long, value_name = "FIELD=VALUE", value_parser = parse_policy_field)]
     policy: Vec<(String, Value)>,
+    #[command(flatten)]
+    mode: ModeFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -115,7 +119,9 @@ impl Settings {
             remove_header(headers, &name);
             headers.insert(name, value);
         }
-        call.optional(Setting::Description.field(), self.description)
+        self.mode
+            .add_to(call)
+            .optional(Setting::Description.field(), self.description)
             .optional(Setting::ExternalId.field(), self.external_id)
             .members(Setting::Metadata.field(), self.metadata)
             .list(Setting::Channels.field(), &trimmed(&self.channels))
@@ -134,7 +140,7 @@ fn remove_header(headers: &mut Headers, name: &str) -> bool {
 impl Create {
     pub fn into_call(self) -> Call {
         let call = Call::post("webhooks")
-            .field("url", self.url)
+            .optional("url", self.url)
             .field("events", trimmed(&self.events))
             .optional("secret", self.secret)
             .optional("signing", self.signing)

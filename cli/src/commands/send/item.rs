@@ -33,6 +33,8 @@ struct Event<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     envelope: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    ordering_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     organization_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,

@@ -36,6 +36,9 @@ pub struct Send {
     /// A channel that it is in; an endpoint with channels gets only theirs; repeatable
     #[arg(long = "channel", value_name = "CHANNEL", requires = "event_type")]
     channels: Vec<String>,
+    /// An ordered endpoint gets the events of one key in order
+    #[arg(long, value_name = "KEY", requires = "event_type")]
+    ordering_key: Option<String>,
     /// When it occurred, as RFC 3339 or an age such as 2h [default: now]
     #[arg(long, value_name = "TIME", requires = "event_type", value_parser = parse_timestamp)]
     timestamp: Option<String>,
@@ -77,6 +80,7 @@ impl Run for Send {
             .field("data", data)
             .list("tags", &self.tags)
             .list("channels", &self.channels)
+            .optional("ordering_key", self.ordering_key)
             .optional("timestamp", self.timestamp)
             .optional("envelope", self.no_envelope.then_some(false))
             .idempotency_key(self.idempotency_key);

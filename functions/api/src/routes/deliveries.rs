@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use hookferry_domain::delivery::DeliveryStatus;
+use hookferry_domain::delivery::{Delivery, DeliveryStatus};
 use hookferry_domain::stats::Stats;
 use hookferry_domain::{EventId, Name, Span};
 use hookferry_web::idempotency::shown_once;
@@ -86,7 +86,8 @@ pub struct RedeliveryRequest {
 ///
 /// One attempt, or a fresh budget, as the policy's `redelivery` says. 409 if the delivery is pending
 /// or delivered, its payload is erased, or the endpoint is paused. A pending delivery that no worker
-/// has touched for a minute has its first attempt queued again.
+/// has touched for a minute has its first attempt queued again. In a stream mode, the first in line is sent at once,
+/// and any other joins the end of its stream.
 #[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/deliveries/{event_id}/redeliver", tag = "recovery",
     params(("webhook_id" = Name, Path), ("event_id" = EventId, Path)), request_body = Option<RedeliveryRequest>,
     responses((status = 202, description = "Queued", body = DeliveryView)))]
@@ -98,10 +99,14 @@ pub async fn redeliver(
 ) -> Result<Response, ApiError> {
     let delivery =
         api.core.redeliver(writer.target(&id)?, event, request.force == Some(true)).await?;
+    Ok(answer_with_delivery(StatusCode::ACCEPTED, delivery))
+}
+
+pub fn answer_with_delivery(status: StatusCode, delivery: Delivery) -> Response {
     // A response may quote the payload, which an idempotency record must not hold.
     let mut kept = delivery.clone();
     kept.forget_response_body();
-    Ok(shown_once(StatusCode::ACCEPTED, &DeliveryView::from(delivery), &kept.into()))
+    shown_once(status, &DeliveryView::from(delivery), &kept.into())
 }
 
 /// Figures over an endpoint's latest 1,000 deliveries

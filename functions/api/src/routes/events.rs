@@ -25,6 +25,8 @@ pub struct EventView {
     timestamp: String,
     tags: Vec<String>,
     channels: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordering_key: Option<String>,
     /// The `eventId` of a message that was published through `/api/v1`.
     #[serde(skip_serializing_if = "Option::is_none")]
     external_id: Option<Name>,
@@ -49,6 +51,7 @@ impl EventView {
             timestamp: event.timestamp.clone(),
             tags: event.tags.clone(),
             channels: event.channels.clone(),
+            ordering_key: event.ordering_key.clone(),
             external_id: event.external_id.clone(),
             envelope: !event.bare,
             delivery_count: event.recipients.len(),

@@ -8,10 +8,12 @@ mod events;
 mod keys;
 mod operator;
 mod organizations;
+mod polling;
 mod portal_links;
 mod replays;
 mod secrets;
 mod status;
+mod streams;
 mod test_sends;
 mod webhook_list;
 mod webhooks;
@@ -47,6 +49,8 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(deliveries::get_delivery))
         .routes(routes!(deliveries::redeliver))
         .routes(routes!(deliveries::get_stats))
+        .routes(routes!(streams::get_backlog))
+        .routes(routes!(streams::skip_delivery))
         .routes(routes!(dead_letters::list_dead_letters))
         .routes(routes!(dead_letters::redeliver_dead_letters))
         .routes(routes!(dead_letters::prune_dead_letters))
@@ -72,4 +76,11 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(operator::get_recovery))
         .routes(routes!(status::healthz))
         .routes(routes!(status::readyz))
+}
+
+/// These take an endpoint's secret as well as a key, and need no idempotency key to be repeated.
+pub fn for_consumers() -> OpenApiRouter<Api> {
+    OpenApiRouter::default()
+        .routes(routes!(polling::poll_messages))
+        .routes(routes!(polling::acknowledge_messages))
 }

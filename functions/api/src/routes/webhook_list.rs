@@ -52,7 +52,7 @@ pub async fn list_webhooks(
         let endpoint = &state.endpoint;
         // A space sorts before anything in a URL.
         let position = if by_url {
-            format!("{} {}", endpoint.url.shown(), endpoint.id)
+            format!("{} {}", endpoint.shown_url(), endpoint.id)
         } else {
             endpoint.id.to_string()
         };

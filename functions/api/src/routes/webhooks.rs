@@ -8,6 +8,7 @@ use axum::http::StatusCode;
 use hookferry_domain::endpoint::{Edit, Signing};
 use hookferry_domain::json::{RawJson, present};
 use hookferry_domain::policy::EndpointPolicy;
+use hookferry_domain::stream::ModeChoice;
 use hookferry_domain::{Invalid, Metadata, Name};
 use hookferry_web::{ApiError, Body, NoQuery, Path};
 use serde::de::IgnoredAny;
@@ -21,9 +22,10 @@ use crate::views::EndpointView;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewEndpoint {
-    /// HTTPS. Userinfo is sent as Basic authentication.
+    /// HTTPS. Userinfo is sent as Basic authentication. Required, except that a `polling` endpoint has none.
     #[schema(max_length = 2048, example = "https://example.com/webhooks")]
-    url: String,
+    url: Option<String>,
+    delivery: Option<ModeChoice>,
     /// Exact types, `*`, or prefixes such as `order.*`.
     #[schema(min_items = 1, max_items = 100, example = json!(["order.*"]))]
     events: Vec<String>,
@@ -68,6 +70,10 @@ pub struct EndpointChanges {
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false, max_length = 2048)]
     url: Option<String>,
+    /// Changes the fields that it has, other than `mode`.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
+    delivery: Option<ModeChoice>,
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false, min_items = 1, max_items = 100)]
     events: Option<Vec<String>>,
@@ -136,6 +142,8 @@ pub async fn create_webhook(
     Body(new): Body<NewEndpoint>,
 ) -> AnswerWithStatus<CreatedEndpoint> {
     let edit = Edit {
+        url: new.url,
+        mode: new.delivery.unwrap_or_default(),
         description: Some(new.description),
         filter: Some(new.conditions),
         headers: new.headers,
@@ -148,9 +156,8 @@ pub async fn create_webhook(
         ..Edit::default()
     };
     check_allowed(&writer, &edit, new.filter)?;
-    let NewEndpoint { url, events, secret, signing, status, .. } = new;
+    let NewEndpoint { events, secret, signing, status, .. } = new;
     let new = hookferry_service::NewEndpoint {
-        url,
         events,
         secret,
         signing: signing.unwrap_or_default(),
@@ -171,7 +178,7 @@ pub async fn get_webhook(
     Path(id): Path<Name>,
     _: NoQuery,
 ) -> Answer<EndpointView> {
-    Ok(Json(api.core.endpoint_state(reader.org(), &reader.target(&id)?.endpoint).await?.into()))
+    Ok(Json(api.core.endpoint_state(reader.target(&id)?).await?.into()))
 }
 
 /// Change, pause or resume an endpoint
@@ -186,6 +193,7 @@ pub async fn update_webhook(
     let target = writer.target(&id)?;
     let edit = Edit {
         url: changes.url,
+        mode: changes.delivery.unwrap_or_default(),
         events: changes.events,
         description: changes.description,
         filter: changes.conditions,

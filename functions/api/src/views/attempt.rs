@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use hookferry_domain::attempt::Trigger;
 use hookferry_domain::exchange::{NoAnswer, Outcome};
-use hookferry_domain::{AttemptId, EventId};
+use hookferry_domain::{AttemptId, BatchId, EventId};
 use hookferry_service::LoggedAttempt;
 use hookferry_web::Stamp;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,11 @@ pub struct AttemptView {
     id: AttemptId,
     event_id: EventId,
     event_type: String,
+    /// For a batch, which the log has under its first event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch_id: Option<BatchId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch_size: Option<u32>,
     status: AttemptStatus,
     trigger: Trigger,
     url: String,
@@ -53,6 +58,8 @@ impl From<LoggedAttempt> for AttemptView {
             id: attempt.id,
             event_id: attempt.event,
             event_type: attempt.event_type.to_string(),
+            batch_id: attempt.batch.map(|batch| batch.id),
+            batch_size: attempt.batch.map(|batch| batch.events),
             status: attempt.outcome.into(),
             trigger: attempt.trigger,
             url: attempt.url,

@@ -11,6 +11,9 @@ pub struct DeliveryView {
     event_id: EventId,
     webhook_id: EndpointId,
     event_type: String,
+    /// In a stream mode, the event's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordering_key: Option<String>,
     status: DeliveryStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure_reason: Option<FailureReason>,
@@ -46,6 +49,7 @@ impl From<Delivery> for DeliveryView {
             event_id: delivery.event,
             webhook_id: delivery.endpoint,
             event_type: delivery.event_type.to_string(),
+            ordering_key: delivery.streamed.as_ref().and_then(|it| it.ordering_key.clone()),
             status: delivery.status(),
             failure_reason: delivery.failure_reason(),
             attempts_used: delivery.attempts_used,

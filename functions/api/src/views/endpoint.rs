@@ -4,6 +4,7 @@ use hookferry_domain::endpoint::{PauseReason, Signing};
 use hookferry_domain::health::EndpointStatus;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::EndpointPolicy;
+use hookferry_domain::stream::Mode;
 use hookferry_domain::{EndpointId, Name, OrgId};
 use hookferry_service::EndpointState;
 use hookferry_web::Stamp;
@@ -21,8 +22,10 @@ pub struct EndpointView {
     #[serde(skip_serializing_if = "Option::is_none")]
     former_id: Option<Name>,
     metadata: BTreeMap<String, String>,
-    /// With its password masked.
+    /// With its password masked. A `polling` endpoint has none.
+    #[serde(skip_serializing_if = "String::is_empty")]
     url: String,
+    delivery: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
     events: Vec<String>,
@@ -47,6 +50,9 @@ pub struct EndpointView {
     consecutive_failures: u64,
     #[schema(required)]
     failing_since: Option<Stamp>,
+    /// While the breaker holds deliveries back.
+    #[schema(required)]
+    holding_since: Option<Stamp>,
     /// Set by a pause: a replay from this time brings back all that the endpoint missed, and clears it.
     #[schema(required)]
     missed_since: Option<Stamp>,
@@ -59,7 +65,9 @@ pub struct EndpointView {
 }
 
 impl From<EndpointState> for EndpointView {
-    fn from(EndpointState { organization, endpoint, health }: EndpointState) -> Self {
+    fn from(
+        EndpointState { organization, endpoint, health, holding_since }: EndpointState,
+    ) -> Self {
         let streak = health.streak(&endpoint);
         Self {
             id: endpoint.id,
@@ -67,7 +75,8 @@ impl From<EndpointState> for EndpointView {
             external_id: endpoint.external_id.clone(),
             former_id: endpoint.former_id.clone(),
             metadata: endpoint.metadata.clone(),
-            url: endpoint.url.shown(),
+            url: endpoint.shown_url(),
+            delivery: endpoint.mode,
             description: endpoint.description.clone(),
             events: endpoint.events.patterns().to_vec(),
             channels: endpoint.channels.clone(),
@@ -81,6 +90,7 @@ impl From<EndpointState> for EndpointView {
             policy: endpoint.policy.clone(),
             consecutive_failures: streak.failures,
             failing_since: streak.since().map(Stamp),
+            holding_since: holding_since.map(Stamp),
             missed_since: endpoint.missed_since(streak.since()).map(Stamp),
             paused_at: endpoint.pause.map(|pause| Stamp(pause.at)),
             pause_reason: endpoint.pause.map(|pause| pause.reason),

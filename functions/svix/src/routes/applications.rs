@@ -197,7 +197,7 @@ impl Exclusions {
         if settings.endpoints().len() == 0 {
             return self.exclude_apps_with_no_endpoints;
         }
-        let is_play = |endpoint: &Endpoint| endpoint.url.host() == "play.svix.com";
+        let is_play = |endpoint: &Endpoint| endpoint.host() == "play.svix.com";
         self.exclude_apps_with_disabled_endpoints && settings.endpoints().all(Endpoint::is_paused)
             || self.exclude_apps_with_svix_play_endpoints && settings.endpoints().all(is_play)
     }

@@ -85,7 +85,6 @@ impl EndpointFields {
     async fn create(self, svix: &Svix, writer: &Writer) -> AnswerWithStatus<EndpointOut> {
         let mut edit = self.edit(svix, None).await?;
         let new = NewEndpoint {
-            url: edit.url.take().unwrap_or_default(),
             events: edit.events.take().unwrap_or_default(),
             signing: self.secret.as_deref().map(Signing::of).unwrap_or_default(),
             secret: self.secret,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use futures::FutureExt;
 use futures::future::join_all;
-use hookferry_ports::{Fault, Handler, Job, Metric, Metrics, Task};
+use hookferry_ports::{Fault, Handler, Job, Metric, Metrics};
 use tracing::{Span, field};
 
 use crate::SqsQueue;
@@ -67,19 +67,7 @@ async fn run_job(handler: &dyn Handler, job: Job, time_to_work: Duration) -> Res
 
 /// The ids by which the saved queries find a job's lines.
 fn ids_of(job: &Job) -> Span {
-    let (org, endpoint, event) = match job {
-        Job::Attempt(job) | Job::Wait { job, .. } => {
-            (&job.org, Some(job.endpoint), Some(job.event))
-        }
-        Job::Health(job) | Job::Notify(job) => (&job.org, Some(job.endpoint), None),
-        Job::Task(Task::Replay { org, replay }) => (org, Some(replay.endpoint), None),
-        Job::Task(
-            Task::EndRetries { org, endpoint, .. } | Task::EraseEndpoint { org, endpoint, .. },
-        ) => (org, Some(*endpoint), None),
-        Job::Task(Task::EraseOrganization { org, .. }) => (org, None, None),
-        Job::Task(Task::ErasePayload { org, event }) => (org, None, Some(*event)),
-        Job::Task(Task::Recovery(_)) => return Span::none(),
-    };
+    let (Some(org), endpoint, event) = job.subject() else { return Span::none() };
     tracing::error_span!(
         "job",
         organization_id = %org.id,

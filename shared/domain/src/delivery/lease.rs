@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Delivery, Ending, FailureReason, State, Work};
 use crate::policy::Policy;
+use crate::stream::Entry;
 use crate::time::SECOND;
 use crate::{AttemptId, Time};
 
@@ -43,6 +44,8 @@ pub enum Start {
     Send(Lease),
     /// The work is not due, or another attempt is under way: come back then.
     Later(Time),
+    /// A hold keeps the work back. Append this entry, and come back when its wait ends.
+    Held(Entry),
     /// Another worker died with this lease. Record its attempt or release the lease, and start again.
     Abandoned(Lease),
     /// The attempt was made already, or is not to be made.

@@ -5,17 +5,20 @@
 //!
 //! A job names its [`Work`]. `lease` decides whether that work may be sent, `outcome` records how it
 //! went, `tickets` and `redelivery` add work that a person asked for, and `retention` ends it all.
+//! `streamed` is the delivery's part in a stream.
 
 mod lease;
 mod outcome;
 mod redelivery;
 mod retention;
+mod streamed;
 mod tickets;
 mod work;
 
 pub use lease::{Lease, Start};
 pub use redelivery::NotRedeliverable;
 use serde::{Deserialize, Serialize};
+pub use streamed::Streamed;
 pub use tickets::{Claim, Ending, Followed, Ticket, TicketKind};
 use utoipa::ToSchema;
 pub use work::Work;
@@ -57,6 +60,12 @@ pub struct Delivery {
     /// The first attempt was put off, under a policy whose pauses have to find and end the delivery.
     #[serde(default, skip_serializing_if = "is_default")]
     put_off: bool,
+    /// The endpoint is in a stream mode.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub streamed: Option<Streamed>,
+    /// A hold keeps the next attempt back, and its due time is when that wait ends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    held: bool,
     /// The event was published while the endpoint was paused.
     #[serde(default, skip_serializing_if = "is_default")]
     pub missed: bool,
@@ -90,6 +99,12 @@ pub enum FailureReason {
     RetriesExhausted,
     EndpointInactive,
     PayloadErased,
+    /// A person gave it up when it was first in line.
+    Skipped,
+    /// It waited in a stream for as long as the policy keeps events.
+    Expired,
+    /// A hold lasted as long as its retries would have.
+    EndpointUnavailable,
 }
 
 /// Outlives the attempt log's entry.
@@ -129,6 +144,8 @@ impl Delivery {
             tickets: Tickets::default(),
             retry_epoch: recipient.retry_epoch,
             put_off: false,
+            streamed: recipient.streamed.then(|| event.into()),
+            held: false,
             missed: recipient.paused,
             payload_erased: false,
             pruned: false,

@@ -4,10 +4,10 @@
 //! event. A failure moves the schedule on only if the delivery still awaited that very attempt.
 
 use super::{Context, Delivery, Ending, FailureReason, LastResponse, State, Work};
-use crate::AttemptId;
 use crate::attempt::Attempt;
 use crate::endpoint::Endpoint;
 use crate::exchange::EXCERPT_BYTES;
+use crate::{AttemptId, Time};
 
 /// How many attempts a delivery can show. Only repeated redelivery makes more.
 const ATTEMPTS_KEPT: usize = 100;
@@ -36,7 +36,7 @@ impl Delivery {
             self.attempts_used += 1;
         }
         if succeeded {
-            self.deliver(attempt, context);
+            self.deliver(attempt.ended_at, context);
         } else if awaited && work.is_scheduled() {
             self.schedule_retry(attempt, chance, context);
         }
@@ -44,7 +44,7 @@ impl Delivery {
     }
 
     /// `false` if the attempt has been recorded before.
-    fn list_attempt(&mut self, attempt: AttemptId) -> bool {
+    pub(super) fn list_attempt(&mut self, attempt: AttemptId) -> bool {
         let Err(index) = self.attempts.binary_search(&attempt) else { return false };
         self.attempts.insert(index, attempt);
         if self.attempts.len() > ATTEMPTS_KEPT {
@@ -55,7 +55,7 @@ impl Delivery {
     }
 
     /// The last response is a success's, or else that of the latest attempt of this generation.
-    fn keep_response(&mut self, work: &Work, attempt: &Attempt, body: Option<&str>) {
+    pub(super) fn keep_response(&mut self, work: &Work, attempt: &Attempt, body: Option<&str>) {
         let is_void =
             matches!(work, Work::Scheduled { generation, .. } if *generation != self.generation);
         let is_latest = self.attempts.last() == Some(&attempt.id);
@@ -72,10 +72,10 @@ impl Delivery {
         }
     }
 
-    fn deliver(&mut self, success: &Attempt, context: Context) {
+    pub(super) fn deliver(&mut self, at: Time, context: Context) {
         if !matches!(self.state, State::Delivered { .. }) {
             let expires_at = context.policy.delivered_expiry(self.event.time());
-            self.state = State::Delivered { at: success.ended_at, expires_at };
+            self.state = State::Delivered { at, expires_at };
         }
     }
 

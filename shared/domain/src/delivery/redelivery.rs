@@ -33,6 +33,8 @@ impl Delivery {
             _ if self.payload_erased => return Err(NotRedeliverable::PayloadErased),
             (DeliveryStatus::Pending, _) if self.may_lack_its_job(context.now) => Work::FIRST,
             (DeliveryStatus::Pending, _) => return Err(NotRedeliverable::Pending),
+            // It is first in line, and keeps its place and its budget.
+            (DeliveryStatus::Retrying, _) if self.streamed.is_some() => self.next_scheduled(),
             (DeliveryStatus::Delivered, _) if !force => return Err(NotRedeliverable::Delivered),
             (DeliveryStatus::Delivered, _) => extra(TicketKind::Forced),
             (_, Redelivery::Single) => extra(TicketKind::Single),
@@ -71,6 +73,7 @@ impl Delivery {
             return;
         }
         self.state = State::Waiting { due: context.now };
+        self.held = false;
         self.generation += 1;
         self.attempts_used = 0;
         self.attempts_allowed = context.policy.attempts_allowed();

@@ -47,14 +47,21 @@ impl Delivery {
     pub fn row_expiry(&self) -> Expiry {
         let last_change = self.settled_at().max(self.attempts.last().map(|last| last.time()));
         let job_gone_at = last_change.map_or(Time::EPOCH, |at| at + QUEUE_LIFETIME);
-        let event_gone_at = self.event_retention.row_kept_until(self.event);
+        let event_gone_at = self.event_gone_at();
         self.visible_until().max(Expiry::At(event_gone_at.max(job_gone_at)))
+    }
+
+    fn event_gone_at(&self) -> Time {
+        self.event_retention.row_kept_until(self.event, self.streamed.is_some())
     }
 
     /// Until when the event has to be kept for this delivery, if the event's own retention may not
     /// be enough. A pin is written into the event's row, so an ordinary delivery has none.
     pub fn pin(&self) -> Option<Expiry> {
-        if self.last_attempt_due().is_some_and(|due| self.may_outlast_event(due)) {
+        // What joins its stream again may wait there for a whole retention more.
+        let has_rejoined = self.streamed.is_some()
+            && (self.generation > 0 || self.tickets.open().next().is_some());
+        if self.last_attempt_due().is_some_and(|due| has_rejoined || self.may_outlast_event(due)) {
             return Some(Expiry::Never);
         }
         let settled_until = self.settled_at().and(self.retained_until());
@@ -63,8 +70,7 @@ impl Delivery {
 
     /// Whether an attempt that is due then may find its event hidden, or its event's row gone.
     fn may_outlast_event(&self, due: Time) -> bool {
-        due + USUAL_LATENESS > self.event_retention.0
-            || due + QUEUE_LIFETIME > self.event_retention.row_kept_until(self.event)
+        due + USUAL_LATENESS > self.event_retention.0 || due + QUEUE_LIFETIME > self.event_gone_at()
     }
 
     /// Removes a dead letter, unless it awaits a replay attempt. Says whether it was removed.

@@ -160,7 +160,9 @@ impl Delivery {
             TicketKind::Replay | TicketKind::DryRun => 1,
             TicketKind::Single | TicketKind::Forced => MAX_OPEN,
         };
-        if !self.allows(ticket) || self.tickets.open().count() >= most_open {
+        // A delivery has one place in its stream at a time.
+        let is_in_stream = self.streamed.is_some() && self.next_attempt_at().is_some();
+        if is_in_stream || !self.allows(ticket) || self.tickets.open().count() >= most_open {
             self.skip(ticket);
             return Claim::Skipped;
         }

@@ -19,6 +19,12 @@ pub enum Work {
     Extra(Ticket),
 }
 
+impl Default for Work {
+    fn default() -> Self {
+        Self::FIRST
+    }
+}
+
 impl Work {
     pub const FIRST: Self = Self::Scheduled { generation: 0, attempt: 0 };
 

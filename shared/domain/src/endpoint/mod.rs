@@ -3,6 +3,7 @@
 mod document;
 mod filter;
 mod headers;
+mod hold;
 mod pause;
 mod secrets;
 mod subscriptions;
@@ -25,6 +26,7 @@ use crate::json::{RawJson, is_default};
 use crate::labels::{check_metadata, distinct_labels};
 use crate::lenient::known_fields;
 use crate::policy::EndpointPolicy;
+use crate::stream::{Mode, ModeChoice};
 use crate::{AttemptId, EndpointId, Invalid, Metadata, Name, Time, check_range};
 
 /// Stands for a password or a header's value wherever one would be shown.
@@ -42,7 +44,11 @@ pub struct Endpoint {
     pub former_id: Option<Name>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Metadata,
-    pub url: EndpointUrl,
+    /// A `polling` endpoint has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<EndpointUrl>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
     pub description: Option<String>,
     pub events: Subscriptions,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -50,6 +56,9 @@ pub struct Endpoint {
     pub filter: Option<Filter>,
     pub headers: CustomHeaders,
     pub rate_limit_per_second: Option<u32>,
+    /// How often the rate limit has changed. A turn from an earlier epoch is void.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limit_epoch: u32,
     pub secrets: Secrets,
     #[serde(deserialize_with = "known_fields")]
     pub policy: EndpointPolicy,
@@ -63,6 +72,9 @@ pub struct Endpoint {
     pub health_reset: AttemptId,
     /// The last counted attempt failed, so a success has to prompt a look at health.
     pub failing: bool,
+    /// When the breaker last began to hold. See [`Self::holding_since`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hold: Option<Time>,
     /// Until then it counts as slow to answer; see [`Self::is_sidelined`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slow_until: Option<Time>,
@@ -79,6 +91,7 @@ pub enum Destination<'a> {
 #[derive(Clone, Default)]
 pub struct Edit {
     pub url: Option<String>,
+    pub mode: ModeChoice,
     pub events: Option<Vec<String>>,
     pub description: Option<Option<String>>,
     pub filter: Option<Option<RawJson>>,
@@ -94,19 +107,22 @@ pub struct Edit {
 }
 
 impl Endpoint {
-    pub fn new(id: EndpointId, url: EndpointUrl, events: Subscriptions, secrets: Secrets) -> Self {
+    /// It has no destination until its first edit.
+    pub fn new(id: EndpointId, mode: Mode, events: Subscriptions, secrets: Secrets) -> Self {
         Self {
             id,
             external_id: None,
             former_id: None,
             metadata: Metadata::new(),
-            url,
+            url: None,
+            mode,
             description: None,
             events,
             channels: Vec::new(),
             filter: None,
             headers: CustomHeaders::default(),
             rate_limit_per_second: None,
+            limit_epoch: 0,
             secrets,
             policy: EndpointPolicy::default(),
             pause: None,
@@ -115,6 +131,7 @@ impl Endpoint {
             retry_epoch_began: Time::EPOCH,
             health_reset: AttemptId::first_at(Time::EPOCH),
             failing: false,
+            hold: None,
             slow_until: None,
             updated_at: id.time(),
         }
@@ -128,11 +145,22 @@ impl Endpoint {
         here: AttemptId,
     ) -> Result<Self, Invalid> {
         let mut edited = self.clone();
-        if let Some(url) = &edit.url {
-            edited.url = self.url.replaced(url, guard)?;
-            if !edited.url.is_same_as(&self.url) {
+        edited.mode = self.mode.edited(edit.mode)?;
+        if let Some(text) = &edit.url {
+            let url = match &self.url {
+                _ if self.mode.is_polling() => {
+                    Err(Invalid::new("url", "is not for a polling endpoint"))
+                }
+                Some(old) => old.replaced(text, guard),
+                None => EndpointUrl::parse(text, guard),
+            }?;
+            if self.url.as_ref().is_some_and(|old| !url.is_same_as(old)) {
                 edited.health_reset = here;
             }
+            edited.url = Some(url);
+        }
+        if edited.destination().is_none() && !self.mode.is_polling() {
+            return Err(Invalid::new("url", "is required"));
         }
         if let Some(events) = &edit.events {
             edited.events = Subscriptions::parse(events)?;
@@ -158,9 +186,18 @@ impl Endpoint {
         if let Some(limit) = edit.rate_limit_per_second {
             let checked = limit.map(|limit| check_range("rate_limit_per_second", limit, 1..=500));
             edited.rate_limit_per_second = checked.transpose()?;
+            edited.limit_epoch += u32::from(
+                self.rate_limit_per_second.is_some() && limit != self.rate_limit_per_second,
+            );
         }
         if let Some(policy) = &edit.policy {
             policy.check()?;
+            if self.mode.is_stream() && policy.hold_after_failures.flatten().is_some() {
+                return Err(Invalid::new(
+                    "policy.hold_after_failures",
+                    "is only for parallel endpoints",
+                ));
+            }
             edited.policy = policy.clone();
         }
         if let Some(external_id) = &edit.external_id {
@@ -193,7 +230,21 @@ impl Endpoint {
         self.channels.is_empty() || channels.iter().any(|channel| self.channels.contains(channel))
     }
 
-    pub fn destination(&self) -> Destination<'_> {
-        Destination::Url(&self.url)
+    pub fn destination(&self) -> Option<Destination<'_>> {
+        self.url.as_ref().map(Destination::Url)
+    }
+
+    /// Where its messages go, with any password masked. Empty for a `polling` endpoint.
+    pub fn shown_url(&self) -> String {
+        self.url.as_ref().map(EndpointUrl::shown).unwrap_or_default()
+    }
+
+    pub fn host(&self) -> &str {
+        self.url.as_ref().map_or("", EndpointUrl::host)
+    }
+
+    /// Whether the first release would send wrongly to it, and so must refuse its record.
+    pub fn needs_second_release(&self) -> bool {
+        self.mode.is_stream()
     }
 }

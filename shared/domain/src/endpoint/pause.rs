@@ -53,7 +53,7 @@ impl Endpoint {
         self.pause = Some(Pause { at: now, reason });
         self.miss_from(failing_since.map_or(now, |since| since.min(now)));
         self.updated_at = now;
-        if policy.pause_ends_retries {
+        if policy.pause_ends_retries && !self.mode.is_stream() {
             self.retry_epoch += 1;
             self.retry_epoch_began = now;
         }

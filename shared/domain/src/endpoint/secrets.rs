@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::request::MessageId;
-use crate::{EndpointId, Invalid, Time};
+use crate::{EndpointId, Invalid, Time, fingerprint};
 
 const MAX_VALID_SECRETS: usize = 5;
 
@@ -182,11 +182,20 @@ impl Secrets {
         Ok(Self { current: new, retired })
     }
 
-    /// The `webhook-signature` header: every valid secret signs, the newest first.
+    /// The newest first.
+    fn valid(&self, now: Time) -> impl Iterator<Item = &Secret> {
+        let overlapping = self.retired.iter().filter(move |old| now < old.until);
+        std::iter::once(&self.current).chain(overlapping.map(|old| &old.secret))
+    }
+
+    /// Whether `token` is a valid secret. Comparing hashes keeps the time taken from telling of one.
+    pub fn accepts(&self, token: &str, now: Time) -> bool {
+        self.valid(now).any(|secret| fingerprint(&[&secret.reveal()]) == fingerprint(&[token]))
+    }
+
+    /// The `webhook-signature` header: every valid secret signs.
     pub fn sign(&self, endpoint: EndpointId, message: &MessageId, body: &str, now: Time) -> String {
         let prefix = format!("{message}.{}.", now.seconds());
-        let overlapping = self.retired.iter().filter(|old| now < old.until).map(|old| &old.secret);
-        let valid = std::iter::once(&self.current).chain(overlapping);
-        valid.map(|secret| secret.sign(endpoint, &prefix, body)).collect::<Vec<_>>().join(" ")
+        Vec::from_iter(self.valid(now).map(|secret| secret.sign(endpoint, &prefix, body))).join(" ")
     }
 }

@@ -92,6 +92,7 @@ impl Health {
         }
         self.current = streak;
         endpoint.failing = streak.failures > 0;
+        endpoint.follow_failures(streak.failures, look.policy, look.now);
 
         if !endpoint.is_paused() {
             if doubted.is_some() {

@@ -43,6 +43,7 @@ pub struct Policy {
     pub svix_headers: bool,
     /// The default for publishes and test sends that do not say.
     pub envelope: bool,
+    pub hold_after_failures: Option<u32>,
     pub degrade_after_failures: u32,
     pub pause_after_seconds: Option<u64>,
     pub pause_after_failures: Option<u32>,
@@ -76,6 +77,7 @@ impl Preset {
             throttle_floor_seconds: 60,
             svix_headers: false,
             envelope: true,
+            hold_after_failures: None,
             degrade_after_failures: 1,
             pause_after_seconds: Some(5 * DAY.as_secs()),
             pause_after_failures: None,

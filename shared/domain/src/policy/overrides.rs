@@ -29,6 +29,10 @@ pub struct EndpointPolicy {
     pub throttle_floor_seconds: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub svix_headers: Option<bool>,
+    /// The breaker, for `parallel` endpoints.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 100)]
+    pub hold_after_failures: Option<Option<u32>>,
 }
 
 /// A preset, and the fields that differ from it. Where `null` is a value, it means "no limit".
@@ -46,6 +50,10 @@ pub struct PolicyChoice {
     #[schema(maximum = 3600)]
     pub throttle_floor_seconds: Option<u32>,
     pub svix_headers: Option<bool>,
+    /// The breaker, for `parallel` endpoints.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 100)]
+    pub hold_after_failures: Option<Option<u32>>,
     /// The default for publishes and test sends that do not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub envelope: Option<bool>,
@@ -86,7 +94,8 @@ macro_rules! override_fields {
 impl EndpointPolicy {
     pub fn over(&self, mut policy: Policy) -> Policy {
         override_fields!(policy, self:
-            timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers);
+            timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers,
+            hold_after_failures);
         policy
     }
 
@@ -102,7 +111,8 @@ impl PolicyChoice {
             timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers,
             degrade_after_failures, pause_after_seconds, pause_after_failures, pause_on_410,
             pause_ends_retries, redelivery, rotation_overlap_seconds, replays_per_day,
-            attempt_retention_days, delivered_retention_days, failed_retention_days, envelope);
+            attempt_retention_days, delivered_retention_days, failed_retention_days, envelope,
+            hold_after_failures);
         policy
     }
 }
@@ -117,6 +127,7 @@ impl Policy {
         within("timeout_seconds", self.timeout_seconds, 1..=30)?;
         within("jitter", self.jitter, 0.0..=0.5)?;
         within("throttle_floor_seconds", self.throttle_floor_seconds, 0..=3_600)?;
+        within("hold_after_failures", self.hold_after_failures, 1..=100)?;
         within("degrade_after_failures", self.degrade_after_failures, 1..=100)?;
         positive("pause_after_seconds", self.pause_after_seconds)?;
         within("pause_after_failures", self.pause_after_failures, 1..=100)?;

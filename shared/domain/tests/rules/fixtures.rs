@@ -7,7 +7,7 @@ use hookferry_domain::delivery::{Context, Delivery, Lease, Start, Work};
 use hookferry_domain::endpoint::{
     Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
 };
-use hookferry_domain::event::{Draft, EventType};
+use hookferry_domain::event::{Draft, EventType, Recipient};
 use hookferry_domain::exchange::{Exchange, Reply};
 use hookferry_domain::policy::{Policy, Preset};
 use hookferry_domain::request::LoggedRequest;
@@ -26,7 +26,8 @@ pub fn id<Id: From<Ulid>>(time: Time) -> Id {
 pub fn endpoint() -> Endpoint {
     let url = EndpointUrl::parse("https://example.com/", &Default::default()).unwrap();
     let secrets = Secrets::new(Secret::new(Signing::Hmac, None, [0; 32]).unwrap());
-    Endpoint::new(id(START), url, Subscriptions::parse(&["*".to_owned()]).unwrap(), secrets)
+    let events = Subscriptions::parse(&["*".to_owned()]).unwrap();
+    Endpoint { url: Some(url), ..Endpoint::new(id(START), Default::default(), events, secrets) }
 }
 
 pub struct Scene {
@@ -41,7 +42,7 @@ impl Scene {
         let (endpoint, policy) = (endpoint(), preset.policy());
         let event = Draft::test(EventType::parse("type", "a").unwrap(), None, None)
             .accept(id(START), &policy);
-        let delivery = Delivery::new(&event, &(&endpoint).into(), &policy);
+        let delivery = Delivery::new(&event, &Recipient::new(&endpoint, &policy), &policy);
         Self { endpoint, policy, delivery, now: START }
     }
 
@@ -66,7 +67,7 @@ impl Scene {
         }
     }
 
-    pub fn finish(&mut self, lease: &Lease, status: u16) {
+    pub fn logged(&self, lease: &Lease, status: u16) -> (Attempt, Option<String>) {
         let exchange = Exchange {
             request: LoggedRequest { url: String::new(), headers: Default::default() },
             reply: Reply::Answered {
@@ -78,7 +79,11 @@ impl Scene {
             sent_at: lease.attempt.time(),
             ended_at: self.now,
         };
-        let (attempt, body) = Attempt::log(lease, exchange, &self.delivery, &self.policy);
+        Attempt::log(lease, exchange, &self.delivery, &self.policy)
+    }
+
+    pub fn finish(&mut self, lease: &Lease, status: u16) {
+        let (attempt, body) = self.logged(lease, status);
         self.act(|delivery, context| {
             delivery.record(&lease.work, &attempt, body.as_deref(), 0.5, context)
         });

@@ -12,6 +12,7 @@ mod replay;
 mod reply;
 mod retry_after;
 mod signatures;
+mod stream;
 mod tickets;
 mod time;
 mod url;

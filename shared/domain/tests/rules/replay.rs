@@ -34,8 +34,11 @@ fn these_dead_letters_select_their_events() {
     ];
     let only_attempts = Replay { include_unattempted: false, ..replay(0, 9) };
     for (reason, attempt_expired, selected) in table {
-        assert_eq!(replay(0, 9).selects_dead_letter(reason, attempt_expired), selected);
-        assert!(!only_attempts.selects_dead_letter(reason, attempt_expired));
+        assert_eq!(
+            replay(0, 9).selects_dead_letter(reason, attempt_expired, Default::default()),
+            selected
+        );
+        assert!(!only_attempts.selects_dead_letter(reason, attempt_expired, Default::default()));
     }
 }
 

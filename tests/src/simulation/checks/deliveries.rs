@@ -117,6 +117,10 @@ impl Audit<'_> {
             FailureReason::EndpointInactive => {
                 self.was_paused_since(owed.endpoint, owed.publication.asked)
             }
+            // This story has neither stream modes nor holds.
+            FailureReason::Skipped
+            | FailureReason::Expired
+            | FailureReason::EndpointUnavailable => false,
             FailureReason::RetriesExhausted => {
                 let generation = owed.record.map_or(0, |record| record.generation);
                 let attempt = self.tenant(owed.endpoint).policy.retry_delays_seconds.len() as u32;

@@ -22,7 +22,7 @@ use crate::world::{Client, Response};
 const ORGANIZATIONS: [&str; 2] = ["acme", "globex"];
 
 /// So many that only a bug uses them up.
-const UNTIL_ANSWERED: usize = 2_000;
+pub const UNTIL_ANSWERED: usize = 2_000;
 
 pub struct Users<'a> {
     world: &'a World,
@@ -34,9 +34,9 @@ pub struct Users<'a> {
 }
 
 /// A request, repeated after each fault of the service's.
-struct Conversation {
-    response: Response,
-    exchange: Exchange,
+pub struct Conversation {
+    pub response: Response,
+    pub exchange: Exchange,
     tries: usize,
 }
 
@@ -142,47 +142,17 @@ impl<'a> Users<'a> {
         self.dice.choose([1, UNTIL_ANSWERED])
     }
 
-    /// `route` is a method and a path. The answer must have one of the `expected` statuses, unless
-    /// it is a fault and the caller has given up early.
     async fn converse(
         &self,
         client: &Client,
-        (route, body): (&str, &str),
+        request: (&str, &str),
         expected: &[u16],
         most_tries: usize,
     ) -> Checked<Conversation> {
-        let reworded = self.in_svix_words(client, route, body);
-        let (route, body) = reworded.as_ref().map_or((route, body), |it| (&it.0, &it.1));
-        let (method, path) = route.split_once(' ').expect("a method and a path");
-        let (asked, mut tries) = (self.world.now(), 0);
-        loop {
-            let response = client.request(method, path, body).await;
-            let (status, answered) = (response.status, self.world.now());
-            if self.narrate {
-                println!(
-                    "{answered} user since {asked}: {route} {body} -> {status} {}",
-                    response.text
-                );
-            }
-            tries += 1;
-            let is_fault = matches!(status, 502 | 503);
-            if !is_fault || tries == most_tries {
-                let gave_up = is_fault && most_tries < UNTIL_ANSWERED;
-                let holds = expected.contains(&status) || gave_up;
-                ensure!(
-                    "the API answers as documented",
-                    holds,
-                    "{route}: {status} {}",
-                    response.text
-                );
-                return Ok(Conversation {
-                    response,
-                    exchange: Exchange { asked, answered },
-                    tries,
-                });
-            }
-            tokio::time::sleep(self.dice.duration(2 * SECOND)).await;
-        }
+        let reworded = self.in_svix_words(client, request.0, request.1);
+        let request = reworded.as_ref().map_or(request, |it| (&it.0, &it.1));
+        converse((self.world, &self.dice, self.narrate), client, request, expected, most_tries)
+            .await
     }
 
     async fn insist(
@@ -201,6 +171,39 @@ fn body_text(body: &Value) -> String {
     if body.is_null() { String::new() } else { body.to_string() }
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     value.as_str().expect("the API gives text here").to_owned()
+}
+
+/// `route` is a method and a path. The answer must have one of the `expected` statuses, unless
+/// it is a fault and the caller has given up early.
+pub async fn converse(
+    (world, dice, narrate): (&World, &SeededRandom, bool),
+    client: &Client,
+    (route, body): (&str, &str),
+    expected: &[u16],
+    most_tries: usize,
+) -> Checked<Conversation> {
+    let (method, path) = route.split_once(' ').expect("a method and a path");
+    let (asked, mut tries) = (world.now(), 0);
+    loop {
+        let response = client.request(method, path, body).await;
+        let (status, answered) = (response.status, world.now());
+        if narrate {
+            println!("{answered} user since {asked}: {route} {body} -> {status} {}", response.text);
+        }
+        tries += 1;
+        let is_fault = matches!(status, 502 | 503);
+        if !is_fault || tries == most_tries {
+            let gave_up = is_fault && most_tries < UNTIL_ANSWERED;
+            let holds = expected.contains(&status) || gave_up;
+            ensure!("the API answers as documented", holds, "{route}: {status} {}", response.text);
+            return Ok(Conversation { response, exchange: Exchange { asked, answered }, tries });
+        }
+        tokio::time::sleep(dice.duration(2 * SECOND)).await;
+    }
+}
+
+pub fn rows(list: &Value) -> &[Value] {
+    list.as_array().expect("the API gives a list here")
 }

@@ -4,7 +4,7 @@ use hookferry_domain::time::{DAY, MINUTE};
 use hookferry_domain::{EndpointId, Time};
 use serde_json::{Value, json};
 
-use super::{Conversation, UNTIL_ANSWERED, Users, text};
+use super::{Conversation, UNTIL_ANSWERED, Users, rows, text};
 use crate::simulation::checks::Checked;
 use crate::simulation::ledger::{Ask, AskKind};
 use crate::world::Client;
@@ -190,8 +190,4 @@ impl Users<'_> {
         }
         self.pry_by_name(tenant, other).await
     }
-}
-
-fn rows(list: &Value) -> &[Value] {
-    list.as_array().expect("the API gives a list here")
 }

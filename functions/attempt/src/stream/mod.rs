@@ -1,0 +1,169 @@
+//! Reads a stream. A `Drain` job carries no state: the stream's head says what is next.
+//!
+//! The job changes a copy of the head, and stores that before each request and at its end. Whatever it
+//! does in between can be done again, so a job that loses the head to another simply starts over.
+
+mod release;
+mod send;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookferry_domain::Time;
+use hookferry_domain::stream::{Admission, Head, Prompt};
+use hookferry_ports::{DrainJob, Fault, Handled, Job};
+use hookferry_service::{Core, Reader, Target};
+use hookferry_store::Stored;
+
+use crate::Attempts;
+
+/// After this a job begins nothing more and queues another, so that other streams get workers too.
+const TIME_TO_READ: Duration = Duration::from_secs(1);
+
+/// One job's reading of its stream.
+struct Reading<'a> {
+    attempts: &'a Attempts,
+    core: &'a Core,
+    job: &'a DrainJob,
+    target: Arc<Target>,
+    reader: Reader<'a>,
+    stored: Stored<Head>,
+    /// The head as this job has changed it since `stored`.
+    head: Head,
+    handled: Handled,
+}
+
+enum Step {
+    Again,
+    /// There is nothing to do until something is appended, or until the time if there is one.
+    Rest(Option<Time>),
+    /// There is nothing to do until then, whatever is appended.
+    Sleep(Time),
+    /// Another job has changed the head.
+    Lost,
+    /// The endpoint has been deleted.
+    Gone,
+}
+
+impl Attempts {
+    pub(crate) async fn drain(&self, job: &DrainJob) -> Result<Handled, Fault> {
+        if self.core.now() < job.due {
+            return self.queue_drain(job.clone()).await.map(|()| Handled::Done);
+        }
+        self.core.until_committed(|| self.read_stream(job)).await
+    }
+
+    /// `None` if another job changed the head meanwhile.
+    async fn read_stream(&self, job: &DrainJob) -> Result<Option<Handled>, Fault> {
+        let core = &*self.core;
+        let Some(target) = core.target(&job.org, job.endpoint).await? else {
+            return Ok(Some(Handled::Done));
+        };
+        if !job.slow && core.is_sidelined(&target.endpoint) {
+            return self
+                .queue_drain(DrainJob { slow: true, ..job.clone() })
+                .await
+                .map(|()| Some(Handled::Done));
+        }
+        let stored = core.head(&target, &job.key).await?;
+        let (head, reader) = (stored.value.clone(), core.reader(&target, job.key.clone()));
+        let mut reading = Reading {
+            attempts: self,
+            core,
+            job,
+            target,
+            reader,
+            stored,
+            head,
+            handled: Handled::Done,
+        };
+        match reading.head.admit(job.token, job.prompt, reading.target.at(core.now())) {
+            Admission::Leave => return Ok(Some(Handled::Done)),
+            Admission::Later(due) => {
+                return self
+                    .queue_drain(DrainJob { due, ..job.clone() })
+                    .await
+                    .map(|()| Some(Handled::Done));
+            }
+            Admission::Abandoned(lease) => reading.settle_abandoned(&lease).await?,
+            Admission::Read => {}
+        }
+        reading.run().await
+    }
+
+    async fn queue_drain(&self, job: DrainJob) -> Result<(), Fault> {
+        self.core.enqueue_when_due(Job::Drain(job)).await
+    }
+}
+
+impl Reading<'_> {
+    async fn run(mut self) -> Result<Option<Handled>, Fault> {
+        let deadline = self.core.now() + TIME_TO_READ;
+        if self.head.unpolled_at(&self.target.endpoint).is_some_and(|at| at <= self.core.now()) {
+            return self.core.delete_endpoint(&self.target).await.map(|()| Some(Handled::Done));
+        }
+        loop {
+            let step = match self.target.endpoint.mode.is_stream() {
+                true => self.send_next().await?,
+                false => self.release_next().await?,
+            };
+            return match step {
+                Step::Again if self.core.now() < deadline => continue,
+                Step::Again => self.hand_over().await,
+                Step::Rest(wake) => self.rest(wake, false).await,
+                Step::Sleep(until) => self.rest(Some(until), true).await,
+                Step::Lost => Ok(None),
+                Step::Gone => Ok(Some(self.handled)),
+            };
+        }
+    }
+
+    /// `false` if another job has changed the head.
+    async fn store_head(&mut self) -> Result<bool, Fault> {
+        if self.head == self.stored.value {
+            return Ok(true);
+        }
+        let saved = self.core.store.save(&self.job.org, &self.stored, self.head.clone()).await?;
+        Ok(saved.map(|saved| self.stored = saved).is_some())
+    }
+
+    /// `false` if the endpoint has been deleted.
+    async fn read_target(&mut self) -> Result<bool, Fault> {
+        let target = self.core.target(&self.job.org, self.job.endpoint).await?;
+        Ok(target.map(|target| self.target = target).is_some())
+    }
+
+    async fn queue_next(&self, prompt: Prompt, due: Time) -> Result<(), Fault> {
+        let next = self.core.drain_job(&self.target, self.job.key.clone(), prompt);
+        self.attempts.queue_drain(DrainJob { due, ..next }).await
+    }
+
+    async fn hand_over(mut self) -> Result<Option<Handled>, Fault> {
+        if !self.store_head().await? {
+            return Ok(None);
+        }
+        let prompt =
+            if self.job.prompt == Prompt::Appended { Prompt::Continue } else { self.job.prompt };
+        self.queue_next(prompt, self.core.now()).await.map(|()| Some(self.handled))
+    }
+
+    async fn rest(mut self, wake: Option<Time>, sleeps: bool) -> Result<Option<Handled>, Fault> {
+        if let Some(due) = self.head.rest(wake, sleeps, self.target.at(self.core.now())) {
+            self.queue_next(Prompt::Continue, due).await?;
+        }
+        let is_unchanged = self.head == self.stored.value;
+        if !self.store_head().await? {
+            return Ok(None);
+        }
+        // Until that write, the job of an append left the stream to this one, and a change to the
+        // endpoint could not find the stream among the stalled ones.
+        let decided_under = self.target.clone();
+        let has_changed = sleeps
+            && self.read_target().await?
+            && !self.target.endpoint.is_same_write(&decided_under.endpoint);
+        if has_changed || !sleeps && !is_unchanged && self.reader.has_grown().await? {
+            self.queue_next(Prompt::Continue, self.core.now()).await?;
+        }
+        Ok(Some(self.handled))
+    }
+}

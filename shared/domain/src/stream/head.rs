@@ -1,0 +1,203 @@
+//! Where a stream's reader stands, and which job may be that reader.
+//!
+//! Invariant: while a stream has entries to deal with, some job will come for them. That is the job
+//! which holds the lease, the reminder's, or the one that follows a change to the endpoint. Every
+//! other job may therefore leave, and whoever ends a lease or a sleep looks once more afterwards.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::release::Pace;
+use super::sending::Front;
+use super::{Mode, StreamKey, Waiting};
+use crate::delivery::{Context, Lease};
+use crate::endpoint::Endpoint;
+use crate::event::Expiry;
+use crate::json::is_default;
+use crate::time::{DAY, HOUR, SECOND};
+use crate::{EndpointId, Reminder, Time};
+
+/// A poll is noted no more often than this, to keep polling free of writes.
+const POLLS_NOTED_EVERY: Duration = HOUR;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub endpoint: EndpointId,
+    pub key: StreamKey,
+    /// Every entry below this number has been dealt with.
+    cursor: u64,
+    /// The entries that are first in line and have been tried. They are retried together.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) front: Option<Front>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) holder: Option<Holder>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    sleep: Option<Sleep>,
+    reminder: Reminder,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) pace: Pace,
+    #[serde(default, skip_serializing_if = "is_default")]
+    polled_at: Option<Time>,
+    /// The row outlasts the segments behind its cursor, which would otherwise be read again.
+    kept_until: Time,
+}
+
+/// The job that is sending the front.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Holder {
+    pub token: u64,
+    pub lease: Lease,
+    /// The numbers within the front that the request does not carry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_out: Vec<u64>,
+}
+
+/// Nothing that is appended can change what the reader does before `until`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Sleep {
+    until: Time,
+    /// The endpoint was paused or holding.
+    stopped: bool,
+}
+
+/// Why a job was queued for a stream. Each time is when the cause had taken effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt {
+    Appended,
+    /// By the reader itself.
+    Continue,
+    /// Something changed about the endpoint or about a delivery in the stream.
+    Changed(Time),
+    /// As `Changed`, and a retry that is waiting is to be made at once.
+    Urged(Time),
+    /// As `Urged`, and the attempt is marked `manual`.
+    Redelivered(Time),
+}
+
+impl Prompt {
+    fn changed_at(self) -> Option<Time> {
+        match self {
+            Self::Appended | Self::Continue => None,
+            Self::Changed(at) | Self::Urged(at) | Self::Redelivered(at) => Some(at),
+        }
+    }
+}
+
+/// What a job is to do about a stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Admission {
+    Read,
+    /// Another job sees to the stream.
+    Leave,
+    Later(Time),
+    /// A worker died with this lease. Settle its attempt or release the lease, and then read.
+    Abandoned(Lease),
+}
+
+fn is_stopped(context: Context) -> bool {
+    context.endpoint.is_paused() || context.endpoint.holding_since(context.policy).is_some()
+}
+
+impl Head {
+    pub fn new(endpoint: EndpointId, key: StreamKey) -> Self {
+        Self {
+            endpoint,
+            key,
+            cursor: 1,
+            front: None,
+            holder: None,
+            sleep: None,
+            reminder: Reminder::default(),
+            pace: Pace::default(),
+            polled_at: None,
+            kept_until: Time::EPOCH,
+        }
+    }
+
+    pub fn cursor(&self) -> u64 {
+        self.cursor
+    }
+
+    /// `token` tells a job from the stream's other jobs, and is the same in its repeats.
+    pub fn admit(&self, token: u64, prompt: Prompt, context: Context) -> Admission {
+        let now = context.now;
+        let Some(Holder { lease, token: holders, .. }) = &self.holder else {
+            let is_asleep =
+                self.sleep.is_some_and(|it| now < it.until && it.stopped == is_stopped(context));
+            return if is_asleep && prompt == Prompt::Appended {
+                Admission::Leave
+            } else {
+                Admission::Read
+            };
+        };
+        // The holder's own message has to stay, in case the holder is dead. So does news that the
+        // holder cannot have had when it began.
+        let must_stay = *holders == token || prompt.changed_at() >= Some(lease.attempt.time());
+        match (lease.until <= now, must_stay) {
+            (true, _) => Admission::Abandoned(lease.clone()),
+            (false, true) => Admission::Later(lease.until.min(now + SECOND)),
+            (false, false) => Admission::Leave,
+        }
+    }
+
+    /// Moves the cursor past `last`. It never moves back.
+    pub fn pass(&mut self, last: &Waiting) {
+        self.cursor = self.cursor.max(last.number + 1);
+        self.kept_until = self.kept_until.max(last.kept_until);
+        self.front.take_if(|front| front.end <= self.cursor);
+    }
+
+    /// Ends a reader's work. The stream is read again at `wake`, if there is one, and with `sleeps`
+    /// not sooner for an append. Returns when a job has to be queued for, before the head is stored.
+    pub fn rest(&mut self, wake: Option<Time>, sleeps: bool, context: Context) -> Option<Time> {
+        self.sleep =
+            wake.filter(|_| sleeps).map(|until| Sleep { until, stopped: is_stopped(context) });
+        let wake = wake.into_iter().chain(self.unpolled_at(context.endpoint)).min()?;
+        self.reminder.set(wake, context.now)?;
+        self.kept_until = self.kept_until.max(wake + DAY);
+        Some(wake)
+    }
+
+    pub(super) fn wake_up(&mut self) {
+        self.sleep = None;
+    }
+
+    /// Such a stream is listed, so that a change to its endpoint can find it.
+    pub fn is_stalled(&self) -> bool {
+        self.sleep.is_some() || self.is_blocked()
+    }
+
+    /// Whether no job is known to be coming. With entries waiting, one is on its queue or was lost.
+    pub fn is_unattended(&self, now: Time) -> bool {
+        match &self.holder {
+            Some(holder) => holder.lease.until <= now,
+            None => {
+                self.sleep.is_none_or(|sleep| sleep.until <= now) || !self.reminder.is_pending(now)
+            }
+        }
+    }
+
+    pub fn row_expiry(&self) -> Expiry {
+        if self.is_stalled() || self.front.is_some() {
+            Expiry::Never
+        } else {
+            Expiry::At(self.kept_until)
+        }
+    }
+
+    pub fn note_poll(&mut self, endpoint: &Endpoint, now: Time) {
+        if self.unpolled_at(endpoint).is_some_and(|at| at <= now + DAY) {
+            self.polled_at = Some(now);
+            self.kept_until = self.kept_until.max(now + 3 * DAY);
+        }
+    }
+
+    /// When a temporary endpoint has surely gone a day without a poll.
+    pub fn unpolled_at(&self, endpoint: &Endpoint) -> Option<Time> {
+        let last_noted = self.polled_at.unwrap_or(endpoint.id.time());
+        (endpoint.mode == Mode::Polling { temporary: true })
+            .then_some(last_noted + POLLS_NOTED_EVERY + DAY)
+    }
+}

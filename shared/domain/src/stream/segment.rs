@@ -1,0 +1,116 @@
+//! What is appended to a stream.
+//!
+//! Invariant: a segment is written once, on condition that its first number is free, and that number
+//! follows the last segment's. So the entries have one order, with no holes, which never changes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::delivery::Work;
+use crate::event::QUEUE_LIFETIME;
+use crate::json::is_default;
+use crate::policy::Policy;
+use crate::time::DAY;
+use crate::{EventId, Time};
+
+/// Far within DynamoDB's 400 KB for a row.
+pub const MAX_SEGMENT_ENTRIES: usize = 1_000;
+
+/// One delivery's wait in a stream.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub event: EventId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub work: Work,
+    /// When the delivery began to wait, if that was not when its event was accepted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) joined_at: Option<Time>,
+    /// When the wait is over, whatever happens.
+    pub until: Time,
+    /// The most that the event adds to a batch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bytes: u32,
+    /// For a wait for a rate limit, the endpoint's `limit_epoch` when the turn was taken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) limit_epoch: u32,
+}
+
+impl Entry {
+    pub fn since(&self) -> Time {
+        self.joined_at.unwrap_or(self.event.time())
+    }
+
+    /// Whether one is a repeat of the other.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.event, &self.work) == (other.event, &other.work)
+    }
+}
+
+/// The entries of one append.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Segment {
+    /// The first entry's number. Numbers go on rising where a sequence starts again.
+    pub first: u64,
+    /// The first entry's `webhook-sequence`.
+    sequence: u64,
+    /// Never before an earlier segment's, or before one of its entries began to wait. So a search
+    /// from the end for an entry can stop at the first segment that is older than the entry.
+    pub at: Time,
+    /// When the row may go. A reader's job can be late by as long as a queue keeps it.
+    pub kept_until: Time,
+    pub entries: Vec<Entry>,
+}
+
+/// An entry, and where it stands in its stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waiting {
+    pub entry: Entry,
+    pub number: u64,
+    pub sequence: u64,
+    pub(super) kept_until: Time,
+}
+
+impl Segment {
+    /// The segment that follows `last`. `cursor` is the head's, which is needed only where `last` is
+    /// missing or [idle](Self::is_idle): the table deletes expired rows in any order.
+    pub fn after(
+        last: Option<&Self>,
+        cursor: u64,
+        entries: Vec<Entry>,
+        policy: &Policy,
+        now: Time,
+    ) -> Self {
+        let running = last.filter(|last| !last.is_idle(policy, now));
+        let at =
+            entries.iter().map(Entry::since).chain(last.map(|last| last.at)).fold(now, Time::max);
+        let needed_until = entries.iter().map(|entry| entry.until).fold(at, Time::max);
+        Self {
+            first: last.map_or(1, Self::end).max(cursor),
+            sequence: running.map_or(1, |last| last.sequence + last.entries.len() as u64),
+            at,
+            kept_until: (needed_until + QUEUE_LIFETIME + DAY)
+                .max(last.map_or(at, |last| last.kept_until)),
+            entries,
+        }
+    }
+
+    /// Whether a stream that ends with this segment starts its sequence again.
+    pub fn is_idle(&self, policy: &Policy, now: Time) -> bool {
+        policy.delivered_expiry(self.at).min(self.kept_until) <= now
+    }
+
+    /// The number after the last entry's.
+    pub fn end(&self) -> u64 {
+        self.first + self.entries.len() as u64
+    }
+
+    pub fn into_waiting(self) -> impl Iterator<Item = Waiting> {
+        let Self { first, sequence, kept_until, entries, .. } = self;
+        let numbered = (0..).zip(entries);
+        numbered.map(move |(index, entry)| Waiting {
+            entry,
+            number: first + index,
+            sequence: sequence + index,
+            kept_until,
+        })
+    }
+}

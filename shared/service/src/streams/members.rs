@@ -1,0 +1,83 @@
+//! The deliveries and events behind a stream's entries.
+
+use futures::future::try_join_all;
+use hookferry_domain::Time;
+use hookferry_domain::delivery::{Delivery, FailureReason};
+use hookferry_domain::event::Event;
+use hookferry_domain::stream::Waiting;
+use hookferry_ports::Fault;
+use hookferry_store::Stored;
+
+use crate::{Core, Target};
+
+pub struct Member {
+    pub waiting: Waiting,
+    /// `None` once the payload is erased or the event has expired.
+    pub event: Option<Event>,
+    /// `None` once nothing is left of the delivery.
+    pub delivery: Option<Stored<Delivery>>,
+}
+
+impl Member {
+    /// Whether the entry is still to be sent.
+    pub fn is_live(&self, now: Time) -> bool {
+        let entry = &self.waiting.entry;
+        let waits = self.delivery.as_ref().is_some_and(|it| it.waits_in_stream(&entry.work));
+        waits && self.event.is_some() && now < entry.until
+    }
+}
+
+impl Core {
+    pub async fn members(
+        &self,
+        target: &Target,
+        waiting: &[Waiting],
+    ) -> Result<Vec<Member>, Fault> {
+        let ids: Vec<_> = waiting.iter().map(|it| it.entry.event).collect();
+        let keys: Vec<_> = ids.iter().map(|id| target.delivery_key(*id)).collect();
+        let events = self.store.get_many::<Event>(&target.org, &ids).await?;
+        let deliveries = self.store.get_many::<Delivery>(&target.org, &keys).await?;
+        let members =
+            waiting.iter().zip(events).zip(deliveries).map(|((waiting, event), stored)| {
+                let event = event.map(|event| event.value);
+                let delivery = stored.or_else(|| target.new_delivery(event.as_ref()?));
+                Member {
+                    waiting: waiting.clone(),
+                    event: event.filter(|event| !event.erased),
+                    delivery,
+                }
+            });
+        Ok(members.collect())
+    }
+
+    /// Writes down why each of these members, which are not live, is not sent. Safe to repeat.
+    pub async fn dismiss(&self, target: &Target, members: Vec<Member>) -> Result<(), Fault> {
+        let dismiss = |member: Member| async move {
+            let (entry, is_erased) = (member.waiting.entry, member.event.is_none());
+            let leave = |delivery: &mut Delivery| {
+                let context = target.at(self.now());
+                if entry.until <= context.now {
+                    delivery.leave_stream(&entry.work, FailureReason::Expired, context);
+                } else if is_erased {
+                    delivery.erase_payload(context);
+                }
+            };
+            self.change_member(target, member.delivery, leave).await
+        };
+        try_join_all(Vec::from_iter(members.into_iter().map(dismiss))).await.map(drop)
+    }
+
+    /// Stores a change to a member's delivery, and does what a dead letter calls for.
+    pub async fn change_member(
+        &self,
+        target: &Target,
+        delivery: Option<Stored<Delivery>>,
+        change: impl Fn(&mut Delivery),
+    ) -> Result<(), Fault> {
+        let Some(delivery) = delivery else { return Ok(()) };
+        match self.update_delivery(&target.org, delivery, change).await? {
+            Some((delivery, ())) => self.follow_failure(target, delivery).await,
+            None => Ok(()),
+        }
+    }
+}

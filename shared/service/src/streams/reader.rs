@@ -1,0 +1,85 @@
+//! Reading a stream's entries in order.
+
+use hookferry_domain::OrgRef;
+use hookferry_domain::stream::{Segment, StreamKey, Waiting};
+use hookferry_ports::Fault;
+use hookferry_store::{Order, StreamId, lists};
+
+use crate::{Core, Target};
+
+/// A reader that wants few entries reads about this many, since it will want the next ones soon.
+const READ_AHEAD: usize = 32;
+
+/// Keeps what it has read, which is safe because a segment never changes.
+pub struct Reader<'a> {
+    core: &'a Core,
+    org: OrgRef,
+    stream: StreamId,
+    entries: Vec<Waiting>,
+    /// The number at which the next segment begins, once a segment has been read.
+    end: Option<u64>,
+    entries_per_segment: usize,
+}
+
+impl Core {
+    pub fn reader(&self, target: &Target, key: StreamKey) -> Reader<'_> {
+        let (org, stream) = (target.org.clone(), target.stream(key));
+        Reader { core: self, org, stream, entries: Vec::new(), end: None, entries_per_segment: 8 }
+    }
+}
+
+impl Reader<'_> {
+    /// The entries from number `from` on: at least `wanted`, unless the stream ends sooner. `from` never
+    /// falls from one call to the next.
+    pub async fn read(&mut self, from: u64, wanted: usize) -> Result<&[Waiting], Fault> {
+        if self.end.is_none_or(|end| end < from) {
+            let around = self.segments(0, from, Order::NewestFirst, 1).await?;
+            self.end = Some(from);
+            around.into_iter().filter(|it| it.end() > from).for_each(|it| self.keep(it));
+        }
+        self.entries.drain(..self.entries.partition_point(|it| it.number < from));
+        while self.entries.len() < wanted {
+            let count =
+                (wanted.max(READ_AHEAD) - self.entries.len()).div_ceil(self.entries_per_segment);
+            let segments = self
+                .segments(self.end.unwrap_or(from), u64::MAX, Order::OldestFirst, count)
+                .await?;
+            let has_ended = segments.len() < count;
+            segments.into_iter().for_each(|segment| self.keep(segment));
+            if has_ended {
+                break;
+            }
+        }
+        Ok(&self.entries)
+    }
+
+    /// Whether anything has been appended after what was read.
+    pub async fn has_grown(&self) -> Result<bool, Fault> {
+        Ok(!self.segments(self.end.unwrap_or(0), u64::MAX, Order::OldestFirst, 1).await?.is_empty())
+    }
+
+    /// The number after the stream's last entry, if it has one.
+    pub async fn end_of_stream(&self) -> Result<Option<u64>, Fault> {
+        Ok(self.segments(0, u64::MAX, Order::NewestFirst, 1).await?.first().map(Segment::end))
+    }
+
+    /// An expired segment was dealt with long ago, under a head that may have expired too.
+    fn keep(&mut self, segment: Segment) {
+        (self.end, self.entries_per_segment) = (Some(segment.end()), segment.entries.len());
+        if self.core.now() < segment.kept_until {
+            self.entries.extend(segment.into_waiting());
+        }
+    }
+
+    async fn segments(
+        &self,
+        lowest: u64,
+        highest: u64,
+        order: Order,
+        count: usize,
+    ) -> Result<Vec<Segment>, Fault> {
+        let listing = lists::segments(&self.org, &self.stream, lowest, highest);
+        let found = self.core.store.scan(listing, order, None).take_values(count).await?;
+        Ok(found.into_iter().map(|(_, segment)| segment).collect())
+    }
+}

@@ -1,0 +1,70 @@
+//! Queueing a stream's reader.
+
+use hookferry_domain::Time;
+use hookferry_domain::stream::{Prompt, StreamKey};
+use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_ports::{DrainJob, Fault, Job, Task};
+use hookferry_store::{Order, lists};
+
+use crate::{Core, Target};
+
+const WOKEN_PER_STEP: usize = 100;
+
+impl Core {
+    /// A job that is due at once.
+    pub fn drain_job(&self, target: &Target, key: StreamKey, prompt: Prompt) -> DrainJob {
+        let (org, endpoint, token) =
+            (target.org.clone(), target.endpoint.id, self.random.bits() as u64);
+        let (bytes, slow) =
+            (target.endpoint.mode.most_request_bytes(), self.is_sidelined(&target.endpoint));
+        DrainJob { org, endpoint, key, token, prompt, due: self.now(), bytes, slow }
+    }
+
+    pub(crate) async fn wake_stream(
+        &self,
+        target: &Target,
+        key: StreamKey,
+        prompt: fn(Time) -> Prompt,
+    ) -> Result<(), Fault> {
+        self.enqueue_all([Job::Drain(self.drain_job(target, key, prompt(self.now())))]).await
+    }
+
+    /// Makes a change that a stream's reader has to hear of, even if this worker dies right after it.
+    pub(crate) async fn change_and_wake<T>(
+        &self,
+        (target, key): (&Target, StreamKey),
+        prompt: fn(Time) -> Prompt,
+        change: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let in_case =
+            self.drain_job(target, key.clone(), Prompt::Changed(self.now() + WORKER_LIFETIME));
+        self.enqueue(Job::Drain(in_case), WORKER_LIFETIME).await?;
+        let changed = change.await?;
+        self.wake_stream(target, key, prompt).await.map(|()| changed)
+    }
+
+    /// Queues the readers of a page of the endpoint's stalled streams, and a task for the rest.
+    pub async fn wake_streams(
+        &self,
+        target: &Target,
+        prompt: Prompt,
+        after: Option<&str>,
+    ) -> Result<(), Fault> {
+        let (org, endpoint) = (target.org.clone(), target.endpoint.id);
+        let mut stalled =
+            self.store.scan(lists::stalled_streams(&org, endpoint), Order::OldestFirst, after);
+        let page = stalled.take_values(WOKEN_PER_STEP).await?;
+        let rest = page.get(WOKEN_PER_STEP - 1).map(|(position, _)| Some(position.clone()));
+        let rest = rest.map(|after| Job::Task(Task::WakeStreams { org, endpoint, prompt, after }));
+        // A batch that is filling is not stalled, and may be full under new settings.
+        let shared = after.is_none().then(StreamKey::shared);
+        let keys = page
+            .into_iter()
+            .map(|(_, key)| key)
+            .filter(|key| *key != StreamKey::shared())
+            .chain(shared);
+        let jobs: Vec<Job> =
+            keys.map(|key| Job::Drain(self.drain_job(target, key, prompt))).collect();
+        self.enqueue_all(jobs.into_iter().chain(rest)).await
+    }
+}

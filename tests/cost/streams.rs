@@ -1,0 +1,33 @@
+//! What the stream modes and the breaker may cost.
+
+use hookferry_tests::cost::{Bill, DEAD_ENDPOINT, IN_BATCHES, Workload};
+use serde_json::{Value, json};
+
+use crate::FLAWLESS;
+
+fn with(endpoint: Value, workload: Workload) -> Workload {
+    Workload { endpoint: endpoint.as_object().cloned(), ..workload }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ordered_event_takes_seven_write_units() {
+    let usage = with(json!({"delivery": {"mode": "ordered"}}), FLAWLESS).meter().await;
+    assert_eq!(usage.requests, usage.events);
+    assert!(usage.units.write <= 7 * usage.events, "{:?}", usage.units);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batched_event_takes_under_four_write_units() {
+    let usage = with(json!({"delivery": {"mode": "batched"}}), IN_BATCHES).meter().await;
+    assert!(usage.units.write <= 4 * usage.events, "{:?}", usage.units);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_million_events_to_a_dead_endpoint_that_holds_cost_at_most_fifteen_dollars() {
+    let workload = with(
+        json!({"policy": {"hold_after_failures": 5}}),
+        Workload { events: 2_000, ..DEAD_ENDPOINT },
+    );
+    let bill = Bill::new(&workload, &workload.meter().await);
+    assert!(bill.total() <= 15.0, "{:?}", bill.0);
+}
