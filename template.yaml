@@ -182,6 +182,7 @@ Globals:
         HOOKFERRY_HEALTH_QUEUE_URL: !Ref HealthQueue
         HOOKFERRY_REPLAYS_QUEUE_URL: !Ref ReplaysQueue
         HOOKFERRY_NOTICES_QUEUE_URL: !Ref NoticesQueue
+        HOOKFERRY_TRANSFORM_FUNCTION: !Sub ${AWS::StackName}-transform
         HOOKFERRY_METRICS_NAMESPACE: !Sub Hookferry/${AWS::StackName}
 
 Resources:
@@ -410,6 +411,16 @@ Resources:
               - dynamodb:DeleteItem
             Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
 
+  InvokeTransformPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !GetAtt TransformFunction.Arn
+
   KeyPolicy:
     Type: AWS::IAM::ManagedPolicy
     Condition: HasKey
@@ -533,6 +544,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref LogsPolicy
         - !Ref TablePolicy
+        - !Ref InvokeTransformPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
         - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
       Policies:
@@ -775,6 +787,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref LogsPolicy
         - !Ref TablePolicy
+        - !Ref InvokeTransformPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
         - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
       Policies:
@@ -822,6 +835,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref LogsPolicy
         - !Ref TablePolicy
+        - !Ref InvokeTransformPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: svix
@@ -838,6 +852,27 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:BatchWriteItem
                 Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
+
+  TransformFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: transform }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-transform
+      CodeUri: .
+      Role: !GetAtt TransformRole.Arn
+      Timeout: 7
+      MemorySize: 512 # For its share of a core: a script's 100 ms then take about 350.
+
+  TransformRole: # It runs customers' code, so it must never be granted more.
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref LogsPolicy]
 
   # ---- The HTTP API
 

@@ -205,6 +205,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Errors
               Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-svix" }]
+        - Id: transform
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-transform" }]
         - Id: attempt
           ReturnData: false
           MetricStat:
@@ -283,6 +292,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Throttles
               Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-svix" }]
+        - Id: transform
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{ Name: FunctionName, Value: !Sub "${Stack}-transform" }]
         - Id: attempt
           ReturnData: false
           MetricStat:
@@ -631,6 +649,7 @@ Resources:
             "metrics": [
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-ingest"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-svix"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-transform"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Stack}-health"],
@@ -642,6 +661,7 @@ Resources:
             "metrics": [
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-ingest"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-svix"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-transform"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Stack}-health"],
@@ -653,6 +673,7 @@ Resources:
             "metrics": [
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-ingest"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-svix"],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-transform"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-attempt"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-retry"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Stack}-health"],

@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::commands::{
     attempts, dead_letters, deliveries, endpoints, event_types, events, import, keys, operator,
-    organizations, portal_link, replay, send, streams,
+    organizations, portal_link, replay, send, streams, transformations,
 };
 use crate::failure::{Failure, Result};
 use crate::session::Remote;
@@ -41,6 +41,8 @@ enum Command {
     Send(Remote<send::Send>),
     /// List, create and change endpoints
     Endpoints(Remote<endpoints::Endpoints>),
+    /// Set, try and remove the JavaScript that reshapes an endpoint's requests
+    Transformation(Remote<transformations::Transformation>),
     /// Find events, and erase their payloads
     Events(Remote<events::Events>),
     /// List an endpoint's deliveries, or show one in full
@@ -86,6 +88,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if hookferry_transform::child::is_this_process() {
+        return hookferry_transform::child::serve()
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let outcome = match parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit()) {
         Command::Serve(command) => command.run().map_err(Failure::unsuccessful),
         Command::Keygen(command) => command.run().map_err(Failure::unsuccessful),
@@ -93,6 +99,7 @@ fn main() -> ExitCode {
         Command::Listen(command) => block_on(command.run()),
         Command::Send(command) => block_on(command.run()),
         Command::Endpoints(command) => block_on(command.run()),
+        Command::Transformation(command) => block_on(command.run()),
         Command::Events(command) => block_on(command.run()),
         Command::Deliveries(command) => block_on(command.run()),
         Command::Attempts(command) => block_on(command.run()),

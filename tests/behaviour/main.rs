@@ -18,6 +18,7 @@ mod delivery {
     mod rotation;
     mod shortage;
     mod states;
+    mod transformations;
 }
 
 mod health {

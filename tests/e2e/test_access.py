@@ -48,6 +48,8 @@ def test_put_replaces_an_organization_and_shows_the_policy_in_force(org):
         "throttle_floor_seconds": 60,
         "svix_headers": False,
         "envelope": True,
+        "transformations": False,
+        "hold_after_failures": None,
         "degrade_after_failures": 1,
         "pause_after_seconds": 5 * 86400,
         "pause_after_failures": None,

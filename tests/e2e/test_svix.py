@@ -201,7 +201,6 @@ def test_errors_have_svix_shapes_and_its_names_for_fields(org, app, receiver):
     "route",
     [
         "GET app/a/integration",
-        "GET app/a/endpoint/b/transformation",
         "POST app/a/endpoint/b/replay-missing",
         "POST app/a/msg/expunge-all-contents",
     ],

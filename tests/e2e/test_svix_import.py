@@ -136,7 +136,7 @@ def test_what_cannot_be_carried_over_is_listed_and_stops_nothing_else(server, sv
         "plain HTTP",
         "url",
         "Authorization",
-        "transformation",
+        "transformation.code",
         "100 endp",
         "4 KiB",
         "schema",
@@ -146,13 +146,34 @@ def test_what_cannot_be_carried_over_is_listed_and_stops_nothing_else(server, sv
         assert cause in problem["problem"]
         assert problem["remedy"]
     org = Org(server, "mixed")
-    assert org.get("/v1/webhooks/slack")["status"] == "paused"
+    assert org.http.get("/v1/webhooks/slack").status_code == 404
     assert len(list(Org(server, "large").rows("/v1/webhooks", limit=100))) == 100
 
     org.patch("/v1/webhooks/guarded", headers={"authorization": "Bearer typed"})
     again = run(code=1)
     assert (again["changes"], len(again["problems"])) == ([], len(causes) - 1)
     assert "HTTPS URL" in run.run(*run.command, code=1).stdout
+
+
+def test_a_transformation_is_imported_and_allowed(server, svix, listener):
+    receiver, code = listener.receiver(), "const handler = (it) => ({ payload: it.env });"
+    theirs = {"enabled": True, "code": code, "variables": {"A": "b"}}
+    svix.add("acme").add(receiver.url, transformation=theirs)
+    svix.add("plain")
+    run = Importer(server, svix.url)
+    assert len(run("--dry-run")["changes"]) == len(run()["changes"]) == 3
+    assert changes(run()) == []
+
+    api = operator(server)
+    assert api.get("/v1/organizations/acme")["policy"]["timeout_seconds"] == 15
+    assert not api.get("/v1/organizations/plain")["policy"]["transformations"]
+    api.post("/api/v1/app/acme/msg", eventType="a", payload={})
+    assert receiver.wait()[0].json() == {"A": "b"}
+
+    theirs["variables"]["A"] = "c"
+    assert changes(run()) == [("update", ["a variable, a header's value or the URL's password"])]
+    theirs["enabled"] = False
+    assert changes(run()) == [("update", ["transformation"])]
 
 
 def test_wrong_credentials_or_addresses_end_the_import_at_once(server, svix, unreachable_url):

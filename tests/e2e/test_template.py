@@ -135,12 +135,12 @@ def test_the_table_outlives_the_stack_and_can_be_restored():
 
 def test_each_function_has_a_role_of_its_own_and_no_grant_is_open_ended():
     roles = [function["Properties"]["Role"]["Fn::GetAtt"][0] for function in FUNCTIONS.values()]
-    assert len(set(roles)) == len(FUNCTIONS) == 7
+    assert len(set(roles)) == len(FUNCTIONS) == 8
     policies = [
         *(
             policy
             for role in roles
-            for policy in STACK["Resources"][role]["Properties"]["Policies"]
+            for policy in STACK["Resources"][role]["Properties"].get("Policies", [])
         ),
         *(policy["Properties"] for policy in resources(STACK, "AWS::IAM::ManagedPolicy").values()),
     ]
@@ -149,6 +149,12 @@ def test_each_function_has_a_role_of_its_own_and_no_grant_is_open_ended():
         assert "*" not in actions
         assert "Scan" not in actions
         assert statement["Resource"] != "*" or "ec2:" in actions
+
+
+def test_the_function_that_runs_customers_code_can_only_write_logs():
+    role = target(FUNCTIONS["TransformFunction"]["Properties"]["Role"])
+    assert role["ManagedPolicyArns"] == [{"Ref": "LogsPolicy"}]
+    assert "Policies" not in role
 
 
 def test_the_retry_function_may_pass_the_role_that_it_names():

@@ -14,3 +14,4 @@ pub mod portal_link;
 pub mod replay;
 pub mod send;
 pub mod streams;
+pub mod transformations;

@@ -7,7 +7,7 @@ pub mod time;
 use hookferry_domain::Name;
 pub use objects::{BadInput, JsonObjects, Place, without_position};
 use serde_json::Value;
-pub use text::{Text, open, parse_json};
+pub use text::{Text, open, parse_json, read_file};
 
 pub fn parse_organization(text: &str) -> Result<Name, String> {
     Name::parse("it", text).map_err(|invalid| invalid.to_string())

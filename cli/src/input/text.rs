@@ -53,6 +53,12 @@ pub fn parse_json(argument: &str) -> Result<Box<RawValue>, String> {
         return serde_json::from_str(argument)
             .map_err(|error| format!("not JSON ({error}); to read a file, write @FILE"));
     };
+    serde_json::from_str(&read_file(path)?)
+        .map_err(|error| format!("the file is not one JSON value: {error}"))
+}
+
+/// The text of a file that is to go into one request.
+pub fn read_file(path: &str) -> Result<String, String> {
     let mut text = open(path.as_ref()).and_then(Text::new).map_err(|error| error.to_string())?;
     let mut read = Vec::new();
     let most = MAX_BODY_BYTES as u64 + 1;
@@ -60,6 +66,5 @@ pub fn parse_json(argument: &str) -> Result<Box<RawValue>, String> {
     if read.len() > MAX_BODY_BYTES {
         return Err(format!("the file is over a request's limit of {} MiB", MAX_BODY_BYTES >> 20));
     }
-    let json = text.check(&read).map_err(|problem| format!("the file {problem}"))?;
-    serde_json::from_str(json).map_err(|error| format!("the file is not one JSON value: {error}"))
+    text.check(&read).map(str::to_owned).map_err(|problem| format!("the file {problem}"))
 }

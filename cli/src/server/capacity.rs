@@ -9,7 +9,8 @@ use hookferry_embedded::MAX_ATTEMPT_SLOTS;
 const FILES_ASKED_FOR: u64 = 65_536;
 /// Taken as the limit if the system will not say. It is the lowest common default, macOS's.
 const FILES_ASSUMED: usize = 256;
-/// For the standard streams, the listener, SQLite's writer and its scans, email and name lookups.
+/// For the standard streams, the listener, SQLite's writer and its scans, email, name lookups
+/// and the pipes of the processes that run scripts.
 const FILES_RESERVED: usize = 64;
 /// Each thread reads SQLite on a connection of its own, which opens the database and its log.
 const FILES_PER_THREAD: usize = 2;

@@ -13,7 +13,8 @@ use hookferry_health::Health;
 use hookferry_ports::{SystemClock, SystemRandom};
 use hookferry_replay::Tasks;
 use hookferry_retry::Retries;
-use hookferry_service::{Adapters, Core, Deployment};
+use hookferry_service::{Adapters, Core, Deployment, Transformer};
+use hookferry_transform::Children;
 use hookferry_web::Web;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -66,6 +67,10 @@ impl Serve {
             clock: clock.clone(),
             random: Arc::new(SystemRandom),
             metrics: Arc::default(),
+            transformer: Some(Transformer {
+                runner: Arc::new(Children::for_this_machine()),
+                guard: self.guard(),
+            }),
         };
         let core = Core::new(adapters, Deployment::SingleProcess);
         let key = OperatorKey::choose(&database, given_key)?;

@@ -56,6 +56,7 @@ pub fn router(core: Arc<Core>, settings: Settings) -> Router {
         .route_layer(from_fn_with_state(Web::from_ref(&api), outlast_caches_if_gone))
         .route_layer(from_fn_with_state(Web::from_ref(&api), idempotency::remember_answers))
         .merge(routes::for_consumers())
+        .merge(routes::never_remembered())
         .split_for_parts();
     routes
         .with_state(api)

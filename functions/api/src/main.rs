@@ -10,7 +10,7 @@ use hookferry_sender::{HttpSender, LAMBDA_IDLE_CONNECTIONS};
 
 fn main() -> ExitCode {
     lambda::serve_http(|stack| {
-        let core = stack.core()?;
+        let core = stack.transforming_core()?;
         let guard: AddressGuard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
         let settings = Settings {
             operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,

@@ -66,7 +66,7 @@ fn complete(routes: OpenApi) -> String {
                 .flatten()
             {
                 add_conventions(write);
-                if path.ends_with("/acknowledge") {
+                if path.ends_with("/acknowledge") || path.ends_with("/preview") {
                     continue;
                 }
                 let meaning = "Makes a repeat within 24 hours get the first answer.";

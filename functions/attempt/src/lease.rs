@@ -36,7 +36,7 @@ impl Attempts {
             let slow = AttemptJob { slow: true, ..job.clone() };
             return self.queue(&slow, job.due).await.map(|()| None);
         }
-        let (mut known, body) = self.load(job, &target).await?;
+        let (mut known, message) = self.load(job, &target).await?;
         if target.endpoint.mode.is_stream() {
             let request = known.map(|delivery| (&*target, delivery, job.work.clone()));
             return core.take_up(Vec::from_iter(request)).await.map(|_| None);
@@ -51,7 +51,7 @@ impl Attempts {
             let Some(target) = core.target(&job.org, job.endpoint).await? else { break };
             let start = |delivery: &mut Delivery| {
                 let context = target.at(core.now());
-                if body.is_none() {
+                if message.is_none() {
                     delivery.erase_payload(context);
                 }
                 if job.released {
@@ -67,7 +67,6 @@ impl Attempts {
             };
             known = match start {
                 Start::Send(lease) => {
-                    let message = body.map(|body| Outgoing::new(job.event, body));
                     return Ok(Some(Leased { lease, target, delivery }).zip(message));
                 }
                 Start::Later(due) => self.queue(job, due).await.map(|()| None)?,
@@ -88,21 +87,21 @@ impl Attempts {
         Ok(None)
     }
 
-    /// The job's delivery, and the body of its request unless the payload is gone.
+    /// The job's delivery, and its message unless the payload is gone.
     async fn load(
         &self,
         job: &AttemptJob,
         target: &Target,
-    ) -> Result<(Option<Stored<Delivery>>, Option<String>), Fault> {
+    ) -> Result<(Option<Stored<Delivery>>, Option<Outgoing>), Fault> {
         let store = &self.core.store;
         let event = store.get::<Event>(&job.org, &job.event).await?;
-        let body = event.as_ref().and_then(|event| event.body());
+        let message = event.as_deref().filter(|event| !event.erased).map(Outgoing::of_event);
         // A first attempt saves a read by assuming that the delivery has no row yet.
         let delivery = match event.filter(|_| job.work == Work::FIRST) {
             Some(event) => target.new_delivery(&event),
             None => store.get(&job.org, &target.delivery_key(job.event)).await?,
         };
-        Ok((delivery, body))
+        Ok((delivery, message))
     }
 
     /// Gives the lease back, and has the job come again. No attempt is used up.

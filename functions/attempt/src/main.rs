@@ -11,6 +11,6 @@ fn main() -> ExitCode {
     lambda::serve_jobs(|stack| {
         let guard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
         let sender = HttpSender::new(guard, extra_ca().as_deref(), LAMBDA_IDLE_CONNECTIONS)?;
-        Ok(Attempts::new(stack.core()?, Arc::new(sender.with_roots_read())))
+        Ok(Attempts::new(stack.transforming_core()?, Arc::new(sender.with_roots_read())))
     })
 }

@@ -1,6 +1,7 @@
 //! Preparing a leased delivery's request, and transporting it.
 
 use std::convert::Infallible;
+use std::ops::ControlFlow::{Break, Continue};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -40,6 +41,12 @@ impl Attempts {
         message: Outgoing,
     ) -> Result<Sent, Fault> {
         let core = &self.core;
+        // Before the rate limit's gate, which lets a request start only within the same second.
+        let message = match core.transform(target, message).await {
+            Ok(Continue(message)) => message,
+            Ok(Break(unsent)) => return Ok(Sent::Made(unsent)),
+            Err(shortage) => return Ok(self.put_off_for(&shortage, target)),
+        };
         if let Some(put_off) = self.reason_to_wait(target, lease).await? {
             return Ok(Sent::Not(put_off));
         }
@@ -51,12 +58,16 @@ impl Attempts {
             Either::Left((transported, _)) => transported,
             Either::Right(((never, ()), _)) => match never {},
         };
-        Ok(transported.map(Sent::Made).unwrap_or_else(|shortage| {
-            let (organization_id, webhook_id) = (&target.org.id, target.endpoint.id);
-            tracing::warn!(%organization_id, %webhook_id, %shortage, "a request is put off");
-            core.metrics.count(Metric::JobFaults);
-            Sent::Not(PutOff { due: core.now() + WAIT_AFTER_SHORTAGE, is_turn: false })
-        }))
+        Ok(transported
+            .map(Sent::Made)
+            .unwrap_or_else(|shortage| self.put_off_for(&shortage, target)))
+    }
+
+    fn put_off_for(&self, shortage: &Fault, target: &Target) -> Sent {
+        let (organization_id, webhook_id) = (&target.org.id, target.endpoint.id);
+        tracing::warn!(%organization_id, %webhook_id, %shortage, "a request is put off");
+        self.core.metrics.count(Metric::JobFaults);
+        Sent::Not(PutOff { due: self.core.now() + WAIT_AFTER_SHORTAGE, is_turn: false })
     }
 
     /// When to come back, if the rate limit or a lease that was slow to take forbids sending now.

@@ -10,7 +10,7 @@ use serde_json::json;
 /// Starts the `param` of an error that is about the query and not the body.
 pub const IN_QUERY: &str = "query.";
 
-const FIELD_NAMES: [(&str, &str); 10] = [
+const FIELD_NAMES: [(&str, &str); 11] = [
     ("data", "payload"),
     ("event_type", "eventType"),
     ("events", "eventTypes"),
@@ -20,6 +20,7 @@ const FIELD_NAMES: [(&str, &str); 10] = [
     ("overlap_seconds", "gracePeriodSeconds"),
     ("rate_limit_per_second", "throttleRate"),
     ("schema", "schemas"),
+    ("transformation_params", "transformationsParams"),
     ("type", "eventType"),
 ];
 

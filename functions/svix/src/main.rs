@@ -7,7 +7,7 @@ use hookferry_svix::Settings;
 
 fn main() -> ExitCode {
     lambda::serve_http(|stack| {
-        let core = stack.core()?;
+        let core = stack.transforming_core()?;
         let settings = Settings {
             operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,
             guard: setting("HOOKFERRY_ALLOW_NETWORKS")?,

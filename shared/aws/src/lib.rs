@@ -6,6 +6,7 @@ mod dynamodb;
 mod failure;
 pub mod lambda;
 mod scheduler;
+mod scripts;
 mod sdk;
 mod ses;
 mod sqs;
@@ -13,6 +14,7 @@ mod stack;
 
 pub use dynamodb::DynamoTable;
 pub use scheduler::{ScheduleTarget, SchedulerTimer};
+pub use scripts::LambdaScripts;
 pub use sdk::Sdk;
 pub use ses::SesMailer;
 pub use sqs::SqsQueue;

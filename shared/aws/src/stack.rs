@@ -9,9 +9,9 @@ use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use hookferry_ports::{
     Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer,
 };
-use hookferry_service::{Adapters, Core, Deployment};
+use hookferry_service::{Adapters, Core, Deployment, Transformer};
 
-use crate::{DynamoTable, ScheduleTarget, SchedulerTimer, Sdk, SesMailer, SqsQueue};
+use crate::{DynamoTable, LambdaScripts, ScheduleTarget, SchedulerTimer, Sdk, SesMailer, SqsQueue};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{name}: {problem}")]
@@ -51,12 +51,24 @@ impl Stack {
     }
 
     pub fn core(&self) -> Result<Arc<Core>, SettingError> {
+        self.core_with(None)
+    }
+
+    /// For a function that may invoke `transform`.
+    pub fn transforming_core(&self) -> Result<Arc<Core>, SettingError> {
+        let function: String = setting("HOOKFERRY_TRANSFORM_FUNCTION")?;
+        let runner = Arc::new(LambdaScripts::new(&self.sdk, &function));
+        self.core_with(Some(Transformer { runner, guard: setting("HOOKFERRY_ALLOW_NETWORKS")? }))
+    }
+
+    fn core_with(&self, transformer: Option<Transformer>) -> Result<Arc<Core>, SettingError> {
         let adapters = Adapters {
             table: Arc::new(DynamoTable::new(&self.sdk, setting("HOOKFERRY_TABLE")?)),
             queue: self.queue(),
             clock: Arc::new(SystemClock),
             random: Arc::new(SystemRandom),
             metrics: self.metrics.clone(),
+            transformer,
         };
         Ok(Core::new(adapters, Deployment::Distributed))
     }

@@ -17,6 +17,7 @@ use crate::{EndpointId, EventId, Invalid, Name, Time, check_count, fingerprint, 
 pub const MAX_BATCH: usize = 100;
 pub(crate) const MAX_DATA_KIB: usize = 256;
 const MAX_DATA_DEPTH: usize = 100;
+const MAX_PARAMS_KIB: usize = 4;
 const MAX_TAGS: usize = 5;
 const MAX_CHANNELS: usize = 5;
 
@@ -63,6 +64,7 @@ pub struct Draft {
     tags: Vec<String>,
     channels: Vec<String>,
     ordering_key: Option<String>,
+    transformation_params: Option<RawJson>,
     /// `None` leaves it to the policy.
     envelope: Option<bool>,
 }
@@ -96,6 +98,16 @@ impl Draft {
         Ok(Self { ordering_key, ..self })
     }
 
+    pub fn with_transformation_params(self, params: Option<RawJson>) -> Result<Self, Invalid> {
+        if let Some(params) = &params {
+            check_size("transformation_params", params.text().len(), MAX_PARAMS_KIB)?;
+            if !params.text().starts_with('{') {
+                return Err(Invalid::new("transformation_params", "must be an object"));
+            }
+        }
+        Ok(Self { transformation_params: params, ..self })
+    }
+
     /// An event that Hookferry itself publishes.
     pub(crate) fn own(event_type: EventType, data: RawJson) -> Self {
         Self {
@@ -106,6 +118,7 @@ impl Draft {
             tags: Vec::new(),
             channels: Vec::new(),
             ordering_key: None,
+            transformation_params: None,
             envelope: Some(true),
         }
     }
@@ -129,6 +142,9 @@ impl Draft {
             parts.extend(["", self.external_id.as_ref().map_or("", Name::as_str)]);
             parts.extend(self.ordering_key.as_deref());
         }
+        if let Some(params) = &self.transformation_params {
+            parts.extend(["", "", "", params.text()]);
+        }
         fingerprint(&parts)
     }
 
@@ -142,6 +158,7 @@ impl Draft {
             tags: self.tags,
             channels: self.channels,
             ordering_key: self.ordering_key,
+            transformation_params: self.transformation_params,
             external_id: self.external_id,
             bare: !self.envelope.unwrap_or(policy.envelope),
             erased: false,
@@ -169,6 +186,9 @@ pub struct Event<Data = RawJson> {
     /// The publisher's own id for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub external_id: Option<Name>,
+    /// For transformations. It is erased with the payload.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transformation_params: Option<RawJson>,
     /// Published with `envelope: false`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bare: bool,
@@ -304,6 +324,7 @@ impl Event {
 
     pub fn erase_payload(&mut self) {
         self.data = RawJson::null();
+        self.transformation_params = None;
         self.erased = true;
     }
 

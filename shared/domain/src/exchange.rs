@@ -15,9 +15,18 @@ pub const MAX_RESPONSE_BYTES: usize = 16 * 1024;
 /// How much of a response body a delivery and a test result keep.
 pub const EXCERPT_BYTES: usize = 1024;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Method {
+    #[default]
+    Post,
+    Put,
+}
+
 /// Not `Debug`: it holds the payload and credentials.
 #[derive(Clone)]
 pub struct Request {
+    pub method: Method,
     /// Without userinfo, which has become a header.
     pub url: String,
     pub headers: Vec<(String, String)>,
@@ -39,6 +48,11 @@ pub enum Reply {
         /// What an endpoint's owner can act on. It holds neither the URL nor anything that was sent.
         detail: String,
     },
+    /// The endpoint's transformation failed, and no request was made. The message may quote the
+    /// payload, so it is kept as a response body is, and erased with the payload.
+    ScriptFailed { message: String },
+    /// The endpoint's transformation asked for no request to be made.
+    Cancelled,
 }
 
 /// A request that was made, and what came of it.
@@ -50,6 +64,12 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// Stands for a request that was not made.
+    pub fn unsent(url: String, reply: Reply, now: Time) -> Self {
+        let request = LoggedRequest { url, headers: Default::default() };
+        Self { request, reply, sent_at: now, ended_at: now }
+    }
+
     pub fn duration_ms(&self) -> u32 {
         self.ended_at.millis_since(self.sent_at)
     }
@@ -64,6 +84,7 @@ pub enum NoAnswer {
     Connection,
     Tls,
     AddressRefused,
+    Transformation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +92,8 @@ pub enum NoAnswer {
 pub enum Outcome {
     Status(u16),
     NoAnswer(NoAnswer),
+    /// By the endpoint's transformation. It delivers the event.
+    Cancelled,
 }
 
 /// What an outcome means. Retries, health and the dispatcher go by this, and never by a status.
@@ -89,7 +112,7 @@ pub enum OutcomeClass {
 impl Outcome {
     pub fn class(self) -> OutcomeClass {
         match self {
-            Self::Status(200..=299) => OutcomeClass::Accepted,
+            Self::Status(200..=299) | Self::Cancelled => OutcomeClass::Accepted,
             Self::Status(429) => OutcomeClass::Throttled,
             Self::Status(410) => OutcomeClass::Gone,
             Self::NoAnswer(NoAnswer::Timeout) => OutcomeClass::TimedOut,
@@ -109,13 +132,13 @@ impl Outcome {
     pub fn status(self) -> Option<u16> {
         match self {
             Self::Status(status) => Some(status),
-            Self::NoAnswer(_) => None,
+            Self::NoAnswer(_) | Self::Cancelled => None,
         }
     }
 
     pub fn no_answer(self) -> Option<NoAnswer> {
         match self {
-            Self::Status(_) => None,
+            Self::Status(_) | Self::Cancelled => None,
             Self::NoAnswer(reason) => Some(reason),
         }
     }
@@ -130,6 +153,8 @@ impl std::fmt::Display for Outcome {
             Self::NoAnswer(NoAnswer::Connection) => "the connection failed",
             Self::NoAnswer(NoAnswer::Tls) => "the TLS handshake failed",
             Self::NoAnswer(NoAnswer::AddressRefused) => "the address is not allowed",
+            Self::NoAnswer(NoAnswer::Transformation) => "the transformation failed",
+            Self::Cancelled => "cancelled by the transformation",
         })
     }
 }
@@ -139,20 +164,26 @@ impl Reply {
         match self {
             Self::Answered { status, .. } => Outcome::Status(*status),
             Self::Unanswered { reason, .. } => Outcome::NoAnswer(*reason),
+            Self::ScriptFailed { .. } => Outcome::NoAnswer(NoAnswer::Transformation),
+            Self::Cancelled => Outcome::Cancelled,
         }
     }
 
     /// Why no status came back, if none did.
     pub fn error(&self) -> Option<&str> {
         match self {
-            Self::Answered { .. } => None,
+            Self::Answered { .. } | Self::Cancelled => None,
             Self::Unanswered { detail, .. } => Some(detail),
+            Self::ScriptFailed { .. } => Some("nothing was sent, and the response body says why"),
         }
     }
 
     /// The first `most` bytes of the body, if there are any and they are declared as text or
     /// not declared.
     pub fn text(&self, most: usize) -> Option<String> {
+        if let Self::ScriptFailed { message } = self {
+            return Some(message[..message.floor_char_boundary(most)].to_owned());
+        }
         let Self::Answered { content_type, body, .. } = self else { return None };
         let content_type = content_type.as_deref().unwrap_or_default();
         (!body.is_empty() && is_text(content_type)).then(|| {

@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 pub struct RawJson(Box<RawValue>);
 
 impl RawJson {
-    pub fn of(value: &serde_json::Value) -> Self {
-        Self(serde_json::value::to_raw_value(value).expect("a JSON value can be written as JSON"))
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(serde_json::value::to_raw_value(value).expect("plain data can be written as JSON"))
     }
 
     pub fn null() -> Self {

@@ -27,6 +27,7 @@ pub mod request;
 pub mod stats;
 pub mod stream;
 pub mod time;
+pub mod transformation;
 
 pub use ids::*;
 pub use invalid::{Invalid, check_count, check_length, check_range};

@@ -5,8 +5,10 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::endpoint::{Destination, Endpoint, MASK};
+use crate::event::Event;
 use crate::exchange::Request;
 use crate::policy::Policy;
+use crate::transformation::{Reshaping, Subject, Variables};
 use crate::{BatchId, EventId, Invalid, Time};
 
 const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
@@ -42,17 +44,26 @@ pub struct Outgoing {
     pub body: String,
     /// What the mode adds, such as the sequence number.
     pub headers: Vec<(&'static str, String)>,
+    pub subject: Subject,
+    pub reshaping: Reshaping,
 }
 
 impl Outgoing {
-    pub fn new(id: impl Into<MessageId>, body: String) -> Self {
-        Self { id: id.into(), body, headers: Vec::new() }
+    pub fn of_event(event: &Event) -> Self {
+        let (event_type, params) = (event.event_type.clone(), event.transformation_params.clone());
+        Self::new(event.id, event.body().unwrap_or_default(), Subject::Event { event_type, params })
+    }
+
+    pub(crate) fn new(id: impl Into<MessageId>, body: String, subject: Subject) -> Self {
+        Self { id: id.into(), body, headers: Vec::new(), subject, reshaping: Reshaping::default() }
     }
 }
 
 pub struct Prepared {
     pub request: Request,
     pub logged: LoggedRequest,
+    /// What is to be masked in the reply.
+    pub variables: Variables,
 }
 
 /// A request as the attempt log keeps it, with credentials masked.
@@ -67,23 +78,37 @@ pub fn prepare(
     message: Outgoing,
     now: Time,
 ) -> Result<Prepared, Invalid> {
-    let Some(Destination::Url(url)) = endpoint.destination() else {
+    let Some(Destination::Url(own_url)) = endpoint.destination() else {
         return Err(Invalid::new("webhook_id", "is a polling endpoint, to which nothing is sent"));
     };
+    let reshaping = &message.reshaping;
+    let (url, is_elsewhere) =
+        (reshaping.url.as_ref().unwrap_or(own_url), reshaping.leaves(own_url));
     let mut headers = open_headers(endpoint, policy, &message, now);
     let mut logged = LoggedRequest { url: url.shown(), headers: headers.clone() };
 
-    let basic = url.basic_authorization();
+    let own_basic = || own_url.basic_authorization().filter(|_| !is_elsewhere);
+    let basic = url.basic_authorization().or_else(own_basic);
     let basic = basic.as_deref().map(|credentials| ("authorization", credentials));
-    for (name, value) in basic.into_iter().chain(endpoint.headers.revealed()) {
+    for (name, value) in
+        basic.into_iter().chain(endpoint.headers.revealed().filter(|_| !is_elsewhere))
+    {
         logged.headers.insert(name.to_ascii_lowercase(), MASK.to_owned());
         headers.insert(name.to_ascii_lowercase(), value.to_owned());
     }
+    reshaping.apply(&mut headers, &mut logged);
 
     let (headers, timeout) = (headers.into_iter().collect(), policy.timeout());
     Ok(Prepared {
-        request: Request { url: url.target(), headers, body: message.body, timeout },
+        request: Request {
+            method: reshaping.method,
+            url: url.target(),
+            headers,
+            body: message.body,
+            timeout,
+        },
         logged,
+        variables: message.reshaping.variables,
     })
 }
 

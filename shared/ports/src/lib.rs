@@ -8,6 +8,7 @@ mod job;
 mod mailer;
 mod metrics;
 mod queue;
+mod scripts;
 mod sender;
 mod table;
 
@@ -17,5 +18,6 @@ pub use job::{AttemptJob, DrainJob, HealthJob, Job, QueueName, SLOW_QUEUE, Task}
 pub use mailer::{Email, MailError, Mailer};
 pub use metrics::{Metric, Metrics};
 pub use queue::{Handled, Handler, MAX_QUEUE_DELAY, Message, Queue, Timer, wait_after_fault};
+pub use scripts::ScriptRunner;
 pub use sender::Sender;
 pub use table::{Condition, Item, Key, Page, Query, Revision, Table, Write};

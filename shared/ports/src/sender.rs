@@ -5,7 +5,7 @@ use crate::Fault;
 
 #[async_trait]
 pub trait Sender: Send + Sync {
-    /// Makes one POST, if the address guard allows it, and returns within the request's timeout.
+    /// Makes one request, if the address guard allows it, and returns within the request's timeout.
     ///
     /// A fault is a shortage of ours, such as of file descriptors. Nothing reached the receiver.
     async fn send(&self, request: Request) -> Result<Reply, Fault>;

@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use hookferry_domain::exchange::Method;
 use hookferry_domain::guard::AddressGuard;
 use hookferry_ports::Fault;
 use hyper::body::Bytes;
@@ -28,6 +29,7 @@ const MAX_RESPONSE_HEADERS: usize = 500;
 
 /// A request that can be sent twice without copying its body.
 pub(crate) struct Post {
+    pub method: Method,
     pub url: Url,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
@@ -91,7 +93,11 @@ impl Connection {
     pub async fn send(&mut self, post: &Post) -> reqwest::Result<Response> {
         self.dial.begun.store(false, Relaxed);
         self.dial.finished.store(false, Relaxed);
-        let request = self.client.post(post.url.clone()).body(post.body.clone());
+        let request = match post.method {
+            Method::Post => self.client.post(post.url.clone()),
+            Method::Put => self.client.put(post.url.clone()),
+        };
+        let request = request.body(post.body.clone());
         let headers = post.headers.iter();
         headers.fold(request, |request, (name, value)| request.header(name, value)).send().await
     }

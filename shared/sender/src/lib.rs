@@ -82,7 +82,7 @@ impl HttpSender {
 #[async_trait]
 impl Sender for HttpSender {
     async fn send(&self, request: Request) -> Result<Reply, Fault> {
-        let Request { url, headers, body, timeout } = request;
+        let Request { method, url, headers, body, timeout } = request;
         let deadline = Instant::now() + timeout;
         let url = match self.allowed_url(&url) {
             Ok(url) => url,
@@ -96,7 +96,7 @@ impl Sender for HttpSender {
             Some(kept) => kept,
             None => self.new_connection(&url, timeout)?,
         };
-        let post = connection::Post { url, headers, body: body.into() };
+        let post = connection::Post { method, url, headers, body: body.into() };
         // At most twice round: only a kept connection can be stale, and the second is new.
         loop {
             match timeout_at(deadline, connection.send(&post)).await {

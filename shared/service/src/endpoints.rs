@@ -79,6 +79,7 @@ impl Core {
             updated_at: bare.updated_at,
             ..bare.edited(&new.edit, guard, self.new_id())?
         };
+        self.check_transformation(org, None, &endpoint).await?;
 
         let created = self.set_endpoint(org, endpoint.id, |settings| {
             check_aliases(settings, &endpoint)?;
@@ -147,6 +148,10 @@ impl Core {
         guard: &AddressGuard,
     ) -> Result<EndpointState, Error> {
         let Target { org, endpoint: old, .. } = target;
+        if edit.transformation.is_some() {
+            let new = old.edited(edit, guard, self.new_id())?;
+            self.check_transformation(org, old.transformation.as_ref(), &new).await?;
+        }
         let health = self.health(org, old.id).await?;
         let edited = self.set_endpoint(org, old.id, |settings| {
             let Target { endpoint, policy, .. } = &**settings.target(old.id).ok_or(NOT_FOUND)?;

@@ -27,6 +27,7 @@ mod replays;
 mod settings;
 mod streams;
 mod test_sends;
+mod transformations;
 mod transport;
 
 use std::collections::HashMap;
@@ -51,6 +52,7 @@ pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
 pub use streams::{Backlog, Departure, Member, PollCursor, Polled, Reader};
 pub use test_sends::TestSend;
+pub use transformations::{Preview, PreviewSource, Transformer};
 
 /// The target of the one log line for each accepted event and each attempt.
 pub const TRAIL: &str = "hookferry::trail";
@@ -62,6 +64,8 @@ pub struct Adapters {
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub metrics: Arc<Metrics>,
+    /// For the functions that send requests or save endpoints.
+    pub transformer: Option<Transformer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +82,7 @@ pub struct Core {
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub metrics: Arc<Metrics>,
+    transformer: Option<Transformer>,
     deployment: Deployment,
     caches: cache::Caches,
     ids: ids::Ids,
@@ -89,13 +94,14 @@ pub struct Core {
 
 impl Core {
     pub fn new(adapters: Adapters, deployment: Deployment) -> Arc<Self> {
-        let Adapters { table, queue, clock, random, metrics } = adapters;
+        let Adapters { table, queue, clock, random, metrics, transformer } = adapters;
         Arc::new(Self {
             store: Store::new(table, clock.clone(), random.clone()),
             queue,
             clock,
             random,
             metrics,
+            transformer,
             deployment,
             caches: cache::Caches::default(),
             ids: ids::Ids::default(),

@@ -1,5 +1,7 @@
 //! Test sends: direct ones, which wait for the outcome, and queued ones, which are deliveries.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use hookferry_domain::event::{Draft, Event, EventType, Recipient};
 use hookferry_domain::exchange::Exchange;
 use hookferry_domain::json::RawJson;
@@ -46,10 +48,13 @@ impl Core {
     ) -> Result<Exchange, Error> {
         let Target { org, endpoint, policy } = target;
         let event = self.test_event(target, test).await?;
+        let message = match self.transform(target, test_message(endpoint, event)).await? {
+            Continue(message) => message,
+            Break(unsent) => return Ok(unsent),
+        };
         self.pass_gate_soon(target).await?;
         let start: AttemptId = self.new_id();
-        let mut prepared =
-            request::prepare(endpoint, policy, test_message(endpoint, event), start.time())?;
+        let mut prepared = request::prepare(endpoint, policy, message, start.time())?;
         prepared.request.timeout = TEST_TIMEOUT;
         let exchange = self.transport(sender, prepared).await?;
 

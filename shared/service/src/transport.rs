@@ -14,7 +14,8 @@ impl Core {
         prepared: Prepared,
     ) -> Result<Exchange, Fault> {
         let sent_at = self.now();
-        let reply = sender.send(prepared.request).await?;
+        let mut reply = sender.send(prepared.request).await?;
+        prepared.variables.mask_reply(&mut reply);
         Ok(Exchange { request: prepared.logged, reply, sent_at, ended_at: self.now() })
     }
 }

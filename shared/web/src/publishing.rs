@@ -29,15 +29,28 @@ pub struct NewEvent {
     /// On an `ordered` endpoint, events wait only for earlier ones with the same key.
     #[schema(min_length = 1, max_length = 128)]
     ordering_key: Option<String>,
+    /// Up to 4 KiB, which transformations get as `transformationsParams`.
+    #[schema(value_type = Option<Object>)]
+    transformation_params: Option<RawJson>,
     /// With `false`, `data` is the whole body of the request. By default, as the policy says.
     envelope: Option<bool>,
 }
 
 impl NewEvent {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, channels, ordering_key, envelope } = self;
+        let Self {
+            event_type,
+            data,
+            timestamp,
+            tags,
+            channels,
+            ordering_key,
+            transformation_params,
+            envelope,
+        } = self;
         Draft::new(&event_type, data, timestamp.as_deref(), tags.unwrap_or_default(), envelope)?
             .in_channels(&channels.unwrap_or_default())?
+            .with_transformation_params(transformation_params)?
             .ordered_by(ordering_key)
     }
 }
@@ -59,6 +72,8 @@ pub struct BatchItem {
     channels: Option<Vec<String>>,
     #[schema(min_length = 1, max_length = 128)]
     ordering_key: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    transformation_params: Option<RawJson>,
     envelope: Option<bool>,
     /// The organization's id or external id.
     pub organization_id: Option<String>,
@@ -69,9 +84,28 @@ pub struct BatchItem {
 
 impl BatchItem {
     pub fn into_draft(self) -> Result<Draft, Invalid> {
-        let Self { event_type, data, timestamp, tags, channels, ordering_key, envelope, .. } = self;
-        NewEvent { event_type, data, timestamp, tags, channels, ordering_key, envelope }
-            .into_draft()
+        let Self {
+            event_type,
+            data,
+            timestamp,
+            tags,
+            channels,
+            ordering_key,
+            transformation_params,
+            envelope,
+            ..
+        } = self;
+        NewEvent {
+            event_type,
+            data,
+            timestamp,
+            tags,
+            channels,
+            ordering_key,
+            transformation_params,
+            envelope,
+        }
+        .into_draft()
     }
 }
 

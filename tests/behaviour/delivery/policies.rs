@@ -24,6 +24,7 @@ under_each_preset!(
             "throttle_floor_seconds": preset.throttle_floor_seconds,
             "svix_headers": false,
             "envelope": true,
+            "transformations": false,
             "hold_after_failures": null,
             "degrade_after_failures": 1,
             "pause_after_seconds": preset.pause_after.map(|after| after.as_secs()),

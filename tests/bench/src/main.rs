@@ -12,6 +12,7 @@ mod receiver;
 mod server;
 mod streams;
 mod throughput;
+mod transformations;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -53,6 +54,10 @@ enum Scenario {
     Latency,
     /// As single, to a receiver on HTTPS
     Https,
+    /// As single, through the Slack script; CPU time and memory include the child processes
+    Transformed,
+    /// A transformed endpoint's latency, while another organization's scripts loop
+    Looping,
     /// As single, with 200,000 events
     Long,
     /// 500 events of 256 KiB to 10 endpoints
@@ -100,11 +105,13 @@ impl Scenario {
                 return isolation::beside_a_hanging_organization(setup, figures).await;
             }
             Self::Svix => return throughput::through_svix_routes(setup, figures).await,
+            Self::Looping => return transformations::beside_looping_scripts(setup, figures).await,
             Self::RateLimit => return isolation::rate_limit(setup, figures).await,
             Self::Streams => return streams::sending(setup, figures).await,
             Self::Polling => return streams::polling(setup, figures).await,
             Self::Fanout => Shape { events: 2_000, endpoints: 10, ..Shape::SINGLE },
             Self::Https => Shape { https: true, ..Shape::SINGLE },
+            Self::Transformed => Shape { transformed: true, ..Shape::SINGLE },
             Self::Long => Shape { events: 200_000, ..Shape::SINGLE },
             Self::Large => Shape { events: 500, endpoints: 10, padding: 262_000, ..Shape::SINGLE },
             _ => Shape::SINGLE,

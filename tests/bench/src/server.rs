@@ -76,24 +76,39 @@ impl Server {
         }
     }
 
-    /// User and system time, of all threads.
+    /// User and system time, of all threads and all child processes.
     pub fn cpu_seconds(&self) -> Result<f64> {
-        let stat = self.read_proc("stat")?;
-        let (_, after_name) = stat.rsplit_once(')').ok_or("no name in stat")?;
-        let ticks = after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
-        Ok(ticks.sum::<std::result::Result<f64, _>>()? / TICKS_PER_SECOND)
+        self.sum_over_processes("stat", |stat| {
+            let ticks = stat_fields(stat).skip(11).take(4).map(|it| it.parse::<f64>().ok());
+            Some(ticks.sum::<Option<f64>>()? / TICKS_PER_SECOND)
+        })
     }
 
-    /// The most that has been resident since the start.
+    /// The most that has been resident since the start, and the same of each child that it has now.
     pub fn peak_megabytes(&self) -> Result<f64> {
-        let status = self.read_proc("status")?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(peak.ok_or("no VmHWM in status")?.trim().parse::<f64>()? * 1_024.0 / 1e6)
+        self.sum_over_processes("status", |status| {
+            let peak = status.lines().find_map(|it| it.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+            Some(peak?.trim().parse::<f64>().ok()? * 1_024.0 / 1e6)
+        })
     }
 
-    fn read_proc(&self, file: &str) -> Result<String> {
-        Ok(fs::read_to_string(format!("/proc/{}/{file}", self.process.id()))?)
+    fn sum_over_processes(&self, file: &str, figure: fn(&str) -> Option<f64>) -> Result<f64> {
+        let server = self.process.id().to_string();
+        let own = figure(&fs::read_to_string(format!("/proc/{server}/{file}"))?);
+        // A process may end at any moment, so one that cannot be read is left out.
+        let children = fs::read_dir("/proc")?.filter_map(|entry| {
+            let process = entry.ok()?.path();
+            let stat = fs::read_to_string(process.join("stat")).ok()?;
+            stat_fields(&stat).nth(1).filter(|parent| *parent == server)?;
+            figure(&fs::read_to_string(process.join(file)).ok()?)
+        });
+        Ok(own.ok_or(format!("cannot read the server's {file}"))? + children.sum::<f64>())
     }
+}
+
+/// Those after the process's name, which may hold spaces.
+fn stat_fields(stat: &str) -> impl Iterator<Item = &str> {
+    stat.rsplit(')').next().unwrap_or_default().split_whitespace()
 }
 
 impl Drop for Server {

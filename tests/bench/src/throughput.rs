@@ -7,6 +7,7 @@ use crate::figures::Figures;
 use crate::load::{Load, Route};
 use crate::receiver::Receiver;
 use crate::server::{Server, Setup};
+use crate::transformations::to_slack;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -14,12 +15,19 @@ pub struct Shape {
     pub endpoints: usize,
     pub padding: usize,
     pub https: bool,
+    pub transformed: bool,
     pub route: Route,
 }
 
 impl Shape {
-    pub const SINGLE: Self =
-        Self { events: 20_000, endpoints: 1, padding: 1_000, https: false, route: Route::Native };
+    pub const SINGLE: Self = Self {
+        events: 20_000,
+        endpoints: 1,
+        padding: 1_000,
+        https: false,
+        transformed: false,
+        route: Route::Native,
+    };
 }
 
 pub async fn on_fresh_server(setup: &Setup, shape: Shape, figures: &mut Figures) -> Result {
@@ -71,9 +79,11 @@ async fn measure(
     figures: &mut Figures,
 ) -> Result<f64> {
     let receiver = Receiver::start(shape.https.then_some(&setup.identity))?;
-    let organization = server.add_organization(organization, json!({})).await?;
+    let organization =
+        server.add_organization(organization, json!({ "transformations": true })).await?;
     for endpoint in 0..shape.endpoints {
-        organization.add_endpoint(receiver.url(endpoint), json!({})).await?;
+        let settings = if shape.transformed { to_slack() } else { json!({}) };
+        organization.add_endpoint(receiver.url(endpoint), settings).await?;
     }
     let cpu_before = server.cpu_seconds()?;
     let load = Load { padding: shape.padding, route: shape.route, ..Load::of(shape.events) };

@@ -89,7 +89,7 @@ impl Usage {
                 self.requests += 1;
                 self.bytes_out += request.url.len() + headers.sum::<usize>() + request.body.len();
             }
-            Call::Mail(_) => {}
+            Call::Mail(_) | Call::RunScript => {}
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hookferry_domain::Time;
-use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, NoAnswer, Reply, Request};
+use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, Method, NoAnswer, Reply, Request};
 use hookferry_ports::Clock;
 
 use crate::lock;
@@ -65,6 +65,7 @@ impl From<u16> for Answer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Received {
     pub at: Time,
+    pub method: Method,
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub body: String,
@@ -128,13 +129,14 @@ impl Receivers {
 impl Receivers {
     pub async fn answer(&self, request: Request) -> Reply {
         let scripted = lock(&self.responders).get_mut(&request.url).map(|answer| answer(&request));
-        let Request { url, headers, body, timeout } = request;
+        let Request { method, url, headers, body, timeout } = request;
         let Answer { reply, delay } = match scripted.unwrap_or(Answer::status(200)) {
             late if late.delay >= timeout => Answer::none(NoAnswer::Timeout).after(timeout),
             in_time => in_time,
         };
         let (at, ends_at) = (self.clock.now(), self.clock.now() + delay);
-        let received = Received { at, url, headers, body, timeout, reply: reply.clone(), ends_at };
+        let received =
+            Received { at, method, url, headers, body, timeout, reply: reply.clone(), ends_at };
         lock(&self.received).push(received);
         self.clock.sleep(delay).await;
         reply

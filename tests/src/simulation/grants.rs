@@ -70,6 +70,7 @@ fn actions_of(call: Call) -> Vec<&'static str> {
         Call::DeleteMany(_) => vec!["dynamodb:BatchWriteItem"],
         Call::Add(_) => vec!["dynamodb:UpdateItem"],
         Call::SetTimer(..) => vec!["scheduler:CreateSchedule"],
+        Call::RunScript => vec!["lambda:InvokeFunction"],
         Call::Mail(_) => vec!["ses:SendEmail"],
         _ => Vec::new(),
     }

@@ -70,6 +70,8 @@ pub struct Settings {
     pub region: Option<&'static str>,
     /// The value of its one custom header.
     pub token: String,
+    /// That header comes from a transformation's variable.
+    pub is_transformed: bool,
     /// What verifies its signatures.
     pub key: String,
     /// The key before that, its rotation, and for how long it was to go on signing.

@@ -147,6 +147,6 @@ fn tell(now: Time, effect: &Effect) {
         Call::SetTimer(at, job) => say(format!("sets a timer for {at} {}", job.encode())),
         Call::Mail(email) => say(format!("mails {}", email.subject)),
         Call::Request(request) => say(format!("posts to {} for {:?}", request.url, effect.run.job)),
-        Call::Get(_) | Call::GetMany(_) | Call::Query(_) | Call::Add(_) => {}
+        Call::Get(_) | Call::GetMany(_) | Call::Query(_) | Call::Add(_) | Call::RunScript => {}
     }
 }

@@ -62,6 +62,8 @@ pub enum Call<'a> {
     SetTimer(Time, &'a Job),
     Mail(&'a Email),
     Request(&'a Request),
+    /// Of a transformation's script.
+    RunScript,
 }
 
 /// What becomes of a call. A request fails only before it is sent, as for lack of a socket.

@@ -9,7 +9,7 @@ use futures::FutureExt;
 use hookferry_domain::access::{OperatorKeys, hash_key};
 use hookferry_domain::links::PublicUrl;
 use hookferry_ports::{Clock, Fault, Handler, Metric, Metrics, QueueName};
-use hookferry_service::{Adapters, Core};
+use hookferry_service::{Adapters, Core, Transformer};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -58,7 +58,11 @@ impl Functions {
         let new_core = || {
             let (table, queue, clock) = (wire.clone(), wire.clone(), clock.clone());
             let (random, metrics) = (random.clone(), metrics.clone());
-            Core::new(Adapters { table, queue, clock, random, metrics }, options.deployment)
+            let transformer = Some(Transformer { runner: wire.clone(), guard: Default::default() });
+            Core::new(
+                Adapters { table, queue, clock, random, metrics, transformer },
+                options.deployment,
+            )
         };
         let only_core = options.is_single_process().then(new_core);
         let core = || only_core.clone().unwrap_or_else(new_core);

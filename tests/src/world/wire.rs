@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_domain::exchange::{Reply, Request};
+use hookferry_domain::transformation::{Ran, Script};
 use hookferry_ports::{
-    Clock, Email, Fault, Item, Job, Key, MailError, Mailer, Message, Page, Query, Queue, Sender,
-    Table, Timer, Write,
+    Clock, Email, Fault, Item, Job, Key, MailError, Mailer, Message, Page, Query, Queue,
+    ScriptRunner, Sender, Table, Timer, Write,
 };
 use tokio::sync::Notify;
 
@@ -228,5 +229,14 @@ impl Sender for Wire {
         let reply = self.fakes.receivers.answer(request).await;
         passage.leave().await;
         Ok(reply)
+    }
+}
+
+/// The real engine, without the child process around it.
+#[async_trait]
+impl ScriptRunner for Wire {
+    async fn run(&self, script: Script) -> Result<Ran, Fault> {
+        let run = async { Ok(hookferry_transform::engine::run(&script)) };
+        self.pass(Call::RunScript, run, |_| (&[], true)).await
     }
 }

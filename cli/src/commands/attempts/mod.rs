@@ -34,6 +34,7 @@ const FOLLOWED_WIDTHS: [usize; COLUMNS.len()] = [24, 30, 9, 10, 8, 9, 20, 0];
 pub fn outcome(response: &Record) -> String {
     match response.raw("response_status_code") {
         Some(status) => format!("HTTP {status}"),
+        None if response.raw("cancelled").is_some() => "cancelled".to_owned(),
         // A test result has no `failure_reason`, and an attempt's `error` is too long for a column.
         None if response.raw("failure_reason").is_none() => response.text("error"),
         None => response.text("failure_reason"),

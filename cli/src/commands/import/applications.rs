@@ -1,5 +1,6 @@
 //! Importing an application as an organization that has its id.
 
+use hookferry_domain::Name;
 use hookferry_domain::organization::Profile;
 use hookferry_domain::policy::PolicyChoice;
 use serde_json::json;
@@ -25,6 +26,21 @@ impl Importer<'_> {
             self.import_endpoints(&subject, &theirs.id, is_new).await
         };
         self.report.contain(&subject, imported.await)
+    }
+
+    /// Sets `transformations` in the organization's policy, and keeps all else.
+    pub(super) async fn allow_transformations(&self, app: &Name) -> Result {
+        let path = format!("organizations/{app}");
+        // In a dry run a new organization is not there.
+        let Some(ours) = self.api.find(Call::get(&path)).await? else { return Ok(()) };
+        let policy: PolicyChoice = ours.get("policy")?;
+        if policy.transformations == Some(true) {
+            return Ok(());
+        }
+        let kept = ["name", "external_id", "metadata", "owner_emails", "receives_operations"];
+        let put = kept.iter().fold(Call::put(path), |put, name| put.optional(name, ours.raw(name)));
+        let policy = PolicyChoice { transformations: Some(true), ..policy };
+        self.write(put.field("policy", policy).repeatable()).await
     }
 
     /// Says whether the organization is new.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use hookferry_domain::Name;
 use hookferry_domain::endpoint::{CustomHeaders, MASK, Secret, Signing};
+use hookferry_domain::transformation::TransformationFields;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -24,6 +25,7 @@ struct Wanted {
     fields: Vec<(&'static str, Value)>,
     url: String,
     headers: Headers,
+    transformation: Option<TransformationFields>,
     secret: String,
     paused: bool,
 }
@@ -85,6 +87,9 @@ impl Importer<'_> {
         ours: Option<&Record>,
     ) -> Result {
         let wanted = self.wanted(subject, app, theirs, ours).await?;
+        if wanted.transformation.is_some() {
+            self.allow_transformations(app).await?;
+        }
         if let Some(ours) = ours {
             self.report.updated(subject, &self.update_endpoint(app, &wanted, ours).await?);
         } else {
@@ -112,6 +117,7 @@ impl Importer<'_> {
             .fields(&wanted.fields)
             .field("url", wanted.url)
             .field("headers", wanted.headers)
+            .optional("transformation", wanted.transformation)
             .field("signing", Signing::of(&wanted.secret))
             .field("secret", wanted.secret)
             .optional("status", wanted.paused.then_some("paused"));
@@ -136,18 +142,6 @@ impl Importer<'_> {
             secret.ok_or_else(|| Failure::Unsuccessful("Svix shows no secret for it".into()))?;
         let secret = Secret::try_from(secret.key).map_err(Failure::unsuccessful)?.reveal();
 
-        let is_transformed = transformation.is_some_and(|it| {
-            it.enabled == Some(true) && it.code.is_some_and(|code| !code.is_empty())
-        });
-        if is_transformed {
-            let problem =
-                "It has a transformation, which Hookferry cannot run, so it was imported paused.";
-            self.report.problem(
-                subject,
-                problem,
-                "Resume it if its receiver can take the payload as it is.",
-            );
-        }
         let rate = theirs.throttle_rate.or(theirs.rate_limit);
         if let Some(rate) = rate.filter(|rate| *rate > MAX_RATE) {
             let problem = format!(
@@ -172,8 +166,9 @@ impl Importer<'_> {
         ];
         let ours = ours.map(|ours| ours.get("headers")).transpose()?.unwrap_or_default();
         let headers = self.wanted_headers(subject, headers.unwrap_or_default(), &ours);
-        let paused = theirs.disabled == Some(true) || is_transformed;
-        Ok(Wanted { fields, url: theirs.url.clone(), headers, secret, paused })
+        let paused = theirs.disabled == Some(true);
+        let transformation = transformation.and_then(svix::Transformation::into_fields);
+        Ok(Wanted { fields, url: theirs.url.clone(), headers, transformation, secret, paused })
     }
 
     /// A header whose value Svix hides keeps the value that someone has given it here.
@@ -218,6 +213,14 @@ impl Importer<'_> {
         if !wanted.headers.keys().eq(ours.get::<Headers>("headers")?.keys()) {
             changed.push("headers");
         }
+        let outline = |it: &TransformationFields| {
+            let names = it.variables.iter().flat_map(BTreeMap::keys).cloned();
+            (it.code.clone(), it.enabled, Vec::from_iter(names))
+        };
+        let own: Option<TransformationFields> = ours.get("transformation")?;
+        if wanted.transformation.as_ref().map(outline) != own.as_ref().map(outline) {
+            changed.push("transformation");
+        }
         // A pause that failures caused here is no difference from Svix.
         let reason = ours.text("pause_reason");
         let status = match wanted.paused {
@@ -228,13 +231,19 @@ impl Importer<'_> {
 
         // What never reads back cannot be compared, so it is sent again, and the server tells by
         // `updated_at` whether it was new.
-        let has_hidden = has_password || wanted.headers.values().any(|value| value != MASK);
+        let has_variables = own.and_then(|it| it.variables).is_some_and(|it| !it.is_empty());
+        let has_hidden =
+            has_password || has_variables || wanted.headers.values().any(|value| value != MASK);
         if !self.report.dry_run && (has_hidden || !changed.is_empty()) {
             let patch = Call::patch(&path).fields(&wanted.fields).field("url", &wanted.url);
             let patch = patch.field("headers", &wanted.headers).optional("status", status);
+            let patch = patch.field("transformation", &wanted.transformation);
             let patched = self.api.fetch(patch.organization(app).repeatable()).await?;
             if changed.is_empty() && patched.text("updated_at") != ours.text("updated_at") {
-                changed.push("a header's value or the URL's password");
+                changed.push(match has_variables {
+                    true => "a variable, a header's value or the URL's password",
+                    false => "a header's value or the URL's password",
+                });
             }
         }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::retry_after;
+use hookferry_domain::transformation::TransformationFields;
 use hookferry_domain::{Metadata, Name};
 use reqwest::StatusCode;
 use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
@@ -88,6 +89,18 @@ pub struct Headers {
 pub struct Transformation {
     pub enabled: Option<bool>,
     pub code: Option<String>,
+    pub variables: Option<BTreeMap<String, String>>,
+}
+
+impl Transformation {
+    /// `None` if it has no code.
+    pub fn into_fields(self) -> Option<TransformationFields> {
+        Some(TransformationFields {
+            code: Some(self.code.filter(|code| !code.is_empty())?),
+            variables: Some(self.variables.unwrap_or_default()),
+            enabled: Some(self.enabled == Some(true)),
+        })
+    }
 }
 
 #[derive(Deserialize)]

@@ -34,6 +34,8 @@ struct Event<'a> {
     envelope: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ordering_key: Option<String>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    transformation_params: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     organization_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

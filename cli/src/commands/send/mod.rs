@@ -39,6 +39,9 @@ pub struct Send {
     /// An ordered endpoint gets the events of one key in order
     #[arg(long, value_name = "KEY", requires = "event_type")]
     ordering_key: Option<String>,
+    /// An object for transformations to read as transformationsParams: JSON or @FILE
+    #[arg(long, value_name = "JSON", requires = "event_type", value_parser = parse_json)]
+    transformation_params: Option<Box<RawValue>>,
     /// When it occurred, as RFC 3339 or an age such as 2h [default: now]
     #[arg(long, value_name = "TIME", requires = "event_type", value_parser = parse_timestamp)]
     timestamp: Option<String>,
@@ -81,6 +84,7 @@ impl Run for Send {
             .list("tags", &self.tags)
             .list("channels", &self.channels)
             .optional("ordering_key", self.ordering_key)
+            .optional("transformation_params", self.transformation_params)
             .optional("timestamp", self.timestamp)
             .optional("envelope", self.no_envelope.then_some(false))
             .idempotency_key(self.idempotency_key);

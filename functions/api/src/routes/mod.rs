@@ -15,6 +15,7 @@ mod secrets;
 mod status;
 mod streams;
 mod test_sends;
+mod transformations;
 mod webhook_list;
 mod webhooks;
 
@@ -83,4 +84,9 @@ pub fn for_consumers() -> OpenApiRouter<Api> {
     OpenApiRouter::default()
         .routes(routes!(polling::poll_messages))
         .routes(routes!(polling::acknowledge_messages))
+}
+
+/// These change nothing, and their answers quote payloads, which no idempotency record may hold.
+pub fn never_remembered() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(transformations::preview_transformation))
 }

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use hookferry_domain::Name;
 use hookferry_domain::event::EventType;
-use hookferry_domain::exchange::{EXCERPT_BYTES, Exchange};
+use hookferry_domain::exchange::{EXCERPT_BYTES, Exchange, Outcome};
 use hookferry_web::publishing::AcceptedEvent;
 use hookferry_web::{ApiError, Body, Path};
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,9 @@ pub struct TestSend {
 #[derive(Serialize, ToSchema)]
 pub struct TestResult {
     status: AttemptStatus,
+    /// The transformation asked for no request to be made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cancelled: bool,
     #[schema(required)]
     response_status_code: Option<u16>,
     /// The first 1,024 bytes, if it is text.
@@ -80,6 +83,7 @@ impl From<Exchange> for TestResult {
         let outcome = exchange.reply.outcome();
         Self {
             status: outcome.into(),
+            cancelled: outcome == Outcome::Cancelled,
             response_status_code: outcome.status(),
             response_body: exchange.reply.text(EXCERPT_BYTES),
             response_duration_ms: exchange.duration_ms(),

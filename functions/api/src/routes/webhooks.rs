@@ -9,6 +9,7 @@ use hookferry_domain::endpoint::{Edit, Signing};
 use hookferry_domain::json::{RawJson, present};
 use hookferry_domain::policy::EndpointPolicy;
 use hookferry_domain::stream::ModeChoice;
+use hookferry_domain::transformation::TransformationFields;
 use hookferry_domain::{Invalid, Metadata, Name};
 use hookferry_web::{ApiError, Body, NoQuery, Path};
 use serde::de::IgnoredAny;
@@ -53,6 +54,7 @@ pub struct NewEndpoint {
     conditions: Option<RawJson>,
     /// Added to each request. Their values are never shown again.
     headers: Option<BTreeMap<String, String>>,
+    transformation: Option<TransformationFields>,
     #[schema(minimum = 1, maximum = 500)]
     rate_limit_per_second: Option<u32>,
     /// Only the operator key may set it.
@@ -98,6 +100,8 @@ pub struct EndpointChanges {
     conditions: Option<Option<RawJson>>,
     #[serde(default, deserialize_with = "present")]
     headers: Option<Option<BTreeMap<String, String>>>,
+    #[serde(default, deserialize_with = "present")]
+    transformation: Option<Option<TransformationFields>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(minimum = 1, maximum = 500)]
     rate_limit_per_second: Option<Option<u32>>,
@@ -147,6 +151,7 @@ pub async fn create_webhook(
         description: Some(new.description),
         filter: Some(new.conditions),
         headers: new.headers,
+        transformation: Some(new.transformation),
         rate_limit_per_second: Some(new.rate_limit_per_second),
         policy: new.policy,
         external_id: Some(new.external_id),
@@ -198,6 +203,7 @@ pub async fn update_webhook(
         description: changes.description,
         filter: changes.conditions,
         headers: changes.headers.map(Option::unwrap_or_default),
+        transformation: changes.transformation,
         rate_limit_per_second: changes.rate_limit_per_second,
         policy: changes.policy.map(Option::unwrap_or_default),
         external_id: changes.external_id,

@@ -33,6 +33,9 @@ pub struct AttemptView {
     #[serde(skip_serializing_if = "Option::is_none")]
     batch_size: Option<u32>,
     status: AttemptStatus,
+    /// The transformation asked for no request to be made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cancelled: bool,
     trigger: Trigger,
     url: String,
     /// With credentials and custom values masked.
@@ -61,6 +64,7 @@ impl From<LoggedAttempt> for AttemptView {
             batch_id: attempt.batch.map(|batch| batch.id),
             batch_size: attempt.batch.map(|batch| batch.events),
             status: attempt.outcome.into(),
+            cancelled: attempt.outcome == Outcome::Cancelled,
             trigger: attempt.trigger,
             url: attempt.url,
             request_headers: attempt.headers,

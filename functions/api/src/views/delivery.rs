@@ -1,5 +1,5 @@
 use hookferry_domain::delivery::{Delivery, DeliveryStatus, FailureReason};
-use hookferry_domain::exchange::NoAnswer;
+use hookferry_domain::exchange::{NoAnswer, Outcome};
 use hookferry_domain::{EndpointId, EventId};
 use hookferry_web::Stamp;
 use serde::Serialize;
@@ -40,6 +40,9 @@ struct LastResponse {
     response_duration_ms: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure_reason: Option<NoAnswer>,
+    /// The transformation asked for no request to be made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cancelled: bool,
     attempted_at: Stamp,
 }
 
@@ -63,6 +66,7 @@ impl From<Delivery> for DeliveryView {
                 response_body: last.excerpt,
                 response_duration_ms: last.duration_ms,
                 failure_reason: last.outcome.no_answer(),
+                cancelled: last.outcome == Outcome::Cancelled,
                 attempted_at: Stamp(last.at),
             }),
         }

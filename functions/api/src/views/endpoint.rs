@@ -5,6 +5,7 @@ use hookferry_domain::health::EndpointStatus;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::EndpointPolicy;
 use hookferry_domain::stream::Mode;
+use hookferry_domain::transformation::{Transformation, TransformationFields};
 use hookferry_domain::{EndpointId, Name, OrgId};
 use hookferry_service::EndpointState;
 use hookferry_web::Stamp;
@@ -39,6 +40,8 @@ pub struct EndpointView {
     conditions: Option<RawJson>,
     /// With their values masked.
     headers: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transformation: Option<TransformationFields>,
     #[schema(required)]
     rate_limit_per_second: Option<u32>,
     signing: Signing,
@@ -84,6 +87,7 @@ impl From<EndpointState> for EndpointView {
             filter: (),
             conditions: endpoint.filter.clone().map(RawJson::from),
             headers: endpoint.headers.shown(),
+            transformation: endpoint.transformation.as_ref().map(Transformation::shown),
             rate_limit_per_second: endpoint.rate_limit_per_second,
             signing: endpoint.secrets.signing(),
             public_key: endpoint.secrets.public_key(),

@@ -17,7 +17,7 @@ use hookferry_web::{ApiError, AsOperator, Caller, NoQuery, Path, Stamp, permissi
 use serde::Deserialize;
 
 use super::applications::acting_or_creating;
-use super::{Answer, AnswerWithStatus, NoContent};
+use super::{Answer, AnswerWithStatus, NoContent, transformations};
 use crate::access::{Reader, Writer};
 use crate::input::{Body, Query, in_query, unsupported};
 use crate::paging::{List, Order, Page};
@@ -33,6 +33,7 @@ pub struct MessageIn {
     channels: Option<Vec<String>>,
     tags: Option<Vec<String>>,
     application: Option<RawJson>,
+    transformations_params: Option<RawJson>,
 }
 
 #[derive(Deserialize)]
@@ -50,11 +51,20 @@ pub async fn create(
     message: Result<Body<MessageIn>, ApiError>,
 ) -> AnswerWithStatus<MessageOut> {
     caller.require(Scope::Publish)?;
-    let MessageIn { event_type, payload, event_id, channels, tags, application } = message?.0;
+    let MessageIn {
+        event_type,
+        payload,
+        event_id,
+        channels,
+        tags,
+        application,
+        transformations_params,
+    } = message?.0;
     if !payload.text().starts_with('{') {
         return Err(Invalid::new("payload", "must be an object").into());
     }
     let draft = Draft::new(&event_type, payload, None, tags.unwrap_or_default(), Some(false))?;
+    let draft = transformations::with_params(draft, transformations_params)?;
     let mut draft = draft.in_channels(&channels.unwrap_or_default())?;
     draft.external_id = event_id;
 
@@ -123,7 +133,7 @@ pub struct Filter {
     pub status_code_class: Option<u16>,
     pub endpoint_id: Option<Name>,
     pub with_msg: Option<bool>,
-    /// It asks to have canceled attempts told from successes, and none is ever canceled.
+    /// It asks to have canceled attempts told from successes. Here they always read as successes.
     #[serde(rename = "expanded_statuses")]
     _expanded_statuses: Option<bool>,
 }

@@ -8,6 +8,7 @@ mod event_types;
 mod messages;
 mod portal;
 mod recovery;
+mod transformations;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -46,6 +47,7 @@ pub fn all(web: &Web) -> Router<Svix> {
         ("app/{app}/endpoint/{endpoint}/secret", get(secrets::get)),
         ("app/{app}/endpoint/{endpoint}/secret/rotate", once(post(secrets::rotate))),
         ("app/{app}/endpoint/{endpoint}/headers", get(secrets::get_headers).put(secrets::put_headers).patch(secrets::patch_headers)),
+        ("app/{app}/endpoint/{endpoint}/transformation", get(transformations::get).patch(transformations::patch)),
         ("app/{app}/endpoint/{endpoint}/recover", once(post(recovery::recover))),
         ("app/{app}/endpoint/{endpoint}/send-example", once(post(messages::send_example))),
         ("app/{app}/endpoint/{endpoint}/msg", get(messages::list_of_endpoint)),

@@ -28,11 +28,26 @@ pub struct CustomHeaders(BTreeMap<String, String>);
 impl CustomHeaders {
     /// The headers after an edit. A value left masked is kept.
     pub fn replaced(&self, headers: &BTreeMap<String, String>) -> Result<Self, Invalid> {
+        self.checked(headers, |_| false)
+    }
+
+    /// The headers that a transformation returned. It alone may say what type its body is.
+    pub(crate) fn of_script(headers: &BTreeMap<String, String>) -> Result<Self, Invalid> {
+        Self::default().checked(headers, |name| name.eq_ignore_ascii_case("content-type"))
+    }
+
+    fn checked(
+        &self,
+        headers: &BTreeMap<String, String>,
+        is_exempt: fn(&str) -> bool,
+    ) -> Result<Self, Invalid> {
         check_count("headers", headers.len(), 0..=20, "headers")?;
         let mut replaced = Self::default();
         for (name, value) in headers {
             let param = format!("headers.{name:.128}");
-            check_name(&param, name)?;
+            if !is_exempt(name) {
+                check_name(&param, name)?;
+            }
             if replaced.value_of(name).is_some() {
                 return Err(Invalid::new(param, "is given twice; names compare without case"));
             }

@@ -27,6 +27,7 @@ use crate::labels::{check_metadata, distinct_labels};
 use crate::lenient::known_fields;
 use crate::policy::EndpointPolicy;
 use crate::stream::{Mode, ModeChoice};
+use crate::transformation::{Transformation, TransformationFields};
 use crate::{AttemptId, EndpointId, Invalid, Metadata, Name, Time, check_range};
 
 /// Stands for a password or a header's value wherever one would be shown.
@@ -55,6 +56,8 @@ pub struct Endpoint {
     pub channels: Vec<String>,
     pub filter: Option<Filter>,
     pub headers: CustomHeaders,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transformation: Option<Transformation>,
     pub rate_limit_per_second: Option<u32>,
     /// How often the rate limit has changed. A turn from an earlier epoch is void.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -98,6 +101,7 @@ pub struct Edit {
     pub headers: Option<BTreeMap<String, String>>,
     /// Applied after `headers`: sets or removes some, and keeps the rest.
     pub header_changes: BTreeMap<String, Option<String>>,
+    pub transformation: Option<Option<TransformationFields>>,
     pub rate_limit_per_second: Option<Option<u32>>,
     pub policy: Option<EndpointPolicy>,
     pub external_id: Option<Option<Name>>,
@@ -121,6 +125,7 @@ impl Endpoint {
             channels: Vec::new(),
             filter: None,
             headers: CustomHeaders::default(),
+            transformation: None,
             rate_limit_per_second: None,
             limit_epoch: 0,
             secrets,
@@ -182,6 +187,10 @@ impl Endpoint {
             let changes = edit.header_changes.clone().into_iter();
             headers.extend(changes.filter_map(|(name, value)| Some((name, value?))));
             edited.headers = edited.headers.replaced(&headers)?;
+        }
+        if let Some(fields) = &edit.transformation {
+            let new = fields.as_ref().map(|fields| Transformation::edited(self, fields));
+            edited.transformation = new.transpose()?;
         }
         if let Some(limit) = edit.rate_limit_per_second {
             let checked = limit.map(|limit| check_range("rate_limit_per_second", limit, 1..=500));
@@ -245,6 +254,6 @@ impl Endpoint {
 
     /// Whether the first release would send wrongly to it, and so must refuse its record.
     pub fn needs_second_release(&self) -> bool {
-        self.mode.is_stream()
+        self.mode.is_stream() || self.transformation.is_some()
     }
 }

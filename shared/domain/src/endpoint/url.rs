@@ -61,6 +61,10 @@ impl EndpointUrl {
         self.parsed == other.parsed
     }
 
+    pub fn has_origin_of(&self, other: &Self) -> bool {
+        self.parsed.origin() == other.parsed.origin()
+    }
+
     /// With the password masked.
     pub fn shown(&self) -> String {
         let mut masked = self.parsed.clone();

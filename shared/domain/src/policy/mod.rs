@@ -43,6 +43,8 @@ pub struct Policy {
     pub svix_headers: bool,
     /// The default for publishes and test sends that do not say.
     pub envelope: bool,
+    /// Whether its endpoints may have transformations.
+    pub transformations: bool,
     pub hold_after_failures: Option<u32>,
     pub degrade_after_failures: u32,
     pub pause_after_seconds: Option<u64>,
@@ -77,6 +79,7 @@ impl Preset {
             throttle_floor_seconds: 60,
             svix_headers: false,
             envelope: true,
+            transformations: false,
             hold_after_failures: None,
             degrade_after_failures: 1,
             pause_after_seconds: Some(5 * DAY.as_secs()),

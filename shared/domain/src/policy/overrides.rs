@@ -57,6 +57,9 @@ pub struct PolicyChoice {
     /// The default for publishes and test sends that do not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub envelope: Option<bool>,
+    /// Whether its endpoints may have transformations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transformations: Option<bool>,
     #[schema(minimum = 1, maximum = 100)]
     pub degrade_after_failures: Option<u32>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -112,7 +115,7 @@ impl PolicyChoice {
             degrade_after_failures, pause_after_seconds, pause_after_failures, pause_on_410,
             pause_ends_retries, redelivery, rotation_overlap_seconds, replays_per_day,
             attempt_retention_days, delivered_retention_days, failed_retention_days, envelope,
-            hold_after_failures);
+            hold_after_failures, transformations);
         policy
     }
 }

@@ -9,6 +9,7 @@ use crate::endpoint::Endpoint;
 use crate::event::Event;
 use crate::json::RawJson;
 use crate::request::Outgoing;
+use crate::transformation::Subject;
 use crate::{BatchId, EndpointId, EventId, Time, derived_ulid};
 
 /// All but RFC 3986's unreserved characters.
@@ -55,11 +56,11 @@ pub fn batch_message(endpoint: EndpointId, items: &[Item]) -> (BatchId, Outgoing
     let time = items.first().map_or(Time::EPOCH, |first| first.id.time());
     let id = BatchId(derived_ulid(time, &[&endpoint.to_string(), &members]));
     let body = serde_json::to_string(&Batch { events: items }).expect("a batch is plain data");
-    (id, Outgoing::new(id, body))
+    (id, Outgoing::new(id, body, Subject::Batch))
 }
 
 pub fn ordered_message(event: &Event, sequence: u64) -> Outgoing {
-    let mut message = Outgoing::new(event.id, event.body().unwrap_or_default());
+    let mut message = Outgoing::of_event(event);
     message.headers.push(("webhook-sequence", sequence.to_string()));
     let key =
         event.ordering_key.as_deref().map(|key| utf8_percent_encode(key, ENCODED).to_string());
@@ -71,6 +72,6 @@ pub fn ordered_message(event: &Event, sequence: u64) -> Outgoing {
 pub fn test_message(endpoint: &Endpoint, event: Event) -> Outgoing {
     match endpoint.mode {
         Mode::Batched(_) => batch_message(endpoint.id, &[Item::new(event, 0)]).1,
-        _ => Outgoing::new(event.id, event.body().unwrap_or_default()),
+        _ => Outgoing::of_event(&event),
     }
 }

@@ -15,6 +15,7 @@ mod signatures;
 mod stream;
 mod tickets;
 mod time;
+mod transformation;
 mod url;
 
 use hookferry_domain::json::RawJson;

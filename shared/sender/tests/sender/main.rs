@@ -16,5 +16,11 @@ fn loopback_sender(max_idle_connections: usize) -> HttpSender {
 }
 
 fn request(url: String) -> Request {
-    Request { url, headers: Vec::new(), body: String::new(), timeout: Duration::from_secs(30) }
+    Request {
+        method: Default::default(),
+        url,
+        headers: Vec::new(),
+        body: String::new(),
+        timeout: Duration::from_secs(30),
+    }
 }

@@ -128,6 +128,7 @@ impl<'a> Audit<'a> {
             ("requests never logged", count(|it| it.work.is_some() && it.logged.is_none())),
             ("requests outside the schedule", count(|it| matches!(it.work, Some(Work::Extra(_))))),
             ("requests signed with Ed25519", count(|it| it.signature().starts_with("v1a,"))),
+            ("requests transformed", count(|it| it.received.header("x-type").is_some())),
             ("operational events sent", count(|it| it.received.body.contains("hookferry."))),
             ("waits for a rate limit", metric(Metric::AttemptsDeferred)),
             ("dead letters", metric(Metric::DeliveriesFailed)),

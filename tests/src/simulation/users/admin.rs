@@ -15,6 +15,8 @@ use crate::simulation::moods::Mood;
 const SUBSCRIPTIONS: [&str; 4] = ["*", "*", "order.*", "order.paid"];
 const REGIONS: [Option<&str>; 3] = [None, None, Some("eu")];
 const PATHS: [&str; 2] = ["a", "b"];
+const SCRIPT: &str = "const handler = (it) => ({ ...it, headers: {
+    'X-Token': it.env.TOKEN, 'X-Type': it.eventType } });";
 
 impl Users<'_> {
     pub(super) async fn administer(&self, tenant: usize) -> Checked {
@@ -27,6 +29,7 @@ impl Users<'_> {
             2..4 => self.add_endpoint(tenant).await,
             4..7 => self.erase_payload(tenant).await,
             7..9 => self.rotate_secret(endpoint).await,
+            9 if self.dice.happens(0.5) => self.reword_script(endpoint).await,
             9..11 => self.edit_endpoint(endpoint).await,
             11..14 => self.set_status(endpoint, "paused").await,
             14..18 => self.set_status(endpoint, "active").await,
@@ -110,6 +113,7 @@ impl Users<'_> {
             json!({"retry_delays_seconds": [WEEK, WEEK, WEEK], "delivered_retention_days": 1}),
         ]);
         policy["preset"] = self.dice.choose(["standard", "persistent", "brief"]).into();
+        policy["transformations"] = true.into();
         // Dead letters have to be there still when the last retry of all has been made.
         policy["failed_retention_days"] = self.dice.choose([json!(365), Value::Null]);
         policy
@@ -178,6 +182,7 @@ impl Users<'_> {
             subscription: self.dice.choose(SUBSCRIPTIONS),
             region: self.dice.choose(REGIONS),
             token: format!("token{}", self.next_serial()),
+            is_transformed: self.dice.happens(0.15),
             key: String::new(),
             retired: None,
         }
@@ -219,6 +224,15 @@ impl Users<'_> {
         self.change(index, ("PATCH", ""), request, |old, _, _| keep_keys(old)).await
     }
 
+    /// Through Svix's API. The new code does what the old did, and a first one is disabled.
+    async fn reword_script(&self, index: usize) -> Checked {
+        let Endpoint { id, tenant, .. } = self.ledger.borrow().endpoints[index];
+        let app = super::svix::uid(&self.ledger.borrow().tenants[tenant].id);
+        let route = format!("PATCH /api/v1/app/{app}/endpoint/{id}/transformation");
+        let body = json!({"code": format!("{SCRIPT} // {}", self.next_serial())});
+        self.insist(&self.client(tenant), &route, body, &[204]).await.map(drop)
+    }
+
     async fn set_status(&self, index: usize, status: &str) -> Checked {
         self.change(index, ("PATCH", ""), (json!({"status": status}), &[200]), |old, _, _| {
             Some(old)
@@ -255,6 +269,8 @@ impl Users<'_> {
 }
 
 fn fields(settings: &Settings) -> Value {
+    let transformation =
+        json!({"code": SCRIPT, "variables": {"TOKEN": settings.token}, "enabled": true});
     // An event has its region both in its data and as its channel, so either selects the same.
     let by_channel = settings.url.ends_with(PATHS[0]);
     json!({
@@ -262,7 +278,8 @@ fn fields(settings: &Settings) -> Value {
         "events": [settings.subscription],
         "match": settings.region.filter(|_| !by_channel).map(|region| json!({"/data/region": region})),
         "channels": Vec::from_iter(settings.region.filter(|_| by_channel)),
-        "headers": {"X-Token": settings.token},
+        "headers": {"X-Token": if settings.is_transformed { "replaced" } else { &settings.token }},
+        "transformation": settings.is_transformed.then_some(transformation),
     })
 }
 

@@ -1,0 +1,108 @@
+//! Trying a transformation without sending anything.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use hookferry_domain::event::Draft;
+use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, Method, Reply};
+use hookferry_domain::json::{RawJson, present};
+use hookferry_domain::transformation::TransformationFields;
+use hookferry_domain::{EventId, Invalid, Name};
+use hookferry_service::{Preview, PreviewSource};
+use hookferry_web::{Body, Path};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Answer, Writer};
+use crate::Api;
+
+/// It has either `event_id`, or `type` and `data`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PreviewRequest {
+    /// By default the endpoint's own, enabled or not.
+    code: Option<String>,
+    /// By default the endpoint's own. A masked value stands for the one that is saved.
+    variables: Option<BTreeMap<String, String>>,
+    event_id: Option<EventId>,
+    #[serde(rename = "type")]
+    event_type: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    data: Option<RawJson>,
+    /// With `type` and `data`.
+    #[schema(value_type = Option<Object>)]
+    transformation_params: Option<RawJson>,
+}
+
+/// Credentials are masked throughout. Where no request would be made, its four fields are null.
+#[derive(Default, Serialize, ToSchema)]
+pub struct PreviewResult {
+    #[schema(required)]
+    method: Option<Method>,
+    #[schema(required)]
+    url: Option<String>,
+    #[schema(required)]
+    headers: Option<BTreeMap<String, String>>,
+    #[schema(required)]
+    body: Option<String>,
+    cancelled: bool,
+    /// The first 100 lines that the script gave to `console`.
+    logs: Vec<String>,
+    /// Why the attempt would fail, with the line where there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+/// Preview a transformation
+///
+/// Runs a script on an event and answers with the request that it makes. Nothing is sent or saved.
+#[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/transformation/preview", tag = "webhooks",
+    params(("webhook_id" = Name, Path)), request_body = PreviewRequest,
+    responses((status = 200, description = "The request, or why there is none", body = PreviewResult)))]
+pub async fn preview_transformation(
+    State(api): State<Api>,
+    writer: Writer,
+    Path(id): Path<Name>,
+    Body(asked): Body<PreviewRequest>,
+) -> Answer<PreviewResult> {
+    let target = writer.target(&id)?;
+    let source = match (asked.event_id, asked.event_type, asked.data, asked.transformation_params) {
+        (Some(event), None, None, None) => PreviewSource::Stored(event),
+        (None, Some(event_type), Some(data), params) => {
+            let draft = Draft::new(&event_type, data, None, Vec::new(), None)?;
+            PreviewSource::MadeUp(Box::new(draft.with_transformation_params(params)?))
+        }
+        _ => {
+            return Err(
+                Invalid::new("event_id", "must be given alone, or else type and data").into()
+            );
+        }
+    };
+    let fields =
+        TransformationFields { code: asked.code, variables: asked.variables, enabled: None };
+    let preview =
+        api.core.preview_transformation(&writer.settings, target, &fields, source).await?;
+    Ok(Json(preview.into()))
+}
+
+impl From<Preview> for PreviewResult {
+    fn from(Preview { outcome, logs }: Preview) -> Self {
+        match outcome {
+            Ok(prepared) => Self {
+                method: Some(prepared.request.method),
+                url: Some(prepared.logged.url),
+                headers: Some(prepared.logged.headers),
+                body: Some(prepared.request.body),
+                logs,
+                ..Self::default()
+            },
+            Err(reply) => Self {
+                cancelled: reply == Reply::Cancelled,
+                error: reply.text(MAX_RESPONSE_BYTES),
+                logs,
+                ..Self::default()
+            },
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! An endpoint's transformation, and a message's parameters for it.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hookferry_domain::Invalid;
+use hookferry_domain::endpoint::Edit;
+use hookferry_domain::event::Draft;
+use hookferry_domain::json::{RawJson, present};
+use hookferry_domain::transformation::TransformationFields;
+use hookferry_service::Error;
+use hookferry_web::{NoQuery, Stamp};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Answer, NoContent};
+use crate::Svix;
+use crate::access::{Reader, Writer};
+use crate::input::{Body, Query, unsupported};
+
+pub async fn get(reader: Reader, _: Query<NoQuery>) -> Answer<Value> {
+    let endpoint = &reader.target()?.endpoint;
+    let Some(own) = &endpoint.transformation else { return Ok(Json(json!({"enabled": false}))) };
+    Ok(Json(json!({
+        "code": Some(&own.code).filter(|code| !code.is_empty()),
+        "enabled": own.enabled,
+        "variables": own.variables.shown(),
+        "updatedAt": Stamp(endpoint.updated_at),
+    })))
+}
+
+/// Null clears the code or the variables.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Changes {
+    #[serde(default, deserialize_with = "present")]
+    code: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    variables: Option<Option<BTreeMap<String, String>>>,
+    enabled: Option<bool>,
+}
+
+pub async fn patch(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(changes): Body<Changes>,
+) -> NoContent {
+    let target = writer.target()?;
+    // In Svix every endpoint starts with one that has no code and is disabled.
+    let is_first = target.endpoint.transformation.is_none();
+    let fields = TransformationFields {
+        code: changes.code.map(Option::unwrap_or_default).or(is_first.then(String::new)),
+        variables: changes.variables.map(Option::unwrap_or_default),
+        enabled: changes.enabled.or(is_first.then_some(false)),
+    };
+    let edit = Edit { transformation: Some(Some(fields)), ..Edit::default() };
+    match svix.core().update_endpoint(target, &edit, None, &svix.guard).await {
+        Ok(_) => Ok(StatusCode::NO_CONTENT),
+        Err(Error::Invalid(Invalid { param, problem, .. })) => {
+            let param = param.strip_prefix("transformation.").unwrap_or(&param);
+            Err(Invalid::new(param, problem).into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Svix itself acts on `rawPayload`. Passing it on unread would deliver the empty payload beside it.
+pub fn with_params(draft: Draft, params: Option<RawJson>) -> Result<Draft, Invalid> {
+    let members = params.as_ref().and_then(|params| serde_json::from_str(params.text()).ok());
+    if members.is_some_and(|it: BTreeMap<String, RawJson>| it.contains_key("rawPayload")) {
+        return Err(unsupported("transformationsParams.rawPayload"));
+    }
+    draft.with_transformation_params(params)
+}
