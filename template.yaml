@@ -53,6 +53,25 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9+/=]*"
     MaxLength: 2400 # Lambda allows 4 KB for all of a function's variables.
     ConstraintDescription: must be one certificate in base64 on one line, at most 2400 characters
+  EgressProxy:
+    Type: String
+    Description: An HTTP CONNECT proxy that all requests to receivers go through.
+    Default: ""
+    NoEcho: true # It may hold a password.
+    AllowedPattern: '(http://[^\s/?#]+/?)?'
+    ConstraintDescription: must be http://HOST:PORT or http://USER:PASSWORD@HOST:PORT
+  OwnAccountRoles:
+    Type: String
+    Description: Roles in this account that queues, buses and buckets may be reached with, separated by commas.
+    Default: ""
+    AllowedPattern: '(arn:aws[a-z-]*:iam::[0-9]{12}:role/[\w+=.@/-]+(,arn:aws[a-z-]*:iam::[0-9]{12}:role/[\w+=.@/-]+)*)?'
+    ConstraintDescription: must be the ARNs of roles separated by commas, with no spaces
+  DestinationsEndpointUrl:
+    Type: String
+    Description: An address to reach queues, buses, buckets and STS at, in place of AWS's own.
+    Default: ""
+    AllowedPattern: '(https?://[^\s/?#@]+/?)?'
+    ConstraintDescription: must be a URL with no path
   DomainName:
     Type: String
     Description: A custom domain for the API. Point it at the DomainTarget output.
@@ -157,6 +176,7 @@ Conditions:
   HasExtraCa: !Not [!Equals [!Ref ExtraCaCertificate, ""]]
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref DomainCertificateArn, ""]]]
   HasSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupId, ""]]]
+  HasOwnAccountRoles: !Not [!Equals [!Ref OwnAccountRoles, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   IsMonitored: !Equals [!Ref EnableMonitoring, "true"]
   IsWarmed: !Not [!Equals [!Ref WarmWriteUnits, "0"]]
@@ -437,6 +457,22 @@ Resources:
                   - !Sub dynamodb.${AWS::Region}.amazonaws.com
                   - !Sub sqs.${AWS::Region}.amazonaws.com
 
+  DestinationsPolicy: # The code keeps to the same limits, since a role here can trust ours without a grant.
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            NotResource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
+          - !If
+            - HasOwnAccountRoles
+            - Effect: Allow
+              Action: sts:AssumeRole
+              Resource: !Split [",", !Ref OwnAccountRoles]
+            - !Ref AWS::NoValue
+
   SubnetsPolicy:
     Type: AWS::IAM::ManagedPolicy
     Condition: HasSubnets
@@ -514,6 +550,9 @@ Resources:
       Environment:
         Variables:
           HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
+          HOOKFERRY_EGRESS_PROXY: !Ref EgressProxy
+          HOOKFERRY_DESTINATIONS_ENDPOINT_URL: !Ref DestinationsEndpointUrl
+          HOOKFERRY_OWN_ACCOUNT_ROLES: !Ref OwnAccountRoles
           HOOKFERRY_EXTRA_CA: !If
             - HasExtraCa
             - !Sub "-----BEGIN CERTIFICATE-----\n${ExtraCaCertificate}\n-----END CERTIFICATE-----\n"
@@ -546,6 +585,7 @@ Resources:
         - !Ref TablePolicy
         - !Ref InvokeTransformPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+        - !Ref DestinationsPolicy
         - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: attempt
@@ -772,6 +812,9 @@ Resources:
             - !Ref PublicUrl
             - !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
           HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
+          HOOKFERRY_EGRESS_PROXY: !Ref EgressProxy
+          HOOKFERRY_DESTINATIONS_ENDPOINT_URL: !Ref DestinationsEndpointUrl
+          HOOKFERRY_OWN_ACCOUNT_ROLES: !Ref OwnAccountRoles
           HOOKFERRY_EXTRA_CA: !If
             - HasExtraCa
             - !Sub "-----BEGIN CERTIFICATE-----\n${ExtraCaCertificate}\n-----END CERTIFICATE-----\n"
@@ -789,6 +832,7 @@ Resources:
         - !Ref TablePolicy
         - !Ref InvokeTransformPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
+        - !Ref DestinationsPolicy
         - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: api

@@ -40,7 +40,7 @@ enum Command {
     /// Publish one event, or a file of events
     Send(Remote<send::Send>),
     /// List, create and change endpoints
-    Endpoints(Remote<endpoints::Endpoints>),
+    Endpoints(Box<Remote<endpoints::Endpoints>>),
     /// Set, try and remove the JavaScript that reshapes an endpoint's requests
     Transformation(Remote<transformations::Transformation>),
     /// Find events, and erase their payloads

@@ -21,6 +21,11 @@ mod delivery {
     mod transformations;
 }
 
+mod destinations {
+    mod aws;
+    mod oauth2;
+}
+
 mod health {
     mod emails;
     mod in_flight;

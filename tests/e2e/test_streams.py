@@ -84,9 +84,7 @@ def test_the_commands_make_poll_and_skip(embedded, make_org):
     org = make_org(embedded)
     cli = Cli.of(org)
     endpoint = cli.json("endpoints", "create", "--mode", "polling", "--events", "*")["id"]
-    first, second = (
-        cli.json("send", "a.b", "{}", "--ordering-key", "k")["id"] for _ in range(2)
-    )
+    first, second = (cli.json("send", "a.b", "{}", "--ordering-key", "k")["id"] for _ in range(2))
 
     assert cli.json("backlog", endpoint)["waiting"] == 2
     assert cli.json("skip", endpoint, first)["ordering_key"] == "k"

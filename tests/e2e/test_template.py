@@ -145,10 +145,15 @@ def test_each_function_has_a_role_of_its_own_and_no_grant_is_open_ended():
         *(policy["Properties"] for policy in resources(STACK, "AWS::IAM::ManagedPolicy").values()),
     ]
     for statement in (s for policy in policies for s in policy["PolicyDocument"]["Statement"]):
+        statement = statement["Fn::If"][1] if "Fn::If" in statement else statement
         actions = json.dumps(statement["Action"])
         assert "*" not in actions
         assert "Scan" not in actions
-        assert statement["Resource"] != "*" or "ec2:" in actions
+        if "NotResource" in statement:  # Customers' roles, which are in any account but ours.
+            assert statement["Action"] == "sts:AssumeRole"
+            assert statement["NotResource"]["Fn::Sub"].endswith(":${AWS::AccountId}:role/*")
+        else:
+            assert statement["Resource"] != "*" or "ec2:" in actions
 
 
 def test_the_function_that_runs_customers_code_can_only_write_logs():

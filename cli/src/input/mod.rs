@@ -1,9 +1,11 @@
 //! Reading what people type and the files that they save.
 
+mod credentials;
 mod objects;
 mod text;
 pub mod time;
 
+pub use credentials::{parse_pem_file, parse_secret};
 use hookferry_domain::Name;
 pub use objects::{BadInput, JsonObjects, Place, without_position};
 use serde_json::Value;
@@ -24,6 +26,12 @@ pub fn parse_policy_field(text: &str) -> Result<(String, Value), &'static str> {
 pub fn parse_pair(text: &str) -> Result<(String, Value), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as plan=gold")?;
     Ok((key.trim().to_owned(), value.into()))
+}
+
+/// The members of an object for which a flag was given.
+pub fn given<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Vec<(String, Value)> {
+    let given = fields.into_iter().filter(|(_, value)| !value.is_null());
+    given.map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// `Name: value`, as curl takes it.

@@ -17,6 +17,8 @@ pub enum Error {
     CaFile { path: PathBuf, cause: io::Error },
     #[error("--operator-key {0}")]
     OperatorKey(&'static str),
+    #[error("--egress-proxy {0}")]
+    EgressProxy(#[from] hookferry_sender::MalformedProxy),
     #[error("--smtp-url {0}")]
     SmtpUrl(#[from] SmtpUrlError),
     #[error(transparent)]

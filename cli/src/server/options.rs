@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hookferry_domain::aws::{AwsSettings, OwnIdentity, Roles, ServiceUrl};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_domain::links::{PortalOrigins, PublicUrl};
 use hookferry_embedded::{Mailbox, Outbox, Smtp};
@@ -40,6 +41,15 @@ pub struct Serve {
     /// Further certificate authorities to trust in receivers and the mail server
     #[arg(long, env = "HOOKFERRY_EXTRA_CA_FILE", value_name = "PEM")]
     extra_ca_file: Option<PathBuf>,
+    /// Send every request through this HTTP CONNECT proxy, such as http://user:password@host:3128
+    #[arg(long, env = "HOOKFERRY_EGRESS_PROXY", value_name = "URL", hide_env_values = true)]
+    egress_proxy: Option<String>,
+    /// Reach queues, buses, buckets and STS at this address, in place of AWS's own
+    #[arg(long, env = "HOOKFERRY_DESTINATIONS_ENDPOINT_URL", value_name = "URL")]
+    destinations_endpoint_url: Option<ServiceUrl>,
+    /// Roles in the account of the server's own AWS credentials that destinations may name
+    #[arg(long, env = "HOOKFERRY_OWN_ACCOUNT_ROLES", value_name = "ARN,…")]
+    own_account_roles: Option<Roles>,
     /// Such as smtps://user:password@host [default: write .eml files to DIR/outbox]
     #[arg(long, env = "HOOKFERRY_SMTP_URL", value_name = "URL", hide_env_values = true)]
     #[arg(requires = "mail_from")]
@@ -72,6 +82,14 @@ impl Serve {
     pub(super) fn sender(&self, max_idle_connections: usize) -> Result<Arc<dyn Sender>, Error> {
         let sender =
             HttpSender::new(self.guard(), self.extra_ca()?.as_deref(), max_idle_connections)?;
+        // clap would quote a malformed proxy, password and all.
+        let proxy = self.egress_proxy.as_deref().filter(|url| !url.is_empty());
+        let aws = AwsSettings {
+            service_url: self.destinations_endpoint_url.clone(),
+            identity: OwnIdentity::from_variables(|name| std::env::var(name).ok()),
+            own_account_roles: self.own_account_roles.clone().unwrap_or_default(),
+        };
+        let sender = sender.with_proxy(proxy.map(str::parse).transpose()?).with_aws(aws);
         Ok(Arc::new(sender.with_roots_read()))
     }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use hookferry_api::Settings;
-use hookferry_aws::{extra_ca, lambda, setting};
+use hookferry_aws::{destination_settings, extra_ca, lambda, optional_setting, setting};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_sender::{HttpSender, LAMBDA_IDLE_CONNECTIONS};
 
@@ -12,13 +12,13 @@ fn main() -> ExitCode {
     lambda::serve_http(|stack| {
         let core = stack.transforming_core()?;
         let guard: AddressGuard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
+        let sender =
+            HttpSender::new(guard.clone(), extra_ca().as_deref(), LAMBDA_IDLE_CONNECTIONS)?
+                .with_proxy(optional_setting("HOOKFERRY_EGRESS_PROXY")?)
+                .with_aws(destination_settings()?);
         let settings = Settings {
             operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,
-            sender: Arc::new(HttpSender::new(
-                guard.clone(),
-                extra_ca().as_deref(),
-                LAMBDA_IDLE_CONNECTIONS,
-            )?),
+            sender: Arc::new(sender),
             guard,
             public_url: setting("HOOKFERRY_PUBLIC_URL")?,
             portal_origins: setting("HOOKFERRY_PORTAL_ORIGINS")?,

@@ -52,7 +52,7 @@ impl Attempts {
         }
         let prepared = request::prepare(&target.endpoint, &target.policy, message, core.now())
             .map_err(|invalid| Fault::unreadable("an attempt", invalid))?;
-        let transport = pin!(core.transport(&*self.sender, prepared));
+        let transport = pin!(core.transport(&*self.sender, target, prepared));
         let beside = pin!(join(self.record_if_slow(target, lease), core.sideline_if_slow(target)));
         let transported = match select(transport, beside).await {
             Either::Left((transported, _)) => transported,

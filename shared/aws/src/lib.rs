@@ -18,4 +18,4 @@ pub use scripts::LambdaScripts;
 pub use sdk::Sdk;
 pub use ses::SesMailer;
 pub use sqs::SqsQueue;
-pub use stack::{SettingError, Stack, extra_ca, setting};
+pub use stack::{SettingError, Stack, destination_settings, extra_ca, optional_setting, setting};

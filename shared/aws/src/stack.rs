@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use hookferry_domain::aws::{AwsSettings, OwnIdentity};
 use hookferry_ports::{
     Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer,
 };
@@ -25,6 +26,20 @@ pub fn setting<T: FromStr<Err: Display>>(name: &str) -> Result<T, SettingError> 
     let error =
         |problem: &dyn Display| SettingError { name: name.into(), problem: problem.to_string() };
     env::var(name).map_err(|cause| error(&cause))?.parse().map_err(|cause| error(&cause))
+}
+
+/// Reads an environment variable that may be absent or empty.
+pub fn optional_setting<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, SettingError> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(|_| setting(name)).transpose()
+}
+
+/// How a function that sends reaches queues, buses and buckets. Its own role is its identity.
+pub fn destination_settings() -> Result<AwsSettings, SettingError> {
+    Ok(AwsSettings {
+        service_url: optional_setting("HOOKFERRY_DESTINATIONS_ENDPOINT_URL")?,
+        identity: OwnIdentity::from_variables(|name| env::var(name).ok()),
+        own_account_roles: optional_setting("HOOKFERRY_OWN_ACCOUNT_ROLES")?.unwrap_or_default(),
+    })
 }
 
 /// The PEM of a further CA that receivers' certificates may come from, if the stack has one.

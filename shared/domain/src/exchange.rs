@@ -1,5 +1,6 @@
 //! One HTTP exchange with a receiver: what is sent and what came of it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -7,6 +8,7 @@ use mime::Mime;
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
+use crate::endpoint::Tls;
 use crate::request::LoggedRequest;
 
 /// How much of a response body is read.
@@ -32,6 +34,45 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     pub body: String,
     pub timeout: Duration,
+    pub peer: Peer,
+    /// An endpoint's own identity and trust.
+    pub tls: Option<Arc<Tls>>,
+}
+
+impl Request {
+    /// To a receiver, with no identity.
+    pub fn post(
+        url: String,
+        headers: Vec<(String, String)>,
+        body: String,
+        timeout: Duration,
+    ) -> Self {
+        Self { method: Method::Post, url, headers, body, timeout, peer: Peer::Receiver, tls: None }
+    }
+}
+
+impl Method {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Post => "POST",
+            Self::Put => "PUT",
+        }
+    }
+}
+
+/// Whom a request goes to. Only a receiver's success is told by its status alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peer {
+    Receiver,
+    TokenServer,
+    Aws,
+}
+
+impl Peer {
+    /// Such a host has to pass the address guard. AWS's may well be private, as in a VPC.
+    pub fn is_named_by_customer(self) -> bool {
+        self != Self::Aws
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +81,7 @@ pub enum Reply {
         status: u16,
         content_type: Option<String>,
         retry_after: Option<String>,
-        /// What arrived in time, up to [`MAX_RESPONSE_BYTES`].
+        /// What arrived in time, up to [`MAX_RESPONSE_BYTES`] of a receiver's.
         body: Vec<u8>,
     },
     Unanswered {
@@ -85,6 +126,8 @@ pub enum NoAnswer {
     Tls,
     AddressRefused,
     Transformation,
+    /// There was no OAuth2 token, or the role was not assumed.
+    Authentication,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +196,7 @@ impl std::fmt::Display for Outcome {
             Self::NoAnswer(NoAnswer::Connection) => "the connection failed",
             Self::NoAnswer(NoAnswer::Tls) => "the TLS handshake failed",
             Self::NoAnswer(NoAnswer::AddressRefused) => "the address is not allowed",
+            Self::NoAnswer(NoAnswer::Authentication) => "authentication failed",
             Self::NoAnswer(NoAnswer::Transformation) => "the transformation failed",
             Self::Cancelled => "cancelled by the transformation",
         })
@@ -179,9 +223,11 @@ impl Reply {
     }
 
     /// The first `most` bytes of the body, if there are any and they are declared as text or
-    /// not declared.
+    /// not declared. What refused a token or a role stands for a body.
     pub fn text(&self, most: usize) -> Option<String> {
-        if let Self::ScriptFailed { message } = self {
+        if let Self::ScriptFailed { message }
+        | Self::Unanswered { reason: NoAnswer::Authentication, detail: message } = self
+        {
             return Some(message[..message.floor_char_boundary(most)].to_owned());
         }
         let Self::Answered { content_type, body, .. } = self else { return None };

@@ -2,11 +2,13 @@
 
 pub mod access;
 pub mod attempt;
+pub mod aws;
 pub mod catalogue;
 pub mod delivery;
 pub mod endpoint;
 pub mod event;
 pub mod exchange;
+pub mod grant;
 pub mod guard;
 pub mod health;
 pub mod idempotency;

@@ -2,33 +2,43 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::endpoint::{Destination, Endpoint, MASK};
-use crate::event::Event;
+use crate::aws::{Access, Call, Parcel};
+use crate::endpoint::{Destination, Endpoint, EndpointUrl, MASK, OAuth2};
+use crate::event::{Event, EventType};
 use crate::exchange::Request;
+use crate::json::RawJson;
 use crate::policy::Policy;
-use crate::transformation::{Reshaping, Subject, Variables};
+use crate::transformation::{Reshaping, Variables};
 use crate::{BatchId, EventId, Invalid, Time};
 
-const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
+pub(crate) const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
 
 /// How long a direct test send waits, whatever the policy's timeout.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The `webhook-id`, by which a receiver drops repeats. Every request for one message has the same.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MessageId(String);
+pub struct MessageId(String, Time);
+
+impl MessageId {
+    /// When its event was accepted, or a batch's first.
+    pub fn time(&self) -> Time {
+        self.1
+    }
+}
 
 impl From<EventId> for MessageId {
     fn from(event: EventId) -> Self {
-        Self(event.to_string())
+        Self(event.to_string(), event.time())
     }
 }
 
 impl From<BatchId> for MessageId {
     fn from(batch: BatchId) -> Self {
-        Self(batch.to_string())
+        Self(batch.to_string(), batch.time())
     }
 }
 
@@ -48,10 +58,29 @@ pub struct Outgoing {
     pub reshaping: Reshaping,
 }
 
+/// What scripts, queues and buses are told of a message, beside its body.
+pub enum Subject {
+    Event {
+        event_type: EventType,
+        timestamp: String,
+        ordering_key: Option<String>,
+        is_bare: bool,
+        /// For a transformation.
+        params: Option<RawJson>,
+    },
+    Batch,
+}
+
 impl Outgoing {
     pub fn of_event(event: &Event) -> Self {
-        let (event_type, params) = (event.event_type.clone(), event.transformation_params.clone());
-        Self::new(event.id, event.body().unwrap_or_default(), Subject::Event { event_type, params })
+        let subject = Subject::Event {
+            event_type: event.event_type.clone(),
+            timestamp: event.timestamp.clone(),
+            ordering_key: event.ordering_key.clone(),
+            is_bare: event.bare,
+            params: event.transformation_params.clone(),
+        };
+        Self::new(event.id, event.body().unwrap_or_default(), subject)
     }
 
     pub(crate) fn new(id: impl Into<MessageId>, body: String, subject: Subject) -> Self {
@@ -60,10 +89,19 @@ impl Outgoing {
 }
 
 pub struct Prepared {
-    pub request: Request,
+    pub route: Route,
+    /// For all that is sent, together.
+    pub timeout: Duration,
     pub logged: LoggedRequest,
     /// What is to be masked in the reply.
     pub variables: Variables,
+}
+
+/// What is to be sent, and what it needs first.
+pub enum Route {
+    Plain(Request),
+    WithToken(Request, Arc<OAuth2>),
+    Aws(Vec<Call>, Access),
 }
 
 /// A request as the attempt log keeps it, with credentials masked.
@@ -75,16 +113,39 @@ pub struct LoggedRequest {
 pub fn prepare(
     endpoint: &Endpoint,
     policy: &Policy,
-    message: Outgoing,
+    mut message: Outgoing,
     now: Time,
 ) -> Result<Prepared, Invalid> {
-    let Some(Destination::Url(own_url)) = endpoint.destination() else {
-        return Err(Invalid::new("webhook_id", "is a polling endpoint, to which nothing is sent"));
-    };
+    let sign = |message: &Outgoing| open_headers(endpoint, policy, message, now);
+    let timeout = policy.timeout();
+    match endpoint.destination() {
+        Some(Destination::Url(url)) => Ok(for_url(endpoint, url, sign(&message), message, timeout)),
+        Some(Destination::Aws(aws)) => {
+            let variables = std::mem::take(&mut message.reshaping.variables);
+            let Parcel { calls, headers } = aws.pack(endpoint.id, message, sign);
+            let logged = LoggedRequest { url: aws.address(), headers };
+            Ok(Prepared {
+                route: Route::Aws(calls, aws.access.clone()),
+                timeout,
+                logged,
+                variables,
+            })
+        }
+        None => Err(Invalid::new("webhook_id", "is a polling endpoint, to which nothing is sent")),
+    }
+}
+
+/// At another origin than its own, a request gets none of the endpoint's credentials or trust.
+fn for_url(
+    endpoint: &Endpoint,
+    own_url: &EndpointUrl,
+    mut headers: BTreeMap<String, String>,
+    message: Outgoing,
+    timeout: Duration,
+) -> Prepared {
     let reshaping = &message.reshaping;
     let (url, is_elsewhere) =
         (reshaping.url.as_ref().unwrap_or(own_url), reshaping.leaves(own_url));
-    let mut headers = open_headers(endpoint, policy, &message, now);
     let mut logged = LoggedRequest { url: url.shown(), headers: headers.clone() };
 
     let own_basic = || own_url.basic_authorization().filter(|_| !is_elsewhere);
@@ -98,18 +159,22 @@ pub fn prepare(
     }
     reshaping.apply(&mut headers, &mut logged);
 
-    let (headers, timeout) = (headers.into_iter().collect(), policy.timeout());
-    Ok(Prepared {
-        request: Request {
-            method: reshaping.method,
-            url: url.target(),
-            headers,
-            body: message.body,
-            timeout,
-        },
-        logged,
-        variables: message.reshaping.variables,
-    })
+    // A script's own Authorization stands, as all its headers do.
+    let oauth2 = endpoint.oauth2.as_ref();
+    let oauth2 = oauth2.filter(|_| !is_elsewhere && !headers.contains_key("authorization"));
+    let request = Request {
+        method: reshaping.method,
+        tls: endpoint.tls.clone().filter(|_| !is_elsewhere),
+        ..Request::post(url.target(), headers.into_iter().collect(), message.body, timeout)
+    };
+    let route = match oauth2 {
+        Some(oauth2) => {
+            logged.headers.insert("authorization".to_owned(), MASK.to_owned());
+            Route::WithToken(request, oauth2.clone())
+        }
+        None => Route::Plain(request),
+    };
+    Prepared { route, timeout, logged, variables: message.reshaping.variables }
 }
 
 /// The headers that hold no credential.

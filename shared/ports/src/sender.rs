@@ -1,4 +1,7 @@
+use std::sync::LazyLock;
+
 use async_trait::async_trait;
+use hookferry_domain::aws::AwsSettings;
 use hookferry_domain::exchange::{Reply, Request};
 
 use crate::Fault;
@@ -9,4 +12,10 @@ pub trait Sender: Send + Sync {
     ///
     /// A fault is a shortage of ours, such as of file descriptors. Nothing reached the receiver.
     async fn send(&self, request: Request) -> Result<Reply, Fault>;
+
+    /// Where this sender finds AWS, and as whom.
+    fn aws(&self) -> &AwsSettings {
+        static NOTHING_SET: LazyLock<AwsSettings> = LazyLock::new(AwsSettings::default);
+        &NOTHING_SET
+    }
 }

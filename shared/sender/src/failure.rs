@@ -13,10 +13,13 @@ use rustls::{AlertDescription, CertificateError};
 
 use crate::SERVICE;
 use crate::connection::Connection;
+use crate::proxy::TunnelError;
 use crate::resolver::ResolveError;
 
+type Cause = dyn Error + 'static;
+
 /// A shortage of our own is a `Fault`, so that no receiver is blamed for it.
-pub(crate) fn explain(error: &reqwest::Error, connection: &Connection) -> Result<Reply, Fault> {
+pub(crate) fn explain(error: &Cause, connection: &Connection) -> Result<Reply, Fault> {
     // "No local port" is also what a machine without IPv6 says of any IPv6 address.
     let lacks_port = |cause: &io::Error| {
         cause.kind() == ErrorKind::AddrNotAvailable && !connection.may_use_ipv6()
@@ -24,7 +27,12 @@ pub(crate) fn explain(error: &reqwest::Error, connection: &Connection) -> Result
     if let Some(shortage) = find(error, |cause| is_shortage(cause) || lacks_port(cause)) {
         return Err(Fault::unavailable(SERVICE, shortage));
     }
-    let (reason, detail) = if let Some(cause) = find::<ResolveError>(error, |_| true) {
+    let (reason, detail) = if let Some(cause) = find::<TunnelError>(error, |_| true) {
+        if let TunnelError::ProxyDown(cause) = cause {
+            return Err(Fault::unavailable("the egress proxy", cause));
+        }
+        (NoAnswer::Connection, cause.to_string())
+    } else if let Some(cause) = find::<ResolveError>(error, |_| true) {
         (cause.reason(), cause.to_string())
     } else if let Some(cause) = find(error, |_| true) {
         (NoAnswer::Tls, tls_problem(cause))
@@ -34,8 +42,7 @@ pub(crate) fn explain(error: &reqwest::Error, connection: &Connection) -> Result
     Ok(Reply::Unanswered { reason, detail })
 }
 
-pub(crate) fn timed_out(timeout: Duration, connection: &Connection) -> Reply {
-    let seconds = timeout.as_secs();
+pub(crate) fn timed_out(seconds: u64, connection: &Connection) -> Reply {
     let detail = if connection.is_dialling() {
         format!("no connection within {seconds} s: check the host's DNS, firewall and port")
     } else {
@@ -50,11 +57,16 @@ pub(crate) fn is_shortage(error: &io::Error) -> bool {
 }
 
 /// Whether the receiver closed an open connection before the head of an answer had arrived.
-pub(crate) fn is_hang_up(error: &reqwest::Error) -> bool {
-    !error.is_connect() && was_closed(error)
+pub(crate) fn is_hang_up(error: &Cause, connection: &Connection) -> bool {
+    !connection.is_dialling() && was_closed(error)
 }
 
-fn was_closed(error: &reqwest::Error) -> bool {
+pub(crate) fn is_dial_timeout(error: &Cause) -> bool {
+    find(error, |cause: &reqwest::Error| cause.is_connect() && cause.is_timeout()).is_some()
+        || find(error, |cause| matches!(cause, TunnelError::TimedOut)).is_some()
+}
+
+fn was_closed(error: &Cause) -> bool {
     use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
     let cut = |cause: &io::Error| {
         matches!(cause.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
@@ -62,10 +74,15 @@ fn was_closed(error: &reqwest::Error) -> bool {
     let ended = |cause: &hyper::Error| {
         cause.is_incomplete_message() || cause.is_canceled() || cause.is_closed()
     };
-    find(error, cut).is_some() || find(error, ended).is_some()
+    let sent_away = |cause: &h2::Error| {
+        (cause.is_go_away() && cause.is_remote())
+            || cause.reason() == Some(h2::Reason::REFUSED_STREAM)
+            || cause.get_io().is_some_and(cut)
+    };
+    find(error, cut).is_some() || find(error, ended).is_some() || find(error, sent_away).is_some()
 }
 
-fn connection_problem(error: &reqwest::Error, connection: &Connection) -> String {
+fn connection_problem(error: &Cause, connection: &Connection) -> String {
     use ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
     let deepest = causes(error).last().unwrap_or(error);
     match deepest.downcast_ref().map(io::Error::kind) {
@@ -80,7 +97,9 @@ fn connection_problem(error: &reqwest::Error, connection: &Connection) -> String
         Some(AddrNotAvailable | HostUnreachable | NetworkUnreachable) => {
             "there is no route to the host: check its addresses in DNS, and its firewall".into()
         }
-        _ if is_hang_up(error) => "the receiver closed the connection without answering".into(),
+        _ if is_hang_up(error, connection) => {
+            "the receiver closed the connection without answering".into()
+        }
         _ if was_closed(error) => {
             "the receiver closed the connection while it was being set up: check that the port \
              serves TLS 1.2 or 1.3 for this host name"
@@ -110,8 +129,17 @@ fn tls_problem(error: &rustls::Error) -> String {
                 .into()
         }
         AlertReceived(Alert::CertificateRequired) => {
-            "the receiver demands a client certificate, and none is sent".into()
+            "the receiver demands a client certificate: set the endpoint's tls.client_certificate"
+                .into()
         }
+        AlertReceived(
+            alert @ (Alert::UnknownCA
+            | Alert::BadCertificate
+            | Alert::CertificateExpired
+            | Alert::CertificateRevoked
+            | Alert::CertificateUnknown
+            | Alert::UnsupportedCertificate),
+        ) => format!("the receiver refused the client certificate, or wants one ({alert:?})"),
         AlertReceived(Alert::UnrecognisedName) => {
             "the receiver has no certificate for the URL's host name".into()
         }
@@ -130,22 +158,24 @@ fn certificate_flaw(flaw: &CertificateError) -> String {
             "has the wrong name: it does not cover the URL's host".into()
         }
         UnknownIssuer | BadSignature => {
-            "has an unknown issuer: serve one from a public authority, with its whole chain".into()
+            "has an unknown issuer: serve one from a public authority, with its whole chain, or set \
+             the endpoint's tls.ca_certificate".into()
         }
         Other(other) if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) => {
-            "is self-signed, so it has an unknown issuer: serve one from a public authority".into()
+            "is self-signed, so it has an unknown issuer: serve one from a public authority, or set \
+             it as the endpoint's tls.ca_certificate".into()
         }
         other => format!("cannot be verified ({other})"),
     }
 }
 
 /// The outermost cause of type `E` that is `wanted`.
-fn find<E: Error + 'static>(error: &reqwest::Error, wanted: impl Fn(&E) -> bool) -> Option<&E> {
+fn find<E: Error + 'static>(error: &Cause, wanted: impl Fn(&E) -> bool) -> Option<&E> {
     causes(error).filter_map(|cause| cause.downcast_ref()).find(|cause| wanted(cause))
 }
 
 /// An `io::Error`'s `source` skips the error that it wraps, which is where rustls's errors are.
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
     successors(Some(error), |&error| match error.downcast_ref().and_then(io::Error::get_ref) {
         Some(wrapped) => Some(wrapped as &dyn Error),
         None => error.source(),

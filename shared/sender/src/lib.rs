@@ -3,6 +3,7 @@
 mod connection;
 mod failure;
 mod pool;
+mod proxy;
 mod reply;
 mod resolver;
 mod trust;
@@ -12,16 +13,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hookferry_domain::exchange::{NoAnswer, Reply, Request};
+use hookferry_domain::aws::AwsSettings;
+use hookferry_domain::endpoint::Tls;
+use hookferry_domain::exchange::{Method, NoAnswer, Reply, Request};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_ports::{Fault, Sender};
+pub use proxy::{MalformedProxy, Proxy};
 use reqwest::Url;
 pub use resolver::{Lookup, SystemLookup};
 use tokio::time::{Instant, timeout_at};
 pub use trust::SetupError;
 
-use crate::connection::Connection;
-use crate::pool::Pool;
+use crate::connection::{Connection, Dial, Outbound};
+use crate::pool::{Kind, Pool};
+use crate::resolver::GuardedResolver;
 use crate::trust::Trust;
 
 /// For a Lambda function, which may have 1,024 files open and shares them with the AWS clients.
@@ -35,6 +40,8 @@ pub struct HttpSender {
     lookup: Arc<dyn Lookup>,
     trust: Trust,
     pool: Pool,
+    proxy: Option<Arc<Proxy>>,
+    aws: AwsSettings,
 }
 
 impl HttpSender {
@@ -49,13 +56,15 @@ impl HttpSender {
             lookup: Arc::new(SystemLookup),
             trust: Trust::new(extra_ca_pem)?,
             pool: Pool::new(max_idle_connections),
+            proxy: None,
+            aws: AwsSettings::default(),
         })
     }
 
     /// Reads the machine's root certificates now, and logs the remedy if there are none. Otherwise
     /// the first HTTPS request reads them, which takes milliseconds.
     pub fn with_roots_read(self) -> Self {
-        self.trust.for_https();
+        self.trust.common();
         self
     }
 
@@ -64,58 +73,95 @@ impl HttpSender {
         Self { lookup, ..self }
     }
 
-    /// An IP literal never reaches the resolver, so the guard judges the URL as well.
-    fn allowed_url(&self, text: &str) -> Result<Url, String> {
-        let url = Url::parse(text).map_err(|error| format!("the URL is not valid: {error}"))?;
-        self.guard.check_url(&url).map_err(|refusal| format!("the URL {refusal}"))?;
-        Ok(url)
+    /// Sends everything through `proxy`, if there is one.
+    pub fn with_proxy(self, proxy: Option<Proxy>) -> Self {
+        Self { proxy: proxy.map(Arc::new), ..self }
     }
 
-    fn new_connection(&self, url: &Url, timeout: Duration) -> Result<Connection, Fault> {
-        let https = url.scheme() == "https";
-        let tls = if https { self.trust.for_https() } else { Some(Trust::nobody()) };
-        let tls = tls.ok_or_else(|| Fault::unavailable(SERVICE, trust::NO_ROOTS))?;
-        Connection::new(url, timeout, tls, self.guard.clone(), self.lookup.clone())
+    pub fn with_aws(self, aws: AwsSettings) -> Self {
+        Self { aws, ..self }
     }
+
+    /// An IP literal never reaches the resolver, so the guard judges the URL as well.
+    fn way(&self, request: &Request) -> Result<Way, String> {
+        let url =
+            Url::parse(&request.url).map_err(|error| format!("the URL is not valid: {error}"))?;
+        let guard = request.peer.is_named_by_customer().then(|| self.guard.clone());
+        if let Some(guard) = &guard {
+            guard.check_url(&url).map_err(|refusal| format!("the URL {refusal}"))?;
+        }
+        let own_tls = request.tls.clone().filter(|_| url.scheme() == "https");
+        let kind = Kind {
+            origin: url.origin().ascii_serialization().into(),
+            dial_seconds: request.timeout.as_secs_f64().ceil() as u64,
+            is_guarded: guard.is_some(),
+            own_tls: own_tls.as_deref().map(Tls::fingerprint),
+        };
+        Ok(Way { url, guard, own_tls, kind })
+    }
+
+    fn new_connection(&self, way: &Way) -> Result<Connection, Fault> {
+        let (https, own) = (way.url.scheme() == "https", way.own_tls.as_deref());
+        let tls = if https { self.trust.for_https(own)? } else { Trust::nobody() };
+        let (guard, lookup) = (way.guard.clone(), self.lookup.clone());
+        let resolver = GuardedResolver { guard, lookup, https, dial: Dial::to(&way.url) };
+        let timeout = Duration::from_secs(way.kind.dial_seconds);
+        Connection::new(resolver, timeout, &tls, self.proxy.clone())
+    }
+}
+
+/// All that a request's connection is made from.
+struct Way {
+    url: Url,
+    guard: Option<Arc<AddressGuard>>,
+    own_tls: Option<Arc<Tls>>,
+    kind: Kind,
 }
 
 #[async_trait]
 impl Sender for HttpSender {
     async fn send(&self, request: Request) -> Result<Reply, Fault> {
-        let Request { method, url, headers, body, timeout } = request;
-        let deadline = Instant::now() + timeout;
-        let url = match self.allowed_url(&url) {
-            Ok(url) => url,
+        let deadline = Instant::now() + request.timeout;
+        let way = match self.way(&request) {
+            Ok(way) => way,
             Err(detail) => {
                 return Ok(Reply::Unanswered { reason: NoAnswer::AddressRefused, detail });
             }
         };
-        // A kept connection may have to dial again, within the timeout that it was made with.
-        let origin = format!("{} {timeout:?}", url.origin().ascii_serialization()).into();
-        let mut connection = match self.pool.take(&origin) {
+        let mut connection = match self.pool.take(&way.kind) {
             Some(kept) => kept,
-            None => self.new_connection(&url, timeout)?,
+            None => self.new_connection(&way)?,
         };
-        let post = connection::Post { method, url, headers, body: body.into() };
+        let Request { method, headers, body, peer, .. } = request;
+        let method = match method {
+            Method::Post => reqwest::Method::POST,
+            Method::Put => reqwest::Method::PUT,
+        };
+        let outbound = Outbound { method, url: way.url.clone(), headers, body: body.into() };
         // At most twice round: only a kept connection can be stale, and the second is new.
         loop {
-            match timeout_at(deadline, connection.send(&post)).await {
+            match timeout_at(deadline, connection.send(&outbound)).await {
                 Ok(Ok(response)) => {
-                    let (reply, read_whole) = reply::read(response, deadline).await;
+                    let (reply, read_whole) = reply::read(response, peer, deadline).await;
                     if read_whole {
-                        self.pool.keep(origin, connection);
+                        self.pool.keep(way.kind, connection);
                     }
                     return Ok(reply);
                 }
-                Ok(Err(error)) if connection.was_kept() && failure::is_hang_up(&error) => {
-                    connection = self.new_connection(&post.url, timeout)?;
+                Ok(Err(error))
+                    if connection.was_kept() && failure::is_hang_up(&*error, &connection) =>
+                {
+                    connection = self.new_connection(&way)?;
                 }
-                Ok(Err(error)) if error.is_connect() && error.is_timeout() => {
-                    return Ok(failure::timed_out(timeout, &connection));
+                Ok(Err(error)) if !failure::is_dial_timeout(&*error) => {
+                    return failure::explain(&*error, &connection);
                 }
-                Ok(Err(error)) => return failure::explain(&error.without_url(), &connection),
-                Err(_) => return Ok(failure::timed_out(timeout, &connection)),
+                _ => return Ok(failure::timed_out(way.kind.dial_seconds, &connection)),
             }
         }
+    }
+
+    fn aws(&self) -> &AwsSettings {
+        &self.aws
     }
 }

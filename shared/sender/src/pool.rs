@@ -7,8 +7,17 @@ use tokio::time::Instant;
 
 use crate::connection::{Connection, KEEP_IDLE_FOR};
 
-/// A scheme, a host and a port. Requests share a connection only if their origins are equal.
-pub(crate) type Origin = Arc<str>;
+/// Requests share a connection only if all of this is equal.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Kind {
+    /// A scheme, a host and a port.
+    pub origin: Arc<str>,
+    /// A kept connection may have to dial again, within the timeout that it was made with.
+    pub dial_seconds: u64,
+    pub is_guarded: bool,
+    /// The fingerprint of an endpoint's own identity and trust.
+    pub own_tls: Option<[u8; 32]>,
+}
 
 pub(crate) struct Pool {
     most: usize,
@@ -18,8 +27,8 @@ pub(crate) struct Pool {
 /// Both maps hold the same connections, each under a number that rises with the time it was kept.
 #[derive(Default)]
 struct Idle {
-    by_origin: BTreeMap<(Origin, u64), Connection>,
-    by_age: BTreeMap<u64, (Origin, Instant)>,
+    by_kind: BTreeMap<(Kind, u64), Connection>,
+    by_age: BTreeMap<u64, (Kind, Instant)>,
     next_number: u64,
 }
 
@@ -28,27 +37,27 @@ impl Pool {
         Self { most, idle: Mutex::default() }
     }
 
-    /// The origin's newest connection, which the receiver is least likely to have closed.
-    pub fn take(&self, origin: &Origin) -> Option<Connection> {
+    /// The kind's newest connection, which the receiver is least likely to have closed.
+    pub fn take(&self, kind: &Kind) -> Option<Connection> {
         let mut idle = self.lock();
-        let all = (origin.clone(), 0)..(origin.clone(), u64::MAX);
-        let newest = idle.by_origin.range(all).next_back()?.0.clone();
+        let all = (kind.clone(), 0)..(kind.clone(), u64::MAX);
+        let newest = idle.by_kind.range(all).next_back()?.0.clone();
         idle.by_age.remove(&newest.1);
-        idle.by_origin.remove(&newest)
+        idle.by_kind.remove(&newest)
     }
 
     /// Keeps `connection`, and closes the oldest ones that are too many or too old.
-    pub fn keep(&self, origin: Origin, connection: Connection) {
+    pub fn keep(&self, kind: Kind, connection: Connection) {
         let now = Instant::now();
-        let Idle { by_origin, by_age, next_number } = &mut *self.lock();
-        by_age.insert(*next_number, (origin.clone(), now));
-        by_origin.insert((origin, *next_number), connection);
+        let Idle { by_kind, by_age, next_number } = &mut *self.lock();
+        by_age.insert(*next_number, (kind.clone(), now));
+        by_kind.insert((kind, *next_number), connection);
         *next_number += 1;
         while let Some(oldest) = by_age.first_entry()
-            && (by_origin.len() > self.most || oldest.get().1 + KEEP_IDLE_FOR < now)
+            && (by_kind.len() > self.most || oldest.get().1 + KEEP_IDLE_FOR < now)
         {
-            let (number, (origin, _)) = oldest.remove_entry();
-            by_origin.remove(&(origin, number));
+            let (number, (kind, _)) = oldest.remove_entry();
+            by_kind.remove(&(kind, number));
         }
     }
 

@@ -60,18 +60,20 @@ impl ResolveError {
 
 #[derive(Clone)]
 pub(crate) struct GuardedResolver {
-    pub guard: Arc<AddressGuard>,
+    /// `None` for a host that no customer has named.
+    pub guard: Option<Arc<AddressGuard>>,
     pub lookup: Arc<dyn Lookup>,
     pub https: bool,
     pub dial: Arc<Dial>,
 }
 
 impl GuardedResolver {
-    async fn allowed_addresses(&self, host: &str) -> Result<Vec<IpAddr>, ResolveError> {
+    pub async fn allowed_addresses(&self, host: &str) -> Result<Vec<IpAddr>, ResolveError> {
         let mut addresses = self.lookup.addresses(host).await.map_err(ResolveError::Failed)?;
         let mut error = ResolveError::Failed(io::ErrorKind::NotFound.into());
         addresses.retain(|address| {
-            let verdict = self.guard.check_address(*address, self.https);
+            let verdict =
+                self.guard.iter().try_for_each(|it| it.check_address(*address, self.https));
             verdict.map_err(|refusal| error = ResolveError::Refused(refusal)).is_ok()
         });
         self.dial.ipv6.store(addresses.iter().any(IpAddr::is_ipv6), Relaxed);

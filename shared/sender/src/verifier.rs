@@ -1,7 +1,7 @@
 //! Verifies a receiver's certificate as WebPKI does, with one addition.
 //!
 //! `openssl req -x509` makes a certificate that is its own authority, often with only a common name,
-//! and WebPKI refuses a server that presents such a one. A certificate that the operator has listed,
+//! and WebPKI refuses a server that presents such a one. A certificate that has been listed as an authority,
 //! byte for byte, needs no chain. Its dates, its name and the receiver's key are checked all the same.
 
 use std::sync::Arc;
@@ -19,17 +19,21 @@ use x509_cert::{Certificate, TbsCertificate};
 pub(crate) struct Verifier {
     webpki: Arc<WebPkiServerVerifier>,
     listed: Vec<CertificateDer<'static>>,
+    /// Judges the certificates whose issuer this one does not know.
+    next: Option<Arc<Verifier>>,
 }
 
 impl Verifier {
-    /// `None` if there are no roots.
+    /// Trusts `roots` and `listed`. `None` if there is neither.
     pub fn new(
-        roots: RootCertStore,
+        mut roots: RootCertStore,
         listed: Vec<CertificateDer<'static>>,
+        next: Option<Arc<Self>>,
         provider: &Arc<CryptoProvider>,
-    ) -> Option<Self> {
+    ) -> Option<Arc<Self>> {
+        roots.add_parsable_certificates(listed.iter().cloned());
         let webpki = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
-        Some(Self { webpki: webpki.build().ok()?, listed })
+        Some(Arc::new(Self { webpki: webpki.build().ok()?, listed, next }))
     }
 }
 
@@ -79,7 +83,17 @@ impl ServerCertVerifier for Verifier {
         if self.listed.iter().any(|listed| listed == presented) {
             return verify_listed(presented, host, now).map(|()| ServerCertVerified::assertion());
         }
-        self.webpki.verify_server_cert(presented, intermediates, host, ocsp_response, now)
+        let verify = |by: &dyn ServerCertVerifier| {
+            by.verify_server_cert(presented, intermediates, host, ocsp_response, now)
+        };
+        match (verify(&*self.webpki), &self.next) {
+            // The next one's verdict stands, unless this one knew the issuer and found a flaw.
+            (Err(own), Some(next)) => verify(&**next).map_err(|other| match other {
+                Error::InvalidCertificate(CertificateError::UnknownIssuer) => own,
+                other => other,
+            }),
+            (verdict, _) => verdict,
+        }
     }
 
     fn verify_tls12_signature(

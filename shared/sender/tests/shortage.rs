@@ -18,13 +18,7 @@ async fn having_no_file_descriptor_is_our_fault_and_not_the_receivers() {
     let sender = HttpSender::new(guard, None, 8).unwrap();
     let send = |host| {
         let (url, timeout) = (format!("http://{host}:{port}/"), Duration::from_secs(30));
-        sender.send(Request {
-            method: Default::default(),
-            url,
-            headers: Vec::new(),
-            body: String::new(),
-            timeout,
-        })
+        sender.send(Request::post(url, Vec::new(), String::new(), timeout))
     };
 
     let (soft, hard) = Resource::NOFILE.get().unwrap();

@@ -11,7 +11,7 @@ use hookferry_domain::health::{EndpointStatus, Health};
 use hookferry_domain::organization::MAX_ENDPOINTS;
 use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
 use hookferry_domain::stream::Mode;
-use hookferry_domain::{EndpointId, Invalid, KeyId, OrgId, OrgRef, Time, check_range};
+use hookferry_domain::{EndpointId, Invalid, KeyId, OrgRef, Time, check_range};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{UnhealthyEndpoint, lists};
 
@@ -21,7 +21,7 @@ const NOT_FOUND: Error = Error::NotFound("webhook");
 
 /// All that is shown of an endpoint.
 pub struct EndpointState {
-    pub organization: OrgId,
+    pub organization: OrgRef,
     pub endpoint: Endpoint,
     pub health: Health,
     pub holding_since: Option<Time>,
@@ -29,7 +29,7 @@ pub struct EndpointState {
 
 impl EndpointState {
     fn new(target: &Target, health: Health) -> Self {
-        let (organization, endpoint) = (target.org.id.clone(), target.endpoint.value.clone());
+        let (organization, endpoint) = (target.org.clone(), target.endpoint.value.clone());
         Self {
             holding_since: endpoint.holding_since(&target.policy),
             organization,
@@ -97,7 +97,7 @@ impl Core {
         });
         let endpoint = created.await?.ok_or(Error::NotFound("organization"))?;
         Ok(EndpointState {
-            organization: org.id.clone(),
+            organization: org.clone(),
             endpoint,
             health: Health::default(),
             holding_since: None,
@@ -178,7 +178,7 @@ impl Core {
         }
         let holding_since = new.holding_since(&target.policy);
         Ok(EndpointState {
-            organization: org.id.clone(),
+            organization: org.clone(),
             endpoint: new,
             health: health.value,
             holding_since,

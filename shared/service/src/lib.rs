@@ -13,6 +13,7 @@ mod erasure;
 mod error;
 mod events;
 mod external_event_ids;
+mod grants;
 mod health;
 mod idempotency;
 mod ids;
@@ -52,7 +53,7 @@ pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
 pub use streams::{Backlog, Departure, Member, PollCursor, Polled, Reader};
 pub use test_sends::TestSend;
-pub use transformations::{Preview, PreviewSource, Transformer};
+pub use transformations::{Preview, PreviewSource, PreviewedRequest, Transformer};
 
 /// The target of the one log line for each accepted event and each attempt.
 pub const TRAIL: &str = "hookferry::trail";
@@ -85,6 +86,7 @@ pub struct Core {
     transformer: Option<Transformer>,
     deployment: Deployment,
     caches: cache::Caches,
+    granted: transport::Granted,
     ids: ids::Ids,
     appenders: streams::Appenders,
     /// Until when a health prompt that this process knows of is still to arrive.
@@ -104,6 +106,7 @@ impl Core {
             transformer,
             deployment,
             caches: cache::Caches::default(),
+            granted: transport::Granted::default(),
             ids: ids::Ids::default(),
             appenders: streams::Appenders::default(),
             health_prompts: Mutex::default(),

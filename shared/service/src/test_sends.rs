@@ -55,8 +55,8 @@ impl Core {
         self.pass_gate_soon(target).await?;
         let start: AttemptId = self.new_id();
         let mut prepared = request::prepare(endpoint, policy, message, start.time())?;
-        prepared.request.timeout = TEST_TIMEOUT;
-        let exchange = self.transport(sender, prepared).await?;
+        prepared.timeout = TEST_TIMEOUT;
+        let exchange = self.transport(sender, target, prepared).await?;
 
         if exchange.reply.outcome().is_success() {
             let cleared = self.edit_endpoint(org, endpoint.id, |endpoint, _| {

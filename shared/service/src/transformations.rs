@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::event::Draft;
-use hookferry_domain::exchange::{Exchange, Reply};
+use hookferry_domain::exchange::{Exchange, Method, Reply};
 use hookferry_domain::guard::AddressGuard;
-use hookferry_domain::request::{self, Outgoing, Prepared};
+use hookferry_domain::request::{self, LoggedRequest, Outgoing};
 use hookferry_domain::stream::test_message;
 use hookferry_domain::transformation::{
     Input, Ran, Script, Transformation, TransformationFields, Transformed,
@@ -28,11 +28,17 @@ pub enum PreviewSource {
     MadeUp(Box<Draft>),
 }
 
-/// The body and the logs have the variables masked. The URL and headers to show are the logged ones.
+/// The body and the logs have the variables masked.
 pub struct Preview {
     /// The request, or what would be logged in its place.
-    pub outcome: Result<Prepared, Reply>,
+    pub outcome: Result<PreviewedRequest, Reply>,
     pub logs: Vec<String>,
+}
+
+pub struct PreviewedRequest {
+    pub method: Method,
+    pub logged: LoggedRequest,
+    pub body: String,
 }
 
 impl Core {
@@ -81,9 +87,9 @@ impl Core {
         let variables = &transformation.variables;
         let outcome = match transformed {
             Transformed::Send(message) => {
-                let mut prepared = request::prepare(endpoint, policy, *message, self.now())?;
-                prepared.request.body = variables.masked(&prepared.request.body);
-                Ok(prepared)
+                let (method, body) = (message.reshaping.method, variables.masked(&message.body));
+                let logged = request::prepare(endpoint, policy, *message, self.now())?.logged;
+                Ok(PreviewedRequest { method, logged, body })
             }
             Transformed::Instead(reply) => Err(reply),
         };

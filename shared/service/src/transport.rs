@@ -1,21 +1,135 @@
 //! Taking a prepared request to its receiver. Attempts and direct tests both go this way.
+//!
+//! Invariant: all that one exchange sends, for a token and a second try too, ends within the one
+//! timeout. A lease lasts only that long.
 
-use hookferry_domain::exchange::Exchange;
-use hookferry_domain::request::Prepared;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookferry_domain::Time;
+use hookferry_domain::aws::{self, Access, AwsSettings, Call, Keys, Role};
+use hookferry_domain::endpoint::{OAuth2, Tls, Token};
+use hookferry_domain::exchange::{Exchange, NoAnswer, Reply, Request};
+use hookferry_domain::grant::Grant;
+use hookferry_domain::request::{Prepared, Route};
 use hookferry_ports::{Fault, Sender};
 
-use crate::Core;
+use crate::grants::{Grants, Lack};
+use crate::{Core, Target};
+
+#[derive(Default)]
+pub(crate) struct Granted {
+    tokens: Grants<(Arc<OAuth2>, Option<Arc<Tls>>), Token>,
+    role_keys: Grants<Role, Keys>,
+}
 
 impl Core {
-    /// A fault is a shortage of ours, and nothing has reached the receiver.
+    /// A fault is a shortage of ours, which no receiver is blamed for.
     pub async fn transport(
         &self,
         sender: &dyn Sender,
-        prepared: Prepared,
+        target: &Target,
+        Prepared { route, timeout, logged, variables }: Prepared,
     ) -> Result<Exchange, Fault> {
         let sent_at = self.now();
-        let mut reply = sender.send(prepared.request).await?;
-        prepared.variables.mask_reply(&mut reply);
-        Ok(Exchange { request: prepared.logged, reply, sent_at, ended_at: self.now() })
+        let trip = Trip { core: self, sender, target, deadline: sent_at + timeout };
+        // The longer ways are boxed, so that they do not enlarge every attempt's future.
+        let reply = match route {
+            Route::Plain(request) => Ok(sender.send(Request { timeout, ..request }).await?),
+            Route::WithToken(request, oauth2) => Box::pin(trip.with_token(request, oauth2)).await,
+            Route::Aws(calls, access) => Box::pin(trip.call_aws(calls, &access)).await,
+        };
+        let mut reply = match reply {
+            Ok(reply) => reply,
+            Err(Lack::Refused(refusal)) => refusal.into(),
+            Err(Lack::Ours(fault)) => return Err(fault),
+        };
+        variables.mask_reply(&mut reply);
+        Ok(Exchange { request: logged, reply, sent_at, ended_at: self.now() })
+    }
+}
+
+/// An exchange of several requests.
+struct Trip<'a> {
+    core: &'a Core,
+    sender: &'a dyn Sender,
+    target: &'a Target,
+    deadline: Time,
+}
+
+impl Trip<'_> {
+    fn time_left(&self) -> Duration {
+        self.deadline.since(self.core.now())
+    }
+
+    async fn send(&self, request: Request) -> Result<Reply, Fault> {
+        let timeout = self.time_left();
+        if timeout.is_zero() {
+            let detail = "the requests before this one used up the timeout".to_owned();
+            return Ok(Reply::Unanswered { reason: NoAnswer::Timeout, detail });
+        }
+        self.sender.send(Request { timeout, ..request }).await
+    }
+
+    async fn with_token(&self, request: Request, oauth2: Arc<OAuth2>) -> Result<Reply, Lack> {
+        let (core, settings) = (self.core, (oauth2.clone(), request.tls.clone()));
+        let keeper = core.granted.tokens.keeper(self.target.endpoint.id, &settings);
+        let take = || keeper.take(&*core.clock, self.deadline, self.fetch_token(&settings));
+
+        let mut token = take().await?;
+        let mut reply = self.send(token.value.authorize(request.clone())).await?;
+        if token.was_kept && reply.outcome().status() == Some(401) {
+            keeper.give_up(&token);
+            token = take().await?;
+            reply = self.send(token.value.authorize(request)).await?;
+        }
+        Ok(token.value.mask_in(reply))
+    }
+
+    async fn fetch_token(
+        &self,
+        (oauth2, tls): &(Arc<OAuth2>, Option<Arc<Tls>>),
+    ) -> Result<Grant<Token>, Lack> {
+        let asked_at = self.core.now();
+        let request = Request { tls: tls.clone(), ..oauth2.token_request(self.time_left()) };
+        Ok(oauth2.read_token(&self.send(request).await?, asked_at)?)
+    }
+
+    async fn call_aws(&self, calls: Vec<Call>, access: &Access) -> Result<Reply, Lack> {
+        let (core, role) = match access {
+            Access::Keys(keys) => return self.call_with(calls, keys).await,
+            Access::Role(role) => (self.core, role),
+        };
+        let keeper = core.granted.role_keys.keeper(self.target.endpoint.id, role);
+        let keys = keeper.take(&*core.clock, self.deadline, self.assume(role)).await?;
+        let reply = self.call_with(calls, &keys.value).await?;
+        if aws::denies_keys(&reply) {
+            keeper.give_up(&keys);
+        }
+        Ok(reply)
+    }
+
+    async fn call_with(&self, calls: Vec<Call>, keys: &Keys) -> Result<Reply, Lack> {
+        let mut latest = None;
+        for call in calls {
+            let service = call.service();
+            let request =
+                call.signed(keys, self.sender.aws(), self.core.now(), self.time_left())?;
+            let reply = latest.insert(aws::judge(service, self.send(request).await?));
+            if !reply.outcome().is_success() {
+                break;
+            }
+        }
+        Ok(latest.expect("a parcel has a call"))
+    }
+
+    async fn assume(&self, role: &Role) -> Result<Grant<Keys>, Lack> {
+        let (aws, asked_at) = (self.sender.aws(), self.core.now());
+        let reply = self.send(aws.account_request(asked_at, self.deadline)?).await?;
+        let account = AwsSettings::read_account(&reply)
+            .map_err(|problem| Fault::unavailable("the service's own AWS identity", problem))?;
+        let role = (role, &self.target.org);
+        let request = aws.role_request(role, &account, self.core.now(), self.deadline)?;
+        Ok(AwsSettings::read_role_keys(&self.send(request).await?, asked_at)?)
     }
 }

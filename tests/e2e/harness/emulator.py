@@ -18,6 +18,7 @@ from .sam import REGION, load_template, resources, sam
 STACK = "hookferry"
 FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api", "svix"
 MAIL_FROM = "webhooks@example.com"
+LISTED_ROLE = "arn:aws:iam::000000000000:role/listed"  # in the account of the stack
 
 
 class Emulator:
@@ -39,19 +40,21 @@ class Emulator:
         self.workdir = workdir
         self.operator_key = operator_key
         self._binaries = binaries
-        self._clients: dict[str, Any] = {}
+        self._clients: dict[tuple[str, str], Any] = {}
         self._parameters = {
             "OperatorKeyHash": hashlib.sha256(operator_key.encode()).hexdigest(),
             "MailFrom": MAIL_FROM,
             "AllowNetworks": "127.0.0.0/8",
             "PortalOrigins": ",".join(portal_origins),
             "ExtraCaCertificate": "".join(extra_ca_pem.splitlines()[1:-1]),
+            "OwnAccountRoles": LISTED_ROLE,
             "EnableMonitoring": "false",  # ministack has no metric math and no saved queries.
         }
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
             self.endpoint = self._start_ministack(cleanup)
+            self._parameters["DestinationsEndpointUrl"] = self.endpoint
             self._deploy()
             self._grant_what_ministack_wrongly_denies()
             self._set_up_polling()
@@ -63,13 +66,13 @@ class Emulator:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def client(self, service: str) -> Any:
-        """A boto3 client of the emulated account's administrator."""
-        if service not in self._clients:
-            self._clients[service] = boto3.Session("test", "test", region_name=REGION).client(
-                service, endpoint_url=self.endpoint, config=botocore.config.Config(proxies={})
-            )
-        return self._clients[service]
+    def client(self, service: str, account: str = "test") -> Any:
+        """A boto3 client of an administrator: of the stack's account, or of these 12 digits."""
+        if (service, account) not in self._clients:
+            self._clients[service, account] = boto3.Session(
+                account, "test", region_name=REGION
+            ).client(service, endpoint_url=self.endpoint, config=botocore.config.Config(proxies={}))
+        return self._clients[service, account]
 
     def emails(self) -> list[dict[str, Any]]:
         """The emails that SES took, oldest first."""

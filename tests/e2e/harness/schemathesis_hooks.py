@@ -19,6 +19,11 @@ def before_call(_: schemathesis.HookContext, case: schemathesis.Case[Any], __: A
         case.body = {**case.body, "url": RECEIVER_URL}
     elif isinstance(case.body, list) and case.path.startswith("/v1/webhooks"):
         case.body = []
+    if isinstance(case.body, dict):
+        if isinstance(oauth2 := case.body.get("oauth2"), dict):
+            case.body = {**case.body, "oauth2": {**oauth2, "token_url": RECEIVER_URL}}
+        elif isinstance(oauth2, list):
+            case.body = {**case.body, "oauth2": []}
 
     # Generated ids would nearly all end in 404. Real ones take their place, and are never deleted.
     for name, value in (case.path_parameters or {}).items():

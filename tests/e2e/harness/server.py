@@ -15,6 +15,7 @@ from .paths import HOOKFERRY
 from .waiting import eventually
 
 OPERATOR_KEY = "operator-key-for-tests-only-0123456789"
+NOT_INHERITED = "HOOKFERRY", "AWS_"
 
 
 class Server:
@@ -46,7 +47,13 @@ class Server:
         if open_files:
             self.command[:0] = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh"]
         self.env = {
-            **{name: text for name, text in os.environ.items() if not name.startswith("HOOKFERRY")},
+            **{
+                name: text
+                for name, text in os.environ.items()
+                if not name.startswith(NOT_INHERITED)
+            },
+            # No destination may reach AWS itself, and nothing can listen on port 0.
+            "HOOKFERRY_DESTINATIONS_ENDPOINT_URL": "http://127.0.0.1:0",
             "HOOKFERRY_OPERATOR_KEY": OPERATOR_KEY,
             **(env or {}),
         }

@@ -6,6 +6,7 @@ mod mailer;
 mod queue;
 mod receivers;
 mod table;
+mod tokens;
 
 pub use chance::{Disorder, SeededRandom};
 pub use clock::VirtualClock;
@@ -13,3 +14,4 @@ pub use mailer::MemoryMailer;
 pub use queue::{MemoryQueues, Queued};
 pub use receivers::{Answer, Received, Receivers};
 pub use table::{MemoryTable, item_size};
+pub use tokens::{TokenCounts, TokenServer};

@@ -129,7 +129,7 @@ impl Receivers {
 impl Receivers {
     pub async fn answer(&self, request: Request) -> Reply {
         let scripted = lock(&self.responders).get_mut(&request.url).map(|answer| answer(&request));
-        let Request { method, url, headers, body, timeout } = request;
+        let Request { method, url, headers, body, timeout, .. } = request;
         let Answer { reply, delay } = match scripted.unwrap_or(Answer::status(200)) {
             late if late.delay >= timeout => Answer::none(NoAnswer::Timeout).after(timeout),
             in_time => in_time,

@@ -21,7 +21,7 @@ const CONSUME: [&str; 4] = [
 ];
 
 /// No call through a port needs these, and `test_template.py` checks them.
-const OTHER_SERVICES: [&str; 4] = ["logs:", "kms:", "ec2:", "iam:"];
+const OTHER_SERVICES: [&str; 5] = ["logs:", "kms:", "ec2:", "iam:", "sts:"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grant {

@@ -7,6 +7,7 @@ mod ledger;
 mod moods;
 mod streams;
 mod sweep;
+mod tokens;
 mod trace;
 mod users;
 mod weather;
@@ -83,6 +84,7 @@ async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
     let world = some_world(&dice).await;
     let grants = grants::needed_in(&world);
     let tally = streams::play(&world, dice, seed, narrate).await?;
+    tokens::check(&world)?;
     let grants = lock(&grants).clone();
     Ok(Summary { tally, grants, digest: digest(&world) })
 }
@@ -114,6 +116,7 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     lock(&troubled).append(&mut lock(&also_troubled));
     audit().check_after_recovery().await?;
 
+    tally.extend(tokens::check(&world)?);
     tally.insert("runs that failed, died or stalled", lock(&troubled).len());
     let grants = lock(&grants).clone();
     Ok(Summary { tally, grants, digest: digest(&world) })

@@ -23,7 +23,9 @@ use tokio::task::{JoinSet, yield_now};
 
 use self::functions::Functions;
 use self::wire::Wire;
-use crate::fakes::{Disorder, MemoryMailer, MemoryQueues, MemoryTable, Receivers, VirtualClock};
+use crate::fakes::{
+    Disorder, MemoryMailer, MemoryQueues, MemoryTable, Receivers, TokenServer, VirtualClock,
+};
 use crate::lock;
 
 pub const OPERATOR_KEY: &str = "hf_the_operator_key_of_the_test_world";
@@ -64,6 +66,7 @@ struct Fakes {
     queues: Arc<MemoryQueues>,
     mailer: Arc<MemoryMailer>,
     receivers: Arc<Receivers>,
+    tokens: Arc<TokenServer>,
 }
 
 /// It is also a [`Client`] with the operator key, which acts for the organization `default`.
@@ -73,6 +76,7 @@ pub struct World {
     pub queues: Arc<MemoryQueues>,
     pub mailer: Arc<MemoryMailer>,
     pub receivers: Arc<Receivers>,
+    pub tokens: Arc<TokenServer>,
     pub disorder: Arc<Disorder>,
     functions: Arc<Functions>,
     operator: Client,
@@ -92,14 +96,26 @@ impl World {
             queues: Arc::new(MemoryQueues::new(clock.clone(), disorder.clone())),
             mailer: Arc::default(),
             receivers: Arc::new(Receivers::new(clock.clone())),
+            tokens: Arc::new(TokenServer::new(clock.clone())),
             clock,
         };
         let wire = Arc::new(Wire::new(fakes.clone()));
         let functions = Arc::new(Functions::start(wire, &options).await);
-        let Fakes { clock, table, queues, mailer, receivers } = fakes;
+        let Fakes { clock, table, queues, mailer, receivers, tokens } = fakes;
         let operator = Client::operator(functions.clone());
         let _consumer = JoinSet::from_iter([functions.clone().consume()]);
-        Self { clock, table, queues, mailer, receivers, disorder, functions, operator, _consumer }
+        Self {
+            clock,
+            table,
+            queues,
+            mailer,
+            receivers,
+            tokens,
+            disorder,
+            functions,
+            operator,
+            _consumer,
+        }
     }
 
     pub fn now(&self) -> Time {

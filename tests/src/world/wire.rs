@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use hookferry_domain::Time;
+use hookferry_domain::aws::{AwsSettings, OwnIdentity};
 use hookferry_domain::exchange::{Reply, Request};
 use hookferry_domain::transformation::{Ran, Script};
 use hookferry_ports::{
@@ -35,6 +36,7 @@ pub(super) struct Wire {
     pub observers: Mutex<Vec<Observer>>,
     pub refusals: Mutex<Vec<Fault>>,
     runs: AtomicU64,
+    aws: AwsSettings,
 }
 
 /// A call between its start and its return.
@@ -56,6 +58,10 @@ impl Wire {
             observers: Mutex::default(),
             refusals: Mutex::default(),
             runs: AtomicU64::default(),
+            aws: AwsSettings {
+                identity: OwnIdentity::from_variables(|name| Some(format!("own_{name}"))),
+                ..AwsSettings::default()
+            },
         }
     }
 
@@ -224,11 +230,18 @@ impl Mailer for Wire {
 #[async_trait]
 impl Sender for Wire {
     async fn send(&self, request: Request) -> Result<Reply, Fault> {
+        if let Some(reply) = self.fakes.tokens.intercept(&request).await {
+            return Ok(reply);
+        }
         let passage = self.begin(Call::Request(&request)).await.admit()?;
         passage.show(Call::Request(&request), &[], true);
         let reply = self.fakes.receivers.answer(request).await;
         passage.leave().await;
         Ok(reply)
+    }
+
+    fn aws(&self) -> &AwsSettings {
+        &self.aws
     }
 }
 

@@ -1,5 +1,7 @@
 //! `hookferry endpoints`
 
+mod authentication;
+mod destination;
 mod mode;
 mod settings;
 
@@ -26,6 +28,10 @@ const FIELDS: &[&str] = &[
     "external_id",
     "former_id",
     "url",
+    "destination",
+    "aws_external_id",
+    "oauth2",
+    "client_certificate_expires_at",
     "delivery",
     "description",
     "events",

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::api::Call;
+use crate::input::given;
 use crate::input::time::parse_seconds;
 
 #[derive(clap::Args)]
@@ -34,7 +35,6 @@ impl ModeFlags {
             ("max_wait_seconds", self.max_wait.into()),
             ("max_bytes", self.max_bytes.into()),
         ];
-        let given = fields.into_iter().filter(|(_, value)| !value.is_null());
-        call.members("delivery", given.map(|(name, value)| (name.to_owned(), value)).collect())
+        call.members("delivery", given(fields))
     }
 }

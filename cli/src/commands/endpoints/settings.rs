@@ -6,6 +6,8 @@ use hookferry_domain::Name;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::authentication::{OAuth2Flags, TlsFlags};
+use super::destination::DestinationFlags;
 use super::mode::ModeFlags;
 use crate::api::{Call, Client};
 use crate::failure::{Failure, Result};
@@ -13,8 +15,8 @@ use crate::input::{parse_header, parse_json, parse_pair, parse_policy_field, tri
 
 #[derive(clap::Args)]
 pub struct Create {
-    /// Where requests go; a polling endpoint has none
-    #[arg(required_unless_present = "mode")]
+    /// Where requests go; a polling endpoint has none, and nor has a queue, a bus or a bucket
+    #[arg(required_unless_present_any = ["mode", "place"], conflicts_with = "place")]
     url: Option<String>,
     /// The types that it receives: exact, a prefix such as 'order.*', or '*'
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',', default_value = "*")]
@@ -80,6 +82,12 @@ struct Settings {
     policy: Vec<(String, Value)>,
     #[command(flatten)]
     mode: ModeFlags,
+    #[command(flatten)]
+    oauth2: OAuth2Flags,
+    #[command(flatten)]
+    tls: TlsFlags,
+    #[command(flatten)]
+    destination: DestinationFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -92,6 +100,8 @@ enum Setting {
     Headers,
     RateLimit,
     Policy,
+    Oauth2,
+    Tls,
 }
 
 impl Setting {
@@ -105,6 +115,8 @@ impl Setting {
             Self::Headers => "headers",
             Self::RateLimit => "rate_limit_per_second",
             Self::Policy => "policy",
+            Self::Oauth2 => "oauth2",
+            Self::Tls => "tls",
         }
     }
 }
@@ -129,6 +141,9 @@ impl Settings {
             .optional(Setting::Headers.field(), kept)
             .optional(Setting::RateLimit.field(), self.rate_limit)
             .members(Setting::Policy.field(), self.policy)
+            .members(Setting::Oauth2.field(), self.oauth2.members())
+            .members(Setting::Tls.field(), self.tls.members())
+            .members("destination", self.destination.members())
     }
 }
 
@@ -158,13 +173,22 @@ impl Update {
             call = call.field(setting.field(), Value::Null);
         }
 
-        // The API replaces the policy, the metadata and the headers whole, so edits start from what is there.
+        // The API replaces objects such as the policy and the headers whole, so edits start from what is there.
         let current = async || api.fetch(Call::get(&path)).await;
-        if !self.settings.policy.is_empty() && !self.clear.contains(&Setting::Policy) {
-            call = call.optional("policy", current().await?.raw("policy"));
+        let Settings { policy, metadata, oauth2, tls, destination, .. } = &self.settings;
+        for (setting, changes) in [
+            (Setting::Policy, policy),
+            (Setting::Metadata, metadata),
+            (Setting::Oauth2, &oauth2.members()),
+            (Setting::Tls, &tls.members()),
+        ] {
+            if !changes.is_empty() && !self.clear.contains(&setting) {
+                call = call.optional(setting.field(), current().await?.raw(setting.field()));
+            }
         }
-        if !self.settings.metadata.is_empty() && !self.clear.contains(&Setting::Metadata) {
-            call = call.optional("metadata", current().await?.raw("metadata"));
+        if !destination.members().is_empty() {
+            call =
+                call.members("destination", destination.kept(current().await?.get("destination")?));
         }
         let mut kept = None;
         let edits_headers = !self.settings.headers.is_empty() || !self.remove_header.is_empty();

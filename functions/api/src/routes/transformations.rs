@@ -89,11 +89,11 @@ pub async fn preview_transformation(
 impl From<Preview> for PreviewResult {
     fn from(Preview { outcome, logs }: Preview) -> Self {
         match outcome {
-            Ok(prepared) => Self {
-                method: Some(prepared.request.method),
-                url: Some(prepared.logged.url),
-                headers: Some(prepared.logged.headers),
-                body: Some(prepared.request.body),
+            Ok(request) => Self {
+                method: Some(request.method),
+                url: Some(request.logged.url),
+                headers: Some(request.logged.headers),
+                body: Some(request.body),
                 logs,
                 ..Self::default()
             },

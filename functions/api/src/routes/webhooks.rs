@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hookferry_domain::endpoint::{Edit, Signing};
+use hookferry_domain::aws::AwsChoice;
+use hookferry_domain::endpoint::{Edit, OAuth2Choice, Signing, TlsChoice};
 use hookferry_domain::json::{RawJson, present};
 use hookferry_domain::policy::EndpointPolicy;
 use hookferry_domain::stream::ModeChoice;
@@ -23,9 +24,13 @@ use crate::views::EndpointView;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewEndpoint {
-    /// HTTPS. Userinfo is sent as Basic authentication. Required, except that a `polling` endpoint has none.
+    /// HTTPS. Userinfo is sent as Basic authentication. Required, except with a `destination` or for
+    /// a `polling` endpoint.
     #[schema(max_length = 2048, example = "https://example.com/webhooks")]
     url: Option<String>,
+    destination: Option<AwsChoice>,
+    oauth2: Option<OAuth2Choice>,
+    tls: Option<TlsChoice>,
     delivery: Option<ModeChoice>,
     /// Exact types, `*`, or prefixes such as `order.*`.
     #[schema(min_items = 1, max_items = 100, example = json!(["order.*"]))]
@@ -72,6 +77,15 @@ pub struct EndpointChanges {
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false, max_length = 2048)]
     url: Option<String>,
+    /// Replaced whole. It takes the place of `url`, and a new `url` takes its place.
+    #[serde(default, deserialize_with = "present")]
+    destination: Option<Option<AwsChoice>>,
+    /// Replaced whole.
+    #[serde(default, deserialize_with = "present")]
+    oauth2: Option<Option<OAuth2Choice>>,
+    /// Replaced whole.
+    #[serde(default, deserialize_with = "present")]
+    tls: Option<Option<TlsChoice>>,
     /// Changes the fields that it has, other than `mode`.
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]
@@ -147,6 +161,9 @@ pub async fn create_webhook(
 ) -> AnswerWithStatus<CreatedEndpoint> {
     let edit = Edit {
         url: new.url,
+        destination: Some(new.destination),
+        oauth2: Some(new.oauth2),
+        tls: Some(new.tls),
         mode: new.delivery.unwrap_or_default(),
         description: Some(new.description),
         filter: Some(new.conditions),
@@ -198,6 +215,9 @@ pub async fn update_webhook(
     let target = writer.target(&id)?;
     let edit = Edit {
         url: changes.url,
+        destination: changes.destination,
+        oauth2: changes.oauth2,
+        tls: changes.tls,
         mode: changes.delivery.unwrap_or_default(),
         events: changes.events,
         description: changes.description,

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use hookferry_domain::endpoint::{PauseReason, Signing};
+use hookferry_domain::aws::{self, AwsChoice};
+use hookferry_domain::endpoint::{OAuth2Choice, PauseReason, Signing, TlsChoice};
 use hookferry_domain::health::EndpointStatus;
 use hookferry_domain::json::RawJson;
 use hookferry_domain::policy::EndpointPolicy;
@@ -23,9 +24,20 @@ pub struct EndpointView {
     #[serde(skip_serializing_if = "Option::is_none")]
     former_id: Option<Name>,
     metadata: BTreeMap<String, String>,
-    /// With its password masked. A `polling` endpoint has none.
+    /// With its password masked, or the address of its `destination`. A `polling` endpoint has none.
     #[serde(skip_serializing_if = "String::is_empty")]
     url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    destination: Option<AwsChoice>,
+    /// With a `destination`: the `sts:ExternalId` that its role is assumed with. An organization has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aws_external_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oauth2: Option<OAuth2Choice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tls: Option<TlsChoice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client_certificate_expires_at: Option<Stamp>,
     delivery: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
@@ -74,11 +86,17 @@ impl From<EndpointState> for EndpointView {
         let streak = health.streak(&endpoint);
         Self {
             id: endpoint.id,
-            organization_id: organization,
+            aws_external_id: endpoint.aws.as_ref().map(|_| aws::external_id(&organization)),
+            organization_id: organization.id,
             external_id: endpoint.external_id.clone(),
             former_id: endpoint.former_id.clone(),
             metadata: endpoint.metadata.clone(),
             url: endpoint.shown_url(),
+            destination: endpoint.aws.as_ref().map(|aws| aws.shown()),
+            oauth2: endpoint.oauth2.as_ref().map(|oauth2| oauth2.shown()),
+            tls: endpoint.tls.as_ref().map(|tls| tls.shown()),
+            client_certificate_expires_at: (endpoint.tls.as_ref())
+                .and_then(|tls| tls.client_certificate_expires_at().map(Stamp)),
             delivery: endpoint.mode,
             description: endpoint.description.clone(),
             events: endpoint.events.patterns().to_vec(),

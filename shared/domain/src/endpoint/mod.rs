@@ -1,25 +1,34 @@
 //! A receiver's URL, and everything that is set for it.
 
+mod credential;
 mod document;
 mod filter;
 mod headers;
 mod hold;
+mod oauth2;
 mod pause;
+mod reach;
 mod secrets;
 mod subscriptions;
+mod tls;
 mod url;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::credential::Credential;
 pub use self::document::Document;
 pub use self::filter::Filter;
 pub use self::headers::CustomHeaders;
+pub use self::oauth2::{ClientAuthentication, OAuth2, OAuth2Choice, Token};
 pub use self::pause::{Gap, Pause, PauseReason};
 pub use self::secrets::{Secret, Secrets, Signing, TooManySecrets};
 pub use self::subscriptions::Subscriptions;
+pub use self::tls::{Tls, TlsChoice};
 pub use self::url::EndpointUrl;
+use crate::aws::{AwsChoice, AwsDestination};
 use crate::guard::AddressGuard;
 use crate::invalid::optional_text;
 use crate::json::{RawJson, is_default};
@@ -45,9 +54,15 @@ pub struct Endpoint {
     pub former_id: Option<Name>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Metadata,
-    /// A `polling` endpoint has none.
+    /// A `polling` endpoint has none, and nor has one with `aws`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<EndpointUrl>,
+    #[serde(rename = "destination", default, skip_serializing_if = "Option::is_none")]
+    pub aws: Option<Box<AwsDestination>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth2: Option<Arc<OAuth2>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tls: Option<Arc<Tls>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: Mode,
     pub description: Option<String>,
@@ -88,12 +103,16 @@ pub struct Endpoint {
 #[derive(Clone, Copy)]
 pub enum Destination<'a> {
     Url(&'a EndpointUrl),
+    Aws(&'a AwsDestination),
 }
 
 /// What a person sets. `None` leaves a setting as it is, and `Some(None)` clears it.
 #[derive(Clone, Default)]
 pub struct Edit {
     pub url: Option<String>,
+    pub destination: Option<Option<AwsChoice>>,
+    pub oauth2: Option<Option<OAuth2Choice>>,
+    pub tls: Option<Option<TlsChoice>>,
     pub mode: ModeChoice,
     pub events: Option<Vec<String>>,
     pub description: Option<Option<String>>,
@@ -119,6 +138,9 @@ impl Endpoint {
             former_id: None,
             metadata: Metadata::new(),
             url: None,
+            aws: None,
+            oauth2: None,
+            tls: None,
             mode,
             description: None,
             events,
@@ -151,21 +173,8 @@ impl Endpoint {
     ) -> Result<Self, Invalid> {
         let mut edited = self.clone();
         edited.mode = self.mode.edited(edit.mode)?;
-        if let Some(text) = &edit.url {
-            let url = match &self.url {
-                _ if self.mode.is_polling() => {
-                    Err(Invalid::new("url", "is not for a polling endpoint"))
-                }
-                Some(old) => old.replaced(text, guard),
-                None => EndpointUrl::parse(text, guard),
-            }?;
-            if self.url.as_ref().is_some_and(|old| !url.is_same_as(old)) {
-                edited.health_reset = here;
-            }
-            edited.url = Some(url);
-        }
-        if edited.destination().is_none() && !self.mode.is_polling() {
-            return Err(Invalid::new("url", "is required"));
+        if edited.edit_place(edit, guard)? {
+            edited.health_reset = here;
         }
         if let Some(events) = &edit.events {
             edited.events = Subscriptions::parse(events)?;
@@ -192,6 +201,7 @@ impl Endpoint {
             let new = fields.as_ref().map(|fields| Transformation::edited(self, fields));
             edited.transformation = new.transpose()?;
         }
+        edited.edit_authentication(edit, guard, here.time())?;
         if let Some(limit) = edit.rate_limit_per_second {
             let checked = limit.map(|limit| check_range("rate_limit_per_second", limit, 1..=500));
             edited.rate_limit_per_second = checked.transpose()?;
@@ -240,20 +250,33 @@ impl Endpoint {
     }
 
     pub fn destination(&self) -> Option<Destination<'_>> {
-        self.url.as_ref().map(Destination::Url)
+        self.url.as_ref().map(Destination::Url).or(self.aws.as_deref().map(Destination::Aws))
     }
 
     /// Where its messages go, with any password masked. Empty for a `polling` endpoint.
     pub fn shown_url(&self) -> String {
-        self.url.as_ref().map(EndpointUrl::shown).unwrap_or_default()
+        match self.destination() {
+            Some(Destination::Url(url)) => url.shown(),
+            Some(Destination::Aws(aws)) => aws.address(),
+            None => String::new(),
+        }
     }
 
+    /// Of a queue, a bus or a bucket, its name.
     pub fn host(&self) -> &str {
-        self.url.as_ref().map_or("", EndpointUrl::host)
+        match self.destination() {
+            Some(Destination::Url(url)) => url.host(),
+            Some(Destination::Aws(aws)) => aws.name(),
+            None => "",
+        }
     }
 
     /// Whether the first release would send wrongly to it, and so must refuse its record.
     pub fn needs_second_release(&self) -> bool {
-        self.mode.is_stream() || self.transformation.is_some()
+        self.aws.is_some()
+            || self.oauth2.is_some()
+            || self.tls.is_some()
+            || self.mode.is_stream()
+            || self.transformation.is_some()
     }
 }

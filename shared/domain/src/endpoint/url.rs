@@ -78,6 +78,10 @@ impl EndpointUrl {
         self.parsed.host_str().unwrap_or_default()
     }
 
+    pub fn is_https(&self) -> bool {
+        self.parsed.scheme() == "https"
+    }
+
     /// The URL to call, which has no userinfo.
     pub fn target(&self) -> String {
         format!("{}://{}", self.parsed.scheme(), &self.parsed[url::Position::BeforeHost..])

@@ -8,8 +8,7 @@ use super::Mode;
 use crate::endpoint::Endpoint;
 use crate::event::Event;
 use crate::json::RawJson;
-use crate::request::Outgoing;
-use crate::transformation::Subject;
+use crate::request::{Outgoing, Subject};
 use crate::{BatchId, EndpointId, EventId, Time, derived_ulid};
 
 /// All but RFC 3986's unreserved characters.

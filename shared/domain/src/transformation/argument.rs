@@ -6,13 +6,7 @@ use super::{Input, InputKind, Transformation, Variables};
 use crate::endpoint::{Endpoint, EndpointUrl};
 use crate::event::EventType;
 use crate::json::RawJson;
-use crate::request::Outgoing;
-
-/// What a script is told of a message, beside its body.
-pub enum Subject {
-    Event { event_type: EventType, params: Option<RawJson> },
-    Batch,
-}
+use crate::request::{Outgoing, Subject};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +48,7 @@ impl Transformation {
     pub fn input(&self, endpoint: &Endpoint, message: &Outgoing) -> Input {
         let (url, body) = (given_url(endpoint), message.body.as_str());
         match &message.subject {
-            Subject::Event { event_type, params } => {
+            Subject::Event { event_type, params, .. } => {
                 // A body that is no JSON, such as XML, is its own payload.
                 let payload = serde_json::from_str(body).unwrap_or_else(|_| RawJson::of(&body));
                 let transformations_params =

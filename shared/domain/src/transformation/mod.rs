@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::argument::Subject;
 pub use self::result::{Reshaping, Transformed};
 pub use self::script::*;
 pub use self::variables::Variables;

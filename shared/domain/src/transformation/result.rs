@@ -6,13 +6,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::argument::{Batch, given_url};
-use super::{Returned, ScriptFailure, Subject, Transformation, Variables};
+use super::{Returned, ScriptFailure, Transformation, Variables};
 use crate::Invalid;
 use crate::endpoint::{CustomHeaders, Endpoint, EndpointUrl, MASK};
 use crate::exchange::{Method, Reply};
 use crate::guard::AddressGuard;
 use crate::json::{RawJson, read_nearest};
-use crate::request::{LoggedRequest, Outgoing};
+use crate::request::{LoggedRequest, Outgoing, Subject};
 
 pub enum Transformed {
     Send(Box<Outgoing>),

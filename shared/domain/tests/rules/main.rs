@@ -1,6 +1,7 @@
 //! The rules, checked with no storage and no clock.
 
 mod delivery;
+mod destinations;
 mod filter;
 mod fixtures;
 mod guard;
@@ -8,6 +9,7 @@ mod health;
 mod ids;
 mod input;
 mod labels;
+mod oauth2;
 mod replay;
 mod reply;
 mod retry_after;
@@ -15,6 +17,7 @@ mod signatures;
 mod stream;
 mod tickets;
 mod time;
+mod tls;
 mod transformation;
 mod url;
 

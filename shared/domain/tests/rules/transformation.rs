@@ -1,9 +1,9 @@
 use hookferry_domain::endpoint::{Edit, Endpoint, MASK};
 use hookferry_domain::event::Draft;
-use hookferry_domain::exchange::{Method, Reply};
+use hookferry_domain::exchange::{Method, Reply, Request};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_domain::policy::Preset;
-use hookferry_domain::request::{Outgoing, Prepared, prepare};
+use hookferry_domain::request::{Outgoing, Prepared, Route, prepare};
 use hookferry_domain::transformation::{Returned, Transformation, Transformed};
 use serde_json::{Value, json};
 
@@ -48,8 +48,13 @@ fn returning(members: Value) -> Result<Prepared, Reply> {
     }
 }
 
+fn request_of(prepared: &Prepared) -> &Request {
+    let Route::Plain(request) = &prepared.route else { panic!("it needs a token or AWS") };
+    request
+}
+
 fn header<'a>(prepared: &'a Prepared, name: &str) -> Option<&'a str> {
-    prepared.request.headers.iter().find(|it| it.0 == name).map(|it| it.1.as_str())
+    request_of(prepared).headers.iter().find(|it| it.0 == name).map(|it| it.1.as_str())
 }
 
 #[test]
@@ -67,12 +72,12 @@ fn the_argument_has_the_exact_text_and_no_password() {
 
 #[test]
 fn the_body_is_the_request_body_or_a_changed_payload_or_the_original_bytes() {
-    let body = |members| returning(members).unwrap().request.body;
+    let body = |members| request_of(&returning(members).unwrap()).body.clone();
     assert_eq!(body(json!({"requestBody": null, "cancel": false})), BODY);
     assert_eq!(body(json!({"payload": [1]})), "[1]");
     assert_eq!(body(json!({"payload": null})), "null");
     assert_eq!(body(json!({"payload": [1], "requestBody": "a=b"})), "a=b");
-    assert_eq!(returning(json!({"method": "PUT"})).unwrap().request.method, Method::Put);
+    assert_eq!(request_of(&returning(json!({"method": "PUT"})).unwrap()).method, Method::Put);
     assert_eq!(returning(json!({"cancel": true, "url": 5})).err(), Some(Reply::Cancelled));
 }
 
@@ -121,7 +126,7 @@ fn variables_are_sent_and_not_logged() {
     });
     let url = "https://example.com/?key=s3cret%2Fkey";
     let prepared = returning(json!({"url": url, "headers": headers})).unwrap();
-    assert_eq!(prepared.request.url, url);
+    assert_eq!(request_of(&prepared).url, url);
     assert_eq!(header(&prepared, "x-team"), Some("red s3cret/key"));
     assert_eq!(header(&prepared, "content-type"), Some("text/plain"));
     assert_eq!(prepared.logged.url, "https://example.com/?key=********");

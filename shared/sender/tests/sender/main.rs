@@ -3,6 +3,7 @@
 mod answers;
 mod dialling;
 mod pool;
+mod proxy;
 mod receiver;
 
 use std::time::Duration;
@@ -16,11 +17,5 @@ fn loopback_sender(max_idle_connections: usize) -> HttpSender {
 }
 
 fn request(url: String) -> Request {
-    Request {
-        method: Default::default(),
-        url,
-        headers: Vec::new(),
-        body: String::new(),
-        timeout: Duration::from_secs(30),
-    }
+    Request::post(url, Vec::new(), String::new(), Duration::from_secs(30))
 }

@@ -11,6 +11,7 @@ use crate::World;
 use crate::fakes::{Answer, SeededRandom};
 use crate::simulation::checks::{Checked, ensure};
 use crate::simulation::moods::Mood;
+use crate::simulation::tokens;
 use crate::simulation::users::{Conversation, UNTIL_ANSWERED, converse, rows, text};
 use crate::world::Client;
 
@@ -71,6 +72,7 @@ impl<'a> Story<'a> {
         };
         new["events"] = json!(["*"]);
         new["url"] = json!((kind != Polling).then_some(&url));
+        tokens::perhaps_demand(self.world, &self.dice, &url, &mut new);
         let created =
             self.insist(self.world, "POST /v1/webhooks", new, &[201]).await?.response.json;
         let path = format!("/v1/webhooks/{}", text(&created["id"]));

@@ -11,6 +11,7 @@ use super::{Users, text};
 use crate::simulation::checks::Checked;
 use crate::simulation::ledger::{Endpoint, Exchange, Settings, Tenant};
 use crate::simulation::moods::Mood;
+use crate::simulation::tokens;
 
 const SUBSCRIPTIONS: [&str; 4] = ["*", "*", "order.*", "order.paid"];
 const REGIONS: [Option<&str>; 3] = [None, None, Some("eu")];
@@ -146,6 +147,7 @@ impl Users<'_> {
         let mut new = fields(&settings);
         new["secret"] = secret.as_str().into();
         new["rate_limit_per_second"] = rate_limit.into();
+        tokens::perhaps_demand(self.world, &self.dice, &origin, &mut new);
         // Rarely, because an unoptimized build is slow at it.
         new["signing"] = if self.dice.happens(0.02) { "ed25519" } else { "hmac" }.into();
 

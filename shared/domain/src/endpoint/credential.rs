@@ -1,0 +1,56 @@
+//! A text that is set once and never shown again.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::MASK;
+use crate::{Invalid, check_length};
+
+const MAX_CHARS: usize = 4_096;
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Credential(String);
+
+impl Credential {
+    pub(crate) fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// What `typed` stands for. The mask stands for `kept`, which is `None` unless a credential is
+    /// stored and `place` is unchanged. Otherwise whoever may edit could have it sent to themselves.
+    pub(crate) fn chosen(
+        param: &str,
+        typed: &str,
+        kept: Option<&Self>,
+        place: &str,
+    ) -> Result<Self, Invalid> {
+        match typed.trim() {
+            MASK => kept.cloned().ok_or_else(|| {
+                Invalid::new(param, format!("is masked, but {place} is new: type its real value"))
+            }),
+            text => plain_text(param, text, MAX_CHARS).map(Self),
+        }
+    }
+
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A text on one line, without the blanks that come along when it is pasted.
+pub(crate) fn plain_text(param: &str, text: &str, most: usize) -> Result<String, Invalid> {
+    let text = text.trim();
+    check_length(param, text, 1..=most)?;
+    if text.contains(char::is_control) {
+        return Err(Invalid::new(param, "must be on one line, with no control characters"));
+    }
+    Ok(text.to_owned())
+}
+
+impl fmt::Debug for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}

@@ -1,0 +1,200 @@
+//! The client credentials grant of RFC 6749: its settings, its request and its answer.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::form_urlencoded;
+use utoipa::ToSchema;
+
+use super::credential::plain_text;
+use super::{Credential, EndpointUrl, MASK};
+use crate::exchange::{Peer, Reply, Request};
+use crate::grant::{Grant, Refusal};
+use crate::guard::AddressGuard;
+use crate::json::is_default;
+use crate::request::USER_AGENT;
+use crate::time::HOUR;
+use crate::{Invalid, Time, check_count};
+
+/// For a token whose server does not say. If it ends sooner, a 401 replaces it.
+const ASSUMED_LIFETIME: Duration = HOUR;
+
+/// OAuth2 client credentials. Each request then carries a bearer token.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = OAuth2)]
+pub struct OAuth2Choice {
+    #[schema(max_length = 2048, example = "https://login.example.com/oauth/token")]
+    pub token_url: String,
+    pub client_id: String,
+    /// It reads back masked. The mask keeps it while `token_url` stays the same.
+    pub client_secret: String,
+    #[schema(max_items = 50)]
+    pub scopes: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audience: Option<String>,
+    pub client_authentication: Option<ClientAuthentication>,
+}
+
+/// Where the token request carries the client's id and secret.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuthentication {
+    #[default]
+    Basic,
+    Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OAuth2 {
+    token_url: EndpointUrl,
+    client_id: String,
+    client_secret: Credential,
+    #[serde(default, skip_serializing_if = "is_default")]
+    scopes: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    audience: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    client_authentication: ClientAuthentication,
+}
+
+impl OAuth2 {
+    pub fn chosen(
+        choice: &OAuth2Choice,
+        old: Option<&Self>,
+        guard: &AddressGuard,
+    ) -> Result<Self, Invalid> {
+        const TOKEN_URL: &str = "oauth2.token_url";
+        let token_url = EndpointUrl::parse(&choice.token_url, guard)
+            .map_err(|invalid| Invalid::new(TOKEN_URL, invalid.problem))?;
+        if token_url.basic_authorization().is_some() {
+            let problem = "must not hold a user or password: give client_id and client_secret";
+            return Err(Invalid::new(TOKEN_URL, problem));
+        }
+        let kept = old.filter(|old| old.token_url.is_same_as(&token_url));
+        let kept = kept.map(|old| &old.client_secret);
+        let (secret, audience) = (&choice.client_secret, choice.audience.as_deref());
+        Ok(Self {
+            token_url,
+            client_id: plain_text("oauth2.client_id", &choice.client_id, 1_024)?,
+            client_secret: Credential::chosen("oauth2.client_secret", secret, kept, "token_url")?,
+            scopes: scopes(choice.scopes.as_deref().unwrap_or_default())?,
+            audience: (audience.filter(|text| !text.trim().is_empty()))
+                .map(|text| plain_text("oauth2.audience", text, 1_024))
+                .transpose()?,
+            client_authentication: choice.client_authentication.unwrap_or_default(),
+        })
+    }
+
+    pub fn shown(&self) -> OAuth2Choice {
+        OAuth2Choice {
+            token_url: self.token_url.shown(),
+            client_id: self.client_id.clone(),
+            client_secret: MASK.to_owned(),
+            scopes: Some(self.scopes.clone()),
+            audience: self.audience.clone(),
+            client_authentication: Some(self.client_authentication),
+        }
+    }
+
+    pub(super) fn token_url(&self) -> &EndpointUrl {
+        &self.token_url
+    }
+
+    pub fn token_request(&self, timeout: Duration) -> Request {
+        let (id, secret) = (self.client_id.as_str(), self.client_secret.reveal());
+        let mut headers = vec![
+            ("accept".to_owned(), "application/json".to_owned()),
+            ("content-type".to_owned(), "application/x-www-form-urlencoded".to_owned()),
+            ("user-agent".to_owned(), USER_AGENT.to_owned()),
+        ];
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        form.append_pair("grant_type", "client_credentials");
+        if !self.scopes.is_empty() {
+            form.append_pair("scope", &self.scopes.join(" "));
+        }
+        form.extend_pairs(self.audience.iter().map(|audience| ("audience", audience)));
+        match self.client_authentication {
+            ClientAuthentication::Body => {
+                form.append_pair("client_id", id).append_pair("client_secret", secret);
+            }
+            ClientAuthentication::Basic => {
+                // Section 2.3.1 has both parts form-encoded, unlike other Basic authentication.
+                let [id, secret] = [id, secret].map(|part| {
+                    String::from_iter(form_urlencoded::byte_serialize(part.as_bytes()))
+                });
+                let basic = BASE64_STANDARD.encode(format!("{id}:{secret}"));
+                headers.push(("authorization".to_owned(), format!("Basic {basic}")));
+            }
+        }
+        let request = Request::post(self.token_url.target(), headers, form.finish(), timeout);
+        Request { peer: Peer::TokenServer, ..request }
+    }
+
+    /// Of a refusal only `error` and its description are quoted, since the rest may hold a token.
+    pub fn read_token(&self, reply: &Reply, asked_at: Time) -> Result<Grant<Token>, Refusal> {
+        let (status, body) = match reply {
+            Reply::Answered { status, body, .. } => (*status, String::from_utf8_lossy(body)),
+            _ => {
+                let detail = reply.error().unwrap_or_default();
+                return Err(Refusal(format!("the token server was not reached: {detail}")));
+            }
+        };
+        let answer: Value =
+            serde_json::from_str(body.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let is_fit = |token: &&str| {
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')
+        };
+        if let (200..=299, Some(token)) = (status, answer["access_token"].as_str().filter(is_fit)) {
+            let token = Token(Credential::new(token));
+            return Ok(Grant::new(token, asked_at, lifetime(&answer["expires_in"])));
+        }
+        let said = ["error", "error_description"].map(|field| answer[field].as_str());
+        let said = Vec::from_iter(said.into_iter().flatten()).join(": ");
+        Err(Refusal(match said.replace(self.client_secret.reveal(), MASK) {
+            said if said.is_empty() => {
+                format!("the token server answered HTTP {status} with no usable access_token")
+            }
+            said => format!("the token server answered HTTP {status}: {said:.500}"),
+        }))
+    }
+}
+
+/// Some servers give the seconds as a text, or with a fraction.
+fn lifetime(expires_in: &Value) -> Duration {
+    let seconds = expires_in.as_f64().or_else(|| expires_in.as_str()?.parse().ok());
+    let stated = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    stated.filter(|stated| !stated.is_zero()).unwrap_or(ASSUMED_LIFETIME)
+}
+
+/// An entry may hold several with spaces between, as providers show them.
+fn scopes(typed: &[String]) -> Result<Vec<String>, Invalid> {
+    const SCOPES: &str = "oauth2.scopes";
+    let scopes = Vec::from_iter(typed.iter().flat_map(|entry| entry.split_whitespace()));
+    check_count(SCOPES, scopes.len(), 0..=50, "scopes")?;
+    scopes.into_iter().map(|scope| plain_text(SCOPES, scope, 256)).collect()
+}
+
+#[derive(Clone, Debug)]
+pub struct Token(Credential);
+
+impl Token {
+    pub fn authorize(&self, mut request: Request) -> Request {
+        request.headers.retain(|(name, _)| name != "authorization");
+        request.headers.push(("authorization".to_owned(), format!("Bearer {}", self.0.reveal())));
+        request
+    }
+
+    /// A receiver's answer is stored, and may quote the token that it refuses.
+    pub fn mask_in(&self, mut reply: Reply) -> Reply {
+        if let Reply::Answered { body, .. } = &mut reply {
+            let text = String::from_utf8_lossy(body);
+            if text.contains(self.0.reveal()) {
+                *body = text.replace(self.0.reveal(), MASK).into_bytes();
+            }
+        }
+        reply
+    }
+}
