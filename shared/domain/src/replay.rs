@@ -13,7 +13,7 @@ use crate::endpoint::Endpoint;
 use crate::json::is_default;
 use crate::recovery::RecoveryOptions;
 use crate::stream::Mode;
-use crate::time::{DAY, HOUR, SECOND};
+use crate::time::{DAY, MINUTE, SECOND};
 use crate::{EndpointId, Position, Reminder, ReplayId, Time, Window};
 
 /// The most events that one requested replay queues.
@@ -30,8 +30,9 @@ pub fn record_expiry(id: ReplayId) -> Time {
 /// How long a replay or a recovery waits before it asks again whether its parts have ended. The
 /// longer they have taken, the less a prompt answer matters. The shortest wait is longer than
 /// a [`Reminder`]'s allowance for clocks, so that a repeated message finds the reminder pending and ends.
+/// The longest is as long as a queue can delay a message.
 pub fn wait_between_checks(id: ReplayId, now: Time) -> Duration {
-    (now.since(id.time()) / 20).clamp(2 * SECOND, HOUR)
+    (now.since(id.time()) / 20).clamp(2 * SECOND, 15 * MINUTE)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
