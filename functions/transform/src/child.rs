@@ -85,8 +85,9 @@ impl Watchdog {
 
     fn watch(&self, script: &Script) -> Ran {
         // Reading a large argument and writing it back is not the script's own time.
-        let half_mibs = script.input.as_ref().map_or(0, |input| input.argument.text().len() >> 19);
-        self.set(Some(time_used() + MAX_PROCESSOR_TIME * (2 + half_mibs as u32)));
+        let quarter_mibs =
+            script.input.as_ref().map_or(0, |input| input.argument.text().len() >> 18);
+        self.set(Some(time_used() + MAX_PROCESSOR_TIME * (2 + quarter_mibs as u32)));
         self.thread.unpark();
         let ran = engine::run(script);
         self.set(None);

@@ -57,8 +57,7 @@ pub fn run(script: &Script) -> Ran {
             let result = evaluate(&ctx, script, &logs, &deadline);
             let is_late = deadline.has_passed();
             match result.map_err(|stop| explain(&ctx, stop)) {
-                result if is_late => {
-                    let line = result.err().and_then(|failure| failure.line);
+                Err(ScriptFailure { line, .. }) if is_late => {
                     Err(ScriptFailure { line, ..ScriptFailure::out_of_time() })
                 }
                 result => result,
@@ -86,14 +85,21 @@ fn evaluate<'js>(
     let began = ThreadTime::now().as_duration();
     add_console(ctx, logs.clone())?;
     let given = script.input.as_ref().map(|input| Given::new(ctx, input)).transpose()?;
-    // Writing the result is allowed as long as reading the argument took.
-    let now = ThreadTime::now().as_duration();
-    deadline.0.set(now + MAX_PROCESSOR_TIME + (now - began));
+    let ready = ThreadTime::now().as_duration();
+    deadline.0.set(ready + MAX_PROCESSOR_TIME);
 
     let handler = declare(ctx, &script.code)?;
-    let Some(given) = given else { return Ok(Returned::default()) };
-    let result = handler.call::<_, MaybePromise>((given.argument.clone(),))?.finish()?;
-    given.read(ctx, result)
+    let call = |given: &Given<'js, '_>| {
+        handler.call::<_, MaybePromise>((given.argument.clone(),))?.finish::<Value>()
+    };
+    let result = given.as_ref().map(call).transpose()?;
+    if deadline.has_passed() {
+        return Err(Stop::Wrong(ScriptFailure::out_of_time()));
+    }
+    // Writing a large batch back is not the script's own time. It can run the script's getters,
+    // though, so it too has a deadline, in proportion to what reading the argument took.
+    deadline.0.set(deadline.0.get() + 3 * (ready - began));
+    given.zip(result).map_or(Ok(Returned::default()), |(given, result)| given.read(ctx, result))
 }
 
 fn declare<'js>(ctx: &Ctx<'js>, code: &str) -> Result<Function<'js>, Stop> {

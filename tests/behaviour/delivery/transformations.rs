@@ -193,6 +193,18 @@ under_the_default_preset!(
         assert_eq!(body_after("it.requestBody = 'a'.repeat(3 << 20)").await.len(), 3 << 20);
     }
 
+    async fn reading_and_writing_a_large_batch_is_not_the_scripts_time(rig: &Rig) {
+        let delivery = json!({"mode": "batched", "max_bytes": 4 << 20});
+        let hook = transformed(rig, "it.events.pop()", json!({"delivery": delivery})).await;
+        let line = json!({"sku": "SKU-000123", "name": "A thing with a long name", "price": 12.5});
+        for _ in 0..16 {
+            rig.publish(json!({"type": "order.created", "data": vec![&line; 3_500]})).await;
+        }
+        rig.advance(MINUTE).await;
+        assert_eq!(column(&hook.list("/attempts").await, "status"), ["delivered"]);
+        assert!(hook.last_request().body.len() > 3 << 20);
+    }
+
     async fn saving_refuses_code_that_cannot_run(rig: &Rig) {
         let hook = transformed(rig, "", json!({})).await;
         for (code, problem) in [
