@@ -1,13 +1,17 @@
 """Queues, buses and buckets in a customer's account of the emulator, read back with boto3."""
 
 import json
+import re
 import secrets
 from datetime import datetime
 
 import pytest
+from botocore.auth import S3SigV4Auth, SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from standardwebhooks import Webhook
 
-from harness import Server, at, eventually, new_org, refused, retries
+from harness import Listener, Receiver, Server, at, eventually, new_org, refused, retries
 from harness.cli import Cli
 from harness.emulator import LISTED_ROLE
 from harness.sam import REGION
@@ -204,6 +208,34 @@ def test_a_refusal_is_a_failed_attempt_with_its_code(org, key):
 
     malformed = {"destination": {"type": "eventbridge", "event_bus_arn": "default"} | key}
     refused(org.http.patch(at(endpoint), json=malformed), 422, "event_bus_arn is not an ARN")
+
+
+@pytest.mark.parametrize(
+    ("place", "service", "signer"),
+    [
+        ({"queue_url": f"https://sqs.eu-west-1.amazonaws.com/{CUSTOMER}/a"}, "sqs", SigV4Auth),
+        ({"bucket": "a.b", "region": "eu-west-1", "prefix": "x y+é%41/*"}, "s3", S3SigV4Auth),
+    ],
+)
+def test_botocore_makes_the_same_signature(tmp_path, place, service, signer):
+    """The emulator checks none."""
+    key = {"access_key_id": "AKIAEXAMPLE", "secret_access_key": "s3cret/+"}
+    with Listener() as aws, Server(tmp_path, "--destinations-endpoint-url", aws.origin) as server:
+        receiver = aws.receivers[""] = Receiver(aws.origin)
+        org = new_org(server)
+        org.post(at(endpoint_to(org, {"type": service} | place | key), "test"))
+    [sent] = receiver.requests
+    scope = rf"AKIAEXAMPLE/\d+/eu-west-1/{service}/aws4_request"
+    form = rf"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=(\S+), Signature=(\w+)"
+    names, signature = re.fullmatch(form, sent.headers["authorization"]).groups()
+    assert {name for name in sent.headers if name.startswith("x-amz")} <= set(names.split(";"))
+
+    headers = {name: sent.headers[name] for name in names.split(";")}
+    request = AWSRequest(sent.method, aws.origin + sent.path, headers, sent.body)
+    request.context["timestamp"] = headers["x-amz-date"]
+    auth = signer(Credentials(*key.values()), service, "eu-west-1")
+    text = auth.string_to_sign(request, auth.canonical_request(request))
+    assert auth.signature(text, request) == signature
 
 
 def test_a_server_with_no_identity_assumes_no_role(embedded):
