@@ -101,6 +101,12 @@ Parameters:
     Default: ""
     AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/.+)?" # IAM cannot grant an alias.
     ConstraintDescription: must be the ARN of the key itself, not an alias or a key id
+  EncryptionKeyParameter:
+    Type: String
+    Description: An SSM SecureString with the keys that seal credentials at rest. See docs/encryption.md.
+    Default: ""
+    AllowedPattern: "(/[A-Za-z0-9_./-]+)?"
+    ConstraintDescription: must be the parameter's name, starting with a slash
   ExistingTableArn:
     Type: String
     Description: A restored table, or one that a deleted stack left, to use in place of a new one.
@@ -177,6 +183,7 @@ Conditions:
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref DomainCertificateArn, ""]]]
   HasSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupId, ""]]]
   HasOwnAccountRoles: !Not [!Equals [!Ref OwnAccountRoles, ""]]
+  SealsCredentials: !Not [!Equals [!Ref EncryptionKeyParameter, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   IsMonitored: !Equals [!Ref EnableMonitoring, "true"]
   IsWarmed: !Not [!Equals [!Ref WarmWriteUnits, "0"]]
@@ -203,6 +210,7 @@ Globals:
         HOOKFERRY_REPLAYS_QUEUE_URL: !Ref ReplaysQueue
         HOOKFERRY_NOTICES_QUEUE_URL: !Ref NoticesQueue
         HOOKFERRY_TRANSFORM_FUNCTION: !Sub ${AWS::StackName}-transform
+        HOOKFERRY_ENCRYPTION_KEY_PARAMETER: !Ref EncryptionKeyParameter
         HOOKFERRY_METRICS_NAMESPACE: !Sub Hookferry/${AWS::StackName}
 
 Resources:
@@ -473,6 +481,17 @@ Resources:
               Resource: !Split [",", !Ref OwnAccountRoles]
             - !Ref AWS::NoValue
 
+  EncryptionKeysPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: SealsCredentials
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: ssm:GetParameter
+            Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${EncryptionKeyParameter}
+
   SubnetsPolicy:
     Type: AWS::IAM::ManagedPolicy
     Condition: HasSubnets
@@ -515,6 +534,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
       Policies:
@@ -527,7 +547,7 @@ Resources:
                 Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt AttemptsQueue.Arn, !GetAtt SlowQueue.Arn]
+                Resource: [!GetAtt AttemptsQueue.Arn, !GetAtt SlowQueue.Arn, !GetAtt RetriesQueue.Arn]
 
   AttemptFunction:
     Type: AWS::Serverless::Function
@@ -581,6 +601,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !Ref TablePolicy
         - !Ref InvokeTransformPolicy
@@ -623,6 +644,7 @@ Resources:
         Variables:
           HOOKFERRY_SCHEDULE_GROUP: !Ref ScheduleGroup
           HOOKFERRY_SCHEDULER_ROLE_ARN: !GetAtt SchedulerRole.Arn
+          HOOKFERRY_ENCRYPTION_KEY_PARAMETER: "" # It reads no record.
           HOOKFERRY_RETRIES_QUEUE_ARN: !GetAtt RetriesQueue.Arn
           HOOKFERRY_SCHEDULES_DLQ_ARN: !GetAtt SchedulesDeadLetterQueue.Arn
       Events:
@@ -707,6 +729,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !Ref TablePolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
@@ -764,6 +787,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !Ref TablePolicy
         - !If [HasKey, !Ref KeyPolicy, !Ref AWS::NoValue]
@@ -828,6 +852,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !Ref TablePolicy
         - !Ref InvokeTransformPolicy
@@ -877,6 +902,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
       ManagedPolicyArns:
+        - !If [SealsCredentials, !Ref EncryptionKeysPolicy, !Ref AWS::NoValue]
         - !Ref LogsPolicy
         - !Ref TablePolicy
         - !Ref InvokeTransformPolicy
@@ -891,6 +917,7 @@ Resources:
                 Resource:
                   - !GetAtt AttemptsQueue.Arn
                   - !GetAtt SlowQueue.Arn
+                  - !GetAtt RetriesQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
               - Effect: Allow

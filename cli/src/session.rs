@@ -86,7 +86,7 @@ impl Session {
     }
 
     /// Reads the replay or recovery at `path` until it has finished.
-    pub async fn wait_for(&self, path: String) -> Result<Record> {
+    pub async fn wait_for(&self, path: String, counted: &str) -> Result<Record> {
         let spinner = ProgressBar::new_spinner();
         let mut pause = Duration::from_millis(100);
         loop {
@@ -94,7 +94,7 @@ impl Session {
             if job.get::<RunStatus>("status")? == RunStatus::Finished {
                 return Ok(job);
             }
-            spinner.set_message(format!("{} queued so far", job.get::<u64>("queued")?));
+            spinner.set_message(format!("{} {counted} so far", job.get::<u64>(counted)?));
             tokio::time::sleep(pause).await;
             pause = Duration::from_secs(1).min(pause * 2);
         }

@@ -11,6 +11,7 @@ mod api {
 }
 
 mod delivery {
+    mod delayed;
     mod outcome;
     mod policies;
     mod publishing;
@@ -39,6 +40,7 @@ mod lifetime {
     mod deletion;
     mod payload_erasure;
     mod retention;
+    mod sealing;
     mod upgrades;
 }
 

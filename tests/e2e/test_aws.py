@@ -252,3 +252,20 @@ def test_the_functions_run_under_their_roles(aws, org):
     assert answer.is_server_error
     (line,) = logged(aws, request_id=answer.headers["x-request-id"])
     assert "AccessDenied" in line["fault"]
+
+
+def test_the_table_shows_no_credential_and_a_reseal_finishes(aws, make_org, receiver):
+    org = make_org(aws)
+    new = {"url": receiver.url, "events": ["*"], "headers": {"X-Token": "header-value-1"}}
+    created = org.http.post("/v1/webhooks", json=new, headers={"Idempotency-Key": "k"}).json()
+    org.delivery(created, org.publish(), status="delivered")
+
+    table = aws.client("dynamodb")
+    (name,) = table.list_tables()["TableNames"]
+    dump = str([page["Items"] for page in table.get_paginator("scan").paginate(TableName=name)])
+    assert created["id"] in dump
+    assert "header-value-1" not in dump
+    assert created["secret"][6:] not in dump
+
+    org.post("/v1/operator/reseal")
+    eventually(lambda: org.get("/v1/operator/reseal")["status"] == "finished", 120)

@@ -194,3 +194,18 @@ def test_catalogued_and_operational_types_are_offered(
             press("Done")
         subscribed = [endpoint["events"] for endpoint in operations.rows("/v1/webhooks")]
         assert subscribed == [["invoice.*", "hookferry.endpoint.paused"]] * 2
+
+
+def test_a_polling_endpoint_is_edited_without_a_url_and_shows_what_was_skipped(
+    shop, page, visit, press
+):
+    endpoint = shop.post("/v1/webhooks", events=["*"], delivery={"mode": "polling"})
+    shop.post(at(endpoint, "deliveries", shop.publish()["id"], "skip"))
+    visit(shop, "/dead-letters")
+    expect(page.get_by_role("row").filter(has_text="Skipped")).to_contain_text("Polling endpoint")
+
+    visit(shop, f"/endpoints/{endpoint['id']}/edit")
+    page.get_by_label("Description").fill("Warehouse")
+    press("Save changes")
+
+    expect(page.get_by_role("heading", name="Warehouse")).to_be_visible()

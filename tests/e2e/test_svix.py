@@ -173,10 +173,19 @@ def test_a_field_that_would_be_ignored_is_refused_unless_it_asks_for_nothing(org
         return org.http.post(f"{app}/msg", json=MESSAGE | fields)
 
     assert publish(deliverAt=None, payloadRetentionPeriod=90, novelty=None).status_code == 202
-    for name, value in [("deliverAt", from_now(hours=1)), ("payloadRetentionPeriod", 5), ("x", 1)]:
+    for name, value in [("payloadRetentionPeriod", 5), ("x", 1)]:
         assert "not supported" in invalid(publish(**{name: value}), "body", name)
     invalid(org.http.patch(app, json={"throttleRate": 5}), "body", "throttleRate")
     invalid(org.http.get(f"{app}?novelty=1"), "query", "novelty")
+
+
+def test_deliver_at_delays_a_message(org, app, receiver):
+    endpoint = org.endpoint(receiver.url)
+    message = org.post(f"{app}/msg", **MESSAGE, deliverAt=from_now(seconds=3))
+    due = org.get(f"/v1/events/{message['id']}")["deliver_at"]
+    assert org.delivery(endpoint, message, status="delivered")["attempts"][0]["attempted_at"] >= due
+    late = MESSAGE | {"deliverAt": from_now(days=91)}
+    assert "90 days" in invalid(org.http.post(f"{app}/msg", json=late), "body", "deliverAt")
 
 
 def test_errors_have_svix_shapes_and_its_names_for_fields(org, app, receiver):

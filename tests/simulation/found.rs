@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookferry_domain::time::{DAY, MINUTE, SECOND};
 use hookferry_tests::World;
-use hookferry_tests::world::{Call, Fate, Function};
+use hookferry_tests::world::{Call, Fate, Function, Options};
 use serde_json::json;
 
 #[tokio::test(start_paused = true)]
@@ -74,4 +74,71 @@ async fn a_repeated_publish_that_overlaps_its_organizations_deletion_makes_no_ev
     let (repeat, ()) = tokio::join!(producer.post("/v1/events", &event), deletion);
 
     assert_eq!(repeat.expect(202)["id"], first["id"]);
+}
+
+async fn ordered_endpoint(world: &World, url: &str) -> String {
+    let new = json!({"url": url, "events": ["*"], "delivery": {"mode": "ordered"}});
+    let endpoint = world.post("/v1/webhooks", new).await.expect(201);
+    format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap())
+}
+
+async fn publish(world: &World) -> String {
+    let event = world.post("/v1/events", json!({"type": "a.b", "data": {}})).await.expect(202);
+    event["id"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_append_that_a_streams_first_event_overtakes_goes_on_with_the_sequence() {
+    let (world, url) = (World::new().await, "https://receiver.example.com/");
+    ordered_endpoint(&world, url).await;
+    world.intercept_once(Fate::Lag(5 * SECOND, Duration::ZERO), |run, call| {
+        run.function == Function::Ingest
+            && matches!(call, Call::Get(key) if key.partition.contains("/heads/"))
+    });
+    let overtaking = async {
+        world.advance(SECOND).await;
+        publish(&world).await
+    };
+    tokio::join!(publish(&world), overtaking);
+    world.drain().await;
+
+    let received = world.receivers.at(url);
+    assert_eq!(
+        Vec::from_iter(received.iter().filter_map(|it| it.header("webhook-sequence"))),
+        ["1", "2"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replay_whose_attempt_waits_for_a_day_asks_for_no_delay_that_a_queue_refuses() {
+    let (world, url) = (World::new().await, "https://receiver.example.com/");
+    let path = ordered_endpoint(&world, url).await;
+    world.receivers.script(url, [500]);
+    let event = publish(&world).await;
+    world.advance(MINUTE).await;
+    world.post(&format!("{path}/deliveries/{event}/skip"), "").await.expect(200);
+    world.post(&format!("{path}/replay"), "").await.expect(202);
+
+    world.advance(DAY).await;
+
+    assert_eq!(world.refusals(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_to_want_a_look_queues_it_even_if_another_in_its_process_has_lost_to_it() {
+    let world = World::with(Options { instances: 1, ..Options::default() }).await;
+    let new = json!({"url": "https://receiver.example.com/", "events": ["*"], "policy": {"retry_delays_seconds": []}});
+    let endpoint = world.post("/v1/webhooks", &new).await.expect(201);
+    world.receivers.script(new["url"].as_str().unwrap(), [500, 200]);
+    publish(&world).await;
+    world.drain().await;
+
+    world.intercept_once(Fate::Lag(Duration::ZERO, Duration::from_millis(1)), |_, call| {
+        matches!(call, Call::Write([write]) if write.key().partition.contains("/prompts/"))
+    });
+    tokio::join!(publish(&world), publish(&world));
+    world.drain().await;
+
+    let path = format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap());
+    assert_eq!(world.get(&path).await.json["status"], "active");
 }

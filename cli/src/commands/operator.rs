@@ -5,7 +5,7 @@ use hookferry_domain::ReplayId;
 use crate::api::{Call, Paging};
 use crate::failure::Result;
 use crate::input::time::Window;
-use crate::output::Column;
+use crate::output::{self, Column, count};
 use crate::session::{Run, Session};
 
 const COLUMNS: &[Column] = &[
@@ -60,6 +60,8 @@ enum Action {
         #[arg(long)]
         wait: bool,
     },
+    /// Seal every stored credential with the server's first encryption key, and wait until that is done
+    Reseal,
 }
 
 impl Run for Operator {
@@ -76,11 +78,22 @@ impl Run for Operator {
                     .field("dry_run", dry_run);
                 (session.api.fetch(call).await?.get("id")?, wait || dry_run)
             }
+            Action::Reseal => {
+                session.api.send(Call::post("operator/reseal")).await?;
+                let done = session.wait_for("operator/reseal".to_owned(), "resealed").await?;
+                let (records, key) =
+                    (count(done.get::<u64>("resealed")?, "record"), done.text("key_id"));
+                return session.show(&done, |_| {
+                    output::line(format_args!(
+                        "Sealed {records}. The data now needs only the key {key}."
+                    ))
+                });
+            }
             Action::Recovery { id, wait } => (id, wait),
         };
         let path = format!("operator/recoveries/{id}");
         let recovery = if wait {
-            session.wait_for(path).await
+            session.wait_for(path, "queued").await
         } else {
             session.api.fetch(Call::get(path)).await
         };

@@ -75,8 +75,9 @@ impl Replay {
         let mut window = self.window;
         loop {
             let id: ReplayId = self.start(session, window).await?.get("id")?;
-            let replay =
-                session.wait_for(format!("webhooks/{}/replays/{id}", self.endpoint)).await?;
+            let replay = session
+                .wait_for(format!("webhooks/{}/replays/{id}", self.endpoint), "queued")
+                .await?;
             let (queued, skipped): (u64, u64) = (replay.get("queued")?, replay.get("skipped")?);
             let (since, until): (When, When) = (replay.get("since")?, replay.get("until")?);
             session.show(&replay, |_| {

@@ -19,6 +19,8 @@ pub enum Error {
     OperatorKey(&'static str),
     #[error("--egress-proxy {0}")]
     EgressProxy(#[from] hookferry_sender::MalformedProxy),
+    #[error("--encryption-key: {0}")]
+    EncryptionKey(String),
     #[error("--smtp-url {0}")]
     SmtpUrl(#[from] SmtpUrlError),
     #[error(transparent)]

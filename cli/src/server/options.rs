@@ -10,6 +10,7 @@ use hookferry_domain::links::{PortalOrigins, PublicUrl};
 use hookferry_embedded::{Mailbox, Outbox, Smtp};
 use hookferry_ports::{Mailer, Sender};
 use hookferry_sender::HttpSender;
+use hookferry_service::Keyring;
 
 use super::logs::Logs;
 use super::{DataDir, Error, switch};
@@ -26,6 +27,9 @@ pub struct Serve {
     /// 24 characters or more; replaces the stored key [default: the first start makes one]
     #[arg(long, env = "HOOKFERRY_OPERATOR_KEY", value_name = "KEY", hide_env_values = true)]
     pub(super) operator_key: Option<String>,
+    /// Seal credentials at rest. Each key is 32 bytes in base64; the first seals, and all open
+    #[arg(long, env = "HOOKFERRY_ENCRYPTION_KEY", value_name = "KEY,…", hide_env_values = true)]
+    encryption_key: Option<String>,
     /// Non-public networks that endpoints may be in, also over plain HTTP
     #[arg(long, env = "HOOKFERRY_ALLOW_NETWORKS", value_name = "CIDR,…")]
     allow_networks: Option<AddressGuard>,
@@ -65,6 +69,14 @@ impl Serve {
     pub(super) fn address(&self) -> Result<SocketAddr, Error> {
         let found = std::net::ToSocketAddrs::to_socket_addrs(&self.listen).ok();
         found.and_then(|mut all| all.next()).ok_or_else(|| Error::Address(self.listen.clone()))
+    }
+
+    /// Not left to clap, whose error would quote the keys.
+    pub(super) fn keys(&self) -> Result<Keyring, Error> {
+        self.encryption_key
+            .as_deref()
+            .map_or(Ok(Keyring::default()), str::parse)
+            .map_err(Error::EncryptionKey)
     }
 
     pub(super) fn guard(&self) -> AddressGuard {

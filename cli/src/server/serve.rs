@@ -48,6 +48,7 @@ impl Serve {
     async fn start(self) -> Result<Server, Error> {
         let capacity = Capacity::claim();
         // A mistake in a flag is reported before anything is created.
+        let keys = self.keys()?;
         let given_key = self.operator_key.as_deref().map(operator_key::check).transpose()?;
         let (address, sender, mailer) =
             (self.address()?, self.sender(capacity.idle_connections)?, self.mailer()?);
@@ -71,8 +72,10 @@ impl Serve {
                 runner: Arc::new(Children::for_this_machine()),
                 guard: self.guard(),
             }),
+            keys,
         };
         let core = Core::new(adapters, Deployment::SingleProcess);
+        core.check_keys().await?;
         let key = OperatorKey::choose(&database, given_key)?;
         if key.is_first_start() || self.dev {
             core.create_default_organization().await?;

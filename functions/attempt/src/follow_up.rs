@@ -32,7 +32,7 @@ impl Attempts {
             }
         }
         if let Some((retry, due)) = delivery.retry_following(&job.work) {
-            core.enqueue_when_due(Job::Attempt(core.attempt_job(&target, job.event, retry, due)))
+            core.enqueue_all([Job::Attempt(core.attempt_job(&target, job.event, retry, due))])
                 .await?;
         }
         if delivery.may_affect_health(&target.endpoint) {

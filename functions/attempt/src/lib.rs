@@ -67,7 +67,7 @@ impl Attempts {
 
     /// Queues the job again, to be done at `due`.
     async fn queue(&self, job: &AttemptJob, due: Time) -> Result<(), Fault> {
-        self.core.enqueue_when_due(Job::Attempt(AttemptJob { due, ..job.clone() })).await
+        self.core.enqueue_all([Job::Attempt(AttemptJob { due, ..job.clone() })]).await
     }
 }
 

@@ -33,6 +33,10 @@ impl Handler for Tasks {
         let next = match &task {
             Task::Replay { org, replay } => replay::step(core, org, replay).await?,
             Task::Recovery(recovery) => recovery::step(core, recovery).await?,
+            Task::Reseal { id, key } => match core.reseal_step(*id, key).await? {
+                true => Next::STEP,
+                false => Next::Done,
+            },
             Task::EraseEndpoint { org, endpoint, workers_ended: false } => {
                 erasure::begin_endpoint(core, org, *endpoint).await?
             }

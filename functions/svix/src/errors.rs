@@ -10,8 +10,9 @@ use serde_json::json;
 /// Starts the `param` of an error that is about the query and not the body.
 pub const IN_QUERY: &str = "query.";
 
-const FIELD_NAMES: [(&str, &str); 11] = [
+const FIELD_NAMES: [(&str, &str); 12] = [
     ("data", "payload"),
+    ("deliver_at", "deliverAt"),
     ("event_type", "eventType"),
     ("events", "eventTypes"),
     ("example", "schemas"),

@@ -9,7 +9,9 @@ mod scheduler;
 mod scripts;
 mod sdk;
 mod ses;
+mod signed;
 mod sqs;
+mod ssm;
 mod stack;
 
 pub use dynamodb::DynamoTable;

@@ -10,7 +10,7 @@ use hookferry_domain::aws::{AwsSettings, OwnIdentity};
 use hookferry_ports::{
     Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer,
 };
-use hookferry_service::{Adapters, Core, Deployment, Transformer};
+use hookferry_service::{Adapters, Core, Deployment, Keyring, Transformer};
 
 use crate::{DynamoTable, LambdaScripts, ScheduleTarget, SchedulerTimer, Sdk, SesMailer, SqsQueue};
 
@@ -52,6 +52,7 @@ pub struct Stack {
     sdk: Sdk,
     pub(crate) sqs: Arc<SqsQueue>,
     metrics: Arc<Metrics>,
+    keys: Keyring,
 }
 
 impl Stack {
@@ -62,7 +63,22 @@ impl Stack {
         let url = |queue: &str| setting(&format!("HOOKFERRY_{}_QUEUE_URL", queue.to_uppercase()));
         let urls = QueueName::ALL.into_iter().map(|queue| Ok((queue, url(queue.as_str())?)));
         let sqs = SqsQueue::new(&sdk, urls.collect::<Result<_, _>>()?, url(SLOW_QUEUE)?);
-        Ok(Self { sdk, sqs: Arc::new(sqs), metrics })
+        Ok(Self { sdk, sqs: Arc::new(sqs), metrics, keys: Keyring::default() })
+    }
+
+    /// Makes no call in a stack that has no encryption keys.
+    pub(crate) async fn load_keys(&mut self) -> Result<(), lambda_runtime::Error> {
+        let name = env::var("HOOKFERRY_ENCRYPTION_KEY_PARAMETER").unwrap_or_default();
+        if !name.is_empty() {
+            self.keys = self
+                .sdk
+                .parameter(&name)
+                .await?
+                .parse()
+                .map_err(|problem| SettingError { name, problem })?;
+            self.core()?.check_keys().await?;
+        }
+        Ok(())
     }
 
     pub fn core(&self) -> Result<Arc<Core>, SettingError> {
@@ -84,6 +100,7 @@ impl Stack {
             random: Arc::new(SystemRandom),
             metrics: self.metrics.clone(),
             transformer,
+            keys: self.keys.clone(),
         };
         Ok(Core::new(adapters, Deployment::Distributed))
     }

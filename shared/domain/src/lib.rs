@@ -26,6 +26,7 @@ pub mod recovery;
 mod reminder;
 pub mod replay;
 pub mod request;
+pub mod sealing;
 pub mod stats;
 pub mod stream;
 pub mod time;

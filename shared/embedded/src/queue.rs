@@ -157,7 +157,7 @@ impl Database {
             Ok(arrivals)
         };
         let arrivals = self.arrivals.clone();
-        self.writer.commit_then(insert, move |inserted| arrivals.announce(inserted)).await
+        self.writer.commit_then(insert, move |inserted, _| arrivals.announce(inserted)).await
     }
 
     /// Every lane that has messages, and a position no later than its first.

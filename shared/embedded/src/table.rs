@@ -57,6 +57,10 @@ impl Table for Database {
             })
             .await
     }
+
+    async fn scrub(&self) -> Result<(), Fault> {
+        self.writer.rebuild().await
+    }
 }
 
 fn item(key: Key, row: &Row) -> rusqlite::Result<Item> {

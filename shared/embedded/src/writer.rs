@@ -22,7 +22,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const TRUNCATION_BUSY_TIMEOUT: Duration = Duration::from_millis(20);
 
 /// Makes its writes, and returns what to do once they are durable.
-type Change = Box<dyn FnOnce(&Connection) -> rusqlite::Result<Box<dyn FnOnce()>> + Send>;
+type Change = Box<dyn FnOnce(&Connection) -> rusqlite::Result<Sequel> + Send>;
+type Sequel = Box<dyn FnOnce(&Connection)>;
 
 pub(crate) struct Writer {
     changes: mpsc::Sender<Change>,
@@ -59,24 +60,41 @@ impl Writer {
         &self,
         change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
-        self.commit_then(change, |value| value).await
+        self.commit_then(change, |value, _| value).await
     }
 
     /// `then` follows the commit even if the caller has stopped waiting for it.
     pub(crate) async fn commit_then<T: 'static, R: Send + 'static>(
         &self,
         change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
-        then: impl FnOnce(T) -> R + Send + 'static,
+        then: impl FnOnce(T, &Connection) -> R + Send + 'static,
     ) -> Result<R, Fault> {
         let (reply, committed) = oneshot::channel();
         // A change that is not committed is dropped with its `reply`, and that is how we learn it.
         let _ = self.changes.send(Box::new(move |connection| {
             let value = change(connection)?;
-            Ok(Box::new(move || drop(reply.send(then(value)))))
+            Ok(Box::new(move |connection| drop(reply.send(then(value, connection)))))
         }));
         committed.await.map_err(|_| {
             self.failure().unwrap_or_else(|| Fault::unavailable(STORAGE, "a commit failed"))
         })
+    }
+
+    /// Builds the file anew from its live rows. Writes wait for that.
+    pub(crate) async fn rebuild(&self) -> Result<(), Fault> {
+        let rebuild = |(), connection: &Connection| {
+            // The copy that this makes is as large as the database, so it must not be in memory.
+            let rebuilt = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+            connection.execute_batch("PRAGMA temp_store = MEMORY").and(rebuilt)?;
+            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+        };
+        match self.commit_then(|_| Ok(()), rebuild).await? {
+            Ok(false) => Ok(()),
+            Ok(true) => {
+                Err(Fault::unavailable("the log", "a long read keeps it from being emptied"))
+            }
+            Err(error) => Err(Fault::unavailable("rebuilding the file", error)),
+        }
     }
 
     /// Why writes are being refused, if they are.
@@ -141,7 +159,7 @@ fn commit_group(
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
     let replies = group.map(|change| change(connection)).collect::<Result<Vec<_>, _>>()?;
     transaction.commit()?;
-    replies.into_iter().for_each(|reply| reply());
+    replies.into_iter().for_each(|reply| reply(connection));
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use hookferry_domain::delivery::Work;
 use hookferry_domain::recovery::Recovery;
 use hookferry_domain::replay::Replay;
 use hookferry_domain::stream::{Prompt, StreamKey};
-use hookferry_domain::{EndpointId, EventId, OrgRef, Time, fingerprint};
+use hookferry_domain::{EndpointId, EventId, OrgRef, ReplayId, Time, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use crate::Fault;
@@ -89,6 +89,11 @@ pub enum Task {
         replay: Replay,
     },
     Recovery(Recovery),
+    /// `key` is the id of the encryption key to seal with.
+    Reseal {
+        id: ReplayId,
+        key: String,
+    },
     /// Records the failure of the deliveries that a pause ended, from after `after` on.
     EndRetries {
         org: OrgRef,
@@ -196,7 +201,7 @@ impl Job {
             ) => (org, Some(*endpoint), None),
             Self::Task(Task::EraseOrganization { org, .. }) => (org, None, None),
             Self::Task(Task::ErasePayload { org, event }) => (org, None, Some(*event)),
-            Self::Task(Task::Recovery(_)) => return (None, None, None),
+            Self::Task(Task::Recovery(_) | Task::Reseal { .. }) => return (None, None, None),
         };
         (Some(org), endpoint, event)
     }
@@ -204,7 +209,9 @@ impl Job {
     /// The group that the job shares its queue fairly in: its endpoint, or for a task its owner.
     pub fn group(&self) -> String {
         match (self, self.subject()) {
-            (Self::Task(Task::Recovery(recovery)), _) => recovery.id.to_string(),
+            (Self::Task(Task::Recovery(Recovery { id, .. }) | Task::Reseal { id, .. }), _) => {
+                id.to_string()
+            }
             (Self::Task(_), (org, ..)) => org.map(|org| org.uid.to_string()).unwrap_or_default(),
             (_, (_, endpoint, _)) => endpoint.map(|id| id.to_string()).unwrap_or_default(),
         }

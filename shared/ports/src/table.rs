@@ -95,4 +95,9 @@ pub trait Table: Send + Sync {
     /// Atomically sets a counter to `max(counter, floor) + amount` and returns that. A missing
     /// counter is at `floor`. Counters are read only through this call, and are never queried.
     async fn add(&self, key: &Key, amount: i64, floor: i64, expires_at: i64) -> Result<i64, Fault>;
+
+    /// Removes what replaced and deleted values have left in the storage, where a copy could show it.
+    async fn scrub(&self) -> Result<(), Fault> {
+        Ok(())
+    }
 }

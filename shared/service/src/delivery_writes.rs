@@ -6,7 +6,7 @@ use hookferry_domain::event::{Event, Expiry};
 use hookferry_domain::operations::Report;
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EventId, OrgRef, Span, Time};
-use hookferry_ports::{AttemptJob, Fault, Job, Message, Metric, Task};
+use hookferry_ports::{AttemptJob, Fault, Job, Metric, Task};
 use hookferry_store::{DeliveryKey, Order, Stored, Transaction, lists};
 
 use crate::{Core, Departure, Target};
@@ -81,12 +81,9 @@ impl Core {
         for (target, delivery, work) in requests.iter().filter(|(.., work)| work.sends()) {
             // A stream is joined below, in the order given, so its job is needed only after a crash.
             let due = if target.endpoint.mode.is_stream() { now + WORKER_LIFETIME } else { now };
-            let job = Job::Attempt(self.attempt_job(target, delivery.event, work.clone(), due));
-            jobs.push(Message::when_due(job, now));
+            jobs.push(Job::Attempt(self.attempt_job(target, delivery.event, work.clone(), due)));
         }
-        if !jobs.is_empty() {
-            self.queue.send(jobs).await?;
-        }
+        self.enqueue_all(jobs).await?;
         self.take_up(requests).await
     }
 

@@ -27,12 +27,17 @@ impl Core {
 
     /// Makes sure that a look at the endpoint's health starts after this call.
     pub async fn prompt_health(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
-        let now = self.now();
-        if !self.is_look_coming(endpoint, now) {
-            self.enqueue(Job::Health(HealthJob { org: org.clone(), endpoint }), PROMPT_DELAY)
-                .await?;
-            self.expect_look(endpoint, now + PROMPT_DELAY);
+        if self.is_look_coming(endpoint, self.now()) {
+            Ok(())
+        } else {
+            self.queue_look(org, endpoint).await
         }
+    }
+
+    async fn queue_look(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
+        let arrives_at = self.now() + PROMPT_DELAY;
+        self.enqueue(Job::Health(HealthJob { org: org.clone(), endpoint }), PROMPT_DELAY).await?;
+        self.expect_look(endpoint, arrives_at);
         Ok(())
     }
 
@@ -55,6 +60,8 @@ impl Core {
                 self.expect_look(endpoint, now.next_second());
                 return Ok(());
             }
+            // A look that this process expects by now may be this very one.
+            return self.queue_look(org, endpoint).await;
         }
         self.prompt_health(org, endpoint).await
     }

@@ -25,6 +25,7 @@ mod pacing;
 mod paging;
 mod publish;
 mod replays;
+mod sealing;
 mod settings;
 mod streams;
 mod test_sends;
@@ -44,6 +45,7 @@ pub use events::EventFilter;
 use hookferry_domain::health::Health;
 use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table};
+pub use hookferry_store::Keyring;
 use hookferry_store::Store;
 pub use idempotency::{Claimed, RunningRequest};
 pub use keys::IssuedKey;
@@ -67,6 +69,7 @@ pub struct Adapters {
     pub metrics: Arc<Metrics>,
     /// For the functions that send requests or save endpoints.
     pub transformer: Option<Transformer>,
+    pub keys: Keyring,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +87,7 @@ pub struct Core {
     pub random: Arc<dyn Random>,
     pub metrics: Arc<Metrics>,
     transformer: Option<Transformer>,
+    keys: Keyring,
     deployment: Deployment,
     caches: cache::Caches,
     granted: transport::Granted,
@@ -96,9 +100,10 @@ pub struct Core {
 
 impl Core {
     pub fn new(adapters: Adapters, deployment: Deployment) -> Arc<Self> {
-        let Adapters { table, queue, clock, random, metrics, transformer } = adapters;
+        let Adapters { table, queue, clock, random, metrics, transformer, keys } = adapters;
         Arc::new(Self {
-            store: Store::new(table, clock.clone(), random.clone()),
+            store: Store::new(table, clock.clone(), random.clone()).sealed_with(&keys),
+            keys,
             queue,
             clock,
             random,
@@ -122,13 +127,10 @@ impl Core {
         self.queue.send(vec![Message { job, delay }]).await
     }
 
-    /// For a job that has a [due time](Job::due), however far off that is.
-    pub async fn enqueue_when_due(&self, job: Job) -> Result<(), Fault> {
-        self.queue.send(vec![Message::when_due(job, self.now())]).await
-    }
-
+    /// Each comes when it is [due](Job::due), however far off that is, or else at once.
     pub async fn enqueue_all(&self, jobs: impl IntoIterator<Item = Job>) -> Result<(), Fault> {
-        let messages: Vec<Message> = jobs.into_iter().map(Message::now).collect();
+        let now = self.now();
+        let messages = Vec::from_iter(jobs.into_iter().map(|job| Message::when_due(job, now)));
         if messages.is_empty() { Ok(()) } else { self.queue.send(messages).await }
     }
 }

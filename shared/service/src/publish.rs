@@ -64,6 +64,7 @@ impl Core {
         key: Option<&IdempotencyKey>,
     ) -> Result<(Published, bool), Error> {
         let org = settings.org();
+        draft.check_delay(self.now())?;
         let violation = self.schema_violation(&draft).await?;
         // An event that breaks its schema does not use up a new key.
         if let Some(key) = key
@@ -124,8 +125,9 @@ impl Core {
         let mut departures = Vec::new();
         for recipient in &event.recipients {
             let Some(target) = settings.target(recipient.endpoint) else { continue };
-            if !recipient.streamed && !recipient.held {
-                departures.push(Departure::Job(self.first_attempt(target, event.id)));
+            // A delayed event's job joins the stream when it is due.
+            if !recipient.streamed && !recipient.held || event.deliver_at.is_some() {
+                departures.push(Departure::Job(self.first_attempt(target, &event)));
             } else if is_new || !self.has_set_out(target, event.id).await? {
                 let (delivery, context) =
                     (Delivery::new(&event, recipient, &target.policy), target.at(self.now()));
@@ -140,8 +142,8 @@ impl Core {
         Ok(Published { departures, event })
     }
 
-    fn first_attempt(&self, target: &Target, event: EventId) -> Job {
-        Job::Attempt(self.attempt_job(target, event, Work::FIRST, event.time()))
+    fn first_attempt(&self, target: &Target, event: &Event) -> Job {
+        Job::Attempt(self.attempt_job(target, event.id, Work::FIRST, event.due()))
     }
 
     /// Spares a late repeat the search of its stream, which would go back to the first try.
@@ -165,7 +167,7 @@ impl Core {
         let jobs = event
             .pins
             .keys()
-            .filter_map(|to| Some(self.first_attempt(settings.target(*to)?, event.id)));
+            .filter_map(|to| Some(self.first_attempt(settings.target(*to)?, event)));
         self.queue.send(jobs.map(|job| Message { job, delay: WORKER_LIFETIME }).collect()).await
     }
 

@@ -5,7 +5,7 @@ use hookferry_domain::idempotency::{IdempotencyKey, Remembered};
 use hookferry_domain::{EventId, Name, OrgRef, Span, Time, derived_ulid, fingerprint};
 use hookferry_ports::{Fault, Key};
 
-use crate::keys::Collection;
+use crate::keys::{Collection, OPERATOR_IDEMPOTENCY};
 use crate::record::{Row, decode};
 use crate::{Listing, Record, Store};
 
@@ -22,6 +22,10 @@ impl Record for Event {
 
     fn row_expiry(&self) -> Expiry {
         Event::row_expiry(self)
+    }
+
+    fn format(&self) -> u8 {
+        if self.content_type.is_some() || self.deliver_at.is_some() { 2 } else { 1 }
     }
 
     fn index(&self, org: &OrgRef) -> Vec<Row> {
@@ -88,7 +92,7 @@ impl Record for Remembered {
             Some(org) => {
                 Collection::Idempotency.key(org, derived_ulid(Time::EPOCH, &[&hash]), hash)
             }
-            None => crate::keys::key("idempotency", hash),
+            None => crate::keys::key(OPERATOR_IDEMPOTENCY, hash),
         }
     }
 

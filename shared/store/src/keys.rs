@@ -13,6 +13,8 @@ pub struct Operator;
 /// The sort key of a record that is alone in its partition.
 pub(crate) const ALONE: &str = "-";
 
+pub(crate) const OPERATOR_IDEMPOTENCY: &str = "idempotency";
+
 pub(crate) fn key(partition: impl Into<String>, sort: impl ToString) -> Key {
     Key { partition: partition.into(), sort: sort.to_string() }
 }
@@ -96,7 +98,7 @@ impl Collection {
     }
 }
 
-fn collection_name(key: &Key) -> Option<&str> {
+pub(crate) fn collection_name(key: &Key) -> Option<&str> {
     key.partition.split('/').nth(1)
 }
 

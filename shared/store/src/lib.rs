@@ -12,6 +12,7 @@ mod operator;
 mod pacing;
 mod record;
 mod replays;
+mod sealing;
 mod settings;
 mod streams;
 mod transaction;
@@ -28,6 +29,7 @@ pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};
 pub use replays::{FollowedDelivery, ReplaysToday};
+pub use sealing::Keyring;
 pub use settings::{OrganizationAlias, PollingEndpoint, UnhealthyEndpoint};
 pub use streams::StreamId;
 pub use transaction::Transaction;
@@ -40,6 +42,7 @@ pub mod lists {
     pub use crate::keys::{endpoint_rows, organization_rows};
     pub use crate::operator::{all_api_keys, api_keys, event_types, portal_links};
     pub use crate::replays::{followed_deliveries, replays};
+    pub use crate::sealing::credential_rows;
     pub use crate::settings::{endpoints, organizations, unhealthy_endpoints};
     pub use crate::streams::{heads, segments, stalled_streams};
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use crate::sealing::SEALED;
 use crate::unknown_fields::carry_over;
 
 /// Every value is a digit, its [`Record::format`], and then JSON.
@@ -56,7 +57,11 @@ fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
 pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, Fault> {
     let what = || format!("the record {} {}", item.key.partition, item.key.sort);
     let Some((FIRST_FORMAT..=LATEST_FORMAT, json)) = item.value.split_first() else {
-        return Err(Fault::unreadable(what(), "it is in a newer format, or damaged"));
+        let cause = match item.value.first() {
+            Some(&SEALED) => "it is sealed, and no encryption key is set",
+            _ => "it is in a newer format, or damaged",
+        };
+        return Err(Fault::unreadable(what(), cause));
     };
     serde_json::from_slice(json).map_err(|error| Fault::unreadable_json(what(), &error))
 }

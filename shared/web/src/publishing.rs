@@ -7,7 +7,7 @@ use hookferry_domain::{EventId, Invalid, OrgId, OrgRef};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ErrorAnswer;
+use crate::{ErrorAnswer, Stamp};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +34,11 @@ pub struct NewEvent {
     transformation_params: Option<RawJson>,
     /// With `false`, `data` is the whole body of the request. By default, as the policy says.
     envelope: Option<bool>,
+    /// Makes the text of `data`, a string, the whole body, for XML and forms. It implies no envelope.
+    #[schema(max_length = 256, example = "application/xml")]
+    content_type: Option<String>,
+    /// Delays the event, by up to 90 days. Its recipients are fixed now, and its retention runs from then.
+    deliver_at: Option<Stamp>,
 }
 
 impl NewEvent {
@@ -45,13 +50,24 @@ impl NewEvent {
             tags,
             channels,
             ordering_key,
-            transformation_params,
             envelope,
+            transformation_params,
+            content_type,
+            deliver_at,
         } = self;
-        Draft::new(&event_type, data, timestamp.as_deref(), tags.unwrap_or_default(), envelope)?
-            .in_channels(&channels.unwrap_or_default())?
-            .with_transformation_params(transformation_params)?
-            .ordered_by(ordering_key)
+        let mut draft = Draft::new(
+            &event_type,
+            data,
+            timestamp.as_deref(),
+            tags.unwrap_or_default(),
+            envelope,
+        )?
+        .in_channels(&channels.unwrap_or_default())?
+        .ordered_by(ordering_key)?
+        .with_transformation_params(transformation_params)?
+        .with_content_type(content_type)?;
+        draft.deliver_at = deliver_at.map(Into::into);
+        Ok(draft)
     }
 }
 
@@ -75,6 +91,9 @@ pub struct BatchItem {
     #[schema(value_type = Option<Object>)]
     transformation_params: Option<RawJson>,
     envelope: Option<bool>,
+    #[schema(max_length = 256)]
+    content_type: Option<String>,
+    deliver_at: Option<Stamp>,
     /// The organization's id or external id.
     pub organization_id: Option<String>,
     /// In one namespace with the `Idempotency-Key` header.
@@ -91,8 +110,10 @@ impl BatchItem {
             tags,
             channels,
             ordering_key,
-            transformation_params,
             envelope,
+            transformation_params,
+            content_type,
+            deliver_at,
             ..
         } = self;
         NewEvent {
@@ -102,8 +123,10 @@ impl BatchItem {
             tags,
             channels,
             ordering_key,
-            transformation_params,
             envelope,
+            transformation_params,
+            content_type,
+            deliver_at,
         }
         .into_draft()
     }

@@ -79,8 +79,9 @@ async fn measure(
     figures: &mut Figures,
 ) -> Result<f64> {
     let receiver = Receiver::start(shape.https.then_some(&setup.identity))?;
-    let organization =
-        server.add_organization(organization, json!({ "transformations": true })).await?;
+    // The other shapes also run against releases that have no transformations.
+    let policy = if shape.transformed { json!({ "transformations": true }) } else { json!({}) };
+    let organization = server.add_organization(organization, policy).await?;
     for endpoint in 0..shape.endpoints {
         let settings = if shape.transformed { to_slack() } else { json!({}) };
         organization.add_endpoint(receiver.url(endpoint), settings).await?;

@@ -1,8 +1,10 @@
 """The AWS runtime: template.yaml deployed with SAM to ministack, on loopback with IAM enforced."""
 
+import base64
 import contextlib
 import hashlib
 import json
+import os
 import subprocess
 import zipfile
 from pathlib import Path
@@ -17,6 +19,7 @@ from .sam import REGION, load_template, resources, sam
 
 STACK = "hookferry"
 FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api", "svix"
+KEYS_PARAMETER = "/hookferry/keys"
 MAIL_FROM = "webhooks@example.com"
 LISTED_ROLE = "arn:aws:iam::000000000000:role/listed"  # in the account of the stack
 
@@ -48,6 +51,7 @@ class Emulator:
             "PortalOrigins": ",".join(portal_origins),
             "ExtraCaCertificate": "".join(extra_ca_pem.splitlines()[1:-1]),
             "OwnAccountRoles": LISTED_ROLE,
+            "EncryptionKeyParameter": KEYS_PARAMETER,
             "EnableMonitoring": "false",  # ministack has no metric math and no saved queries.
         }
 
@@ -55,6 +59,8 @@ class Emulator:
         with contextlib.ExitStack() as cleanup:
             self.endpoint = self._start_ministack(cleanup)
             self._parameters["DestinationsEndpointUrl"] = self.endpoint
+            key = base64.b64encode(os.urandom(32)).decode()
+            self.client("ssm").put_parameter(Name=KEYS_PARAMETER, Type="SecureString", Value=key)
             self._deploy()
             self._grant_what_ministack_wrongly_denies()
             self._set_up_polling()

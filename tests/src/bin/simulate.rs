@@ -5,6 +5,9 @@ use std::process::ExitCode;
 use clap::Parser;
 use hookferry_tests::simulation::{changes_to_template, simulate, sweep};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(about = "Runs Hookferry's handlers through simulated faults, and checks its promises.")]
 struct Arguments {

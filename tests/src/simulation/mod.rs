@@ -18,7 +18,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub use grants::{Grants, changes_to_template};
 use hookferry_domain::time::DAY;
 use hookferry_ports::Random;
-use hookferry_service::Deployment;
+use hookferry_service::{Deployment, Keyring};
 pub use sweep::{Failure, Sweep, sweep};
 pub use weather::Weather;
 
@@ -26,7 +26,7 @@ use self::checks::{Audit, Checked};
 use self::trace::Trace;
 use self::users::Users;
 use crate::fakes::{SeededRandom, VirtualClock};
-use crate::world::Options;
+use crate::world::{ENCRYPTION_KEY, Options};
 use crate::{World, lock};
 
 /// Longer than any schedule that the users choose.
@@ -66,7 +66,7 @@ fn on_virtual_clock<T>(story: impl Future<Output = T>) -> T {
     runtime.enable_time().start_paused(true).build().expect("it needs no I/O").block_on(story)
 }
 
-async fn some_world(dice: &SeededRandom) -> World {
+async fn some_world(dice: &SeededRandom, keys: Keyring) -> World {
     World::with(Options {
         seed: dice.within(..),
         start: VirtualClock::START + DAY.mul_f64(dice.fraction()),
@@ -75,13 +75,15 @@ async fn some_world(dice: &SeededRandom) -> World {
             false => Deployment::Distributed,
         },
         instances: dice.within(1..=3) as usize,
+        keys,
     })
     .await
 }
 
 async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
     let dice = SeededRandom::new(!seed);
-    let world = some_world(&dice).await;
+    let keys = dice.happens(0.3).then(|| ENCRYPTION_KEY.parse().expect("it is a key"));
+    let world = some_world(&dice, keys.unwrap_or_default()).await;
     let grants = grants::needed_in(&world);
     let tally = streams::play(&world, dice, seed, narrate).await?;
     tokens::check(&world)?;
@@ -91,7 +93,7 @@ async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
 
 async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     let dice = SeededRandom::new(seed);
-    let world = some_world(&dice).await;
+    let world = some_world(&dice, Keyring::default()).await;
     let (trace, weather) = (Trace::of(&world, narrate), Weather::random(&dice));
     let grants = grants::needed_in(&world);
     let users = Users::arrive(&world, dice, narrate).await?;

@@ -10,6 +10,7 @@ use hookferry_domain::health::{Change, Channel, Health};
 use hookferry_domain::organization::Organization;
 use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Email, Item, Job, Key, Write};
+use hookferry_service::Keyring;
 use serde::de::DeserializeOwned;
 
 use crate::world::{Call, Effect, Function, Run};
@@ -36,6 +37,9 @@ pub struct Trace {
     pub event_writes: BTreeMap<(u64, Key), usize>,
     /// The jobs that waited for the mail service.
     pub mailers: Vec<Job>,
+    /// The rows that were written with a signing secret in plain text.
+    pub plain_secrets: BTreeSet<Key>,
+    keys: Keyring,
 }
 
 /// The name of the organization's collection that a row is in.
@@ -49,7 +53,10 @@ pub fn decode<T: DeserializeOwned>(row: &Item) -> T {
 
 impl Trace {
     pub fn of(world: &World, narrate: bool) -> Arc<Mutex<Self>> {
-        let (trace, clock) = (Arc::<Mutex<Self>>::default(), world.clock.clone());
+        let (trace, clock) = (
+            Arc::new(Mutex::new(Self { keys: world.keys.clone(), ..Self::default() })),
+            world.clock.clone(),
+        );
         let shared = trace.clone();
         world.observe(move |effect| {
             if narrate {
@@ -73,6 +80,11 @@ impl Trace {
                 for write in writes {
                     if let Write::Put(row, _) = write {
                         self.note_owner(run, row);
+                        if !self.keys.ids().is_empty()
+                            && row.value.windows(6).any(|it| it == b"whsec_")
+                        {
+                            self.plain_secrets.insert(row.key.clone());
+                        }
                         self.note_row(now, run, row);
                     }
                 }
@@ -95,7 +107,8 @@ impl Trace {
             }
             "deliveries" => drop(self.deliveries.insert(row.key.clone(), row.clone())),
             "endpoints" => {
-                let endpoint: Endpoint = decode(row);
+                let endpoint: Endpoint =
+                    decode(&self.keys.open(row.clone()).expect("the world has its key"));
                 self.endpoints.entry(endpoint.id).or_default().push((now, endpoint));
             }
             "health" => {

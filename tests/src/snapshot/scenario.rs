@@ -1,5 +1,6 @@
 //! Leaves every kind of record in the table and every kind of job on the queues.
 
+use hookferry_domain::delivery::Work;
 use hookferry_domain::time::{MINUTE, SECOND};
 use hookferry_ports::{Job, MailError, Message, Queue, Task};
 use serde_json::{Value, json};
@@ -38,6 +39,7 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
     world.post(&format!("{featured}/rotate-secret"), "").await.expect(200);
     world.patch(&paused, json!({"status": "paused"})).await.expect(200);
 
+    let streams = fill_streams(world).await;
     let erased = publish(world, "order.erased").await;
     let (retried, failed) =
         (publish(world, "order.retried").await, publish(world, "order.dead").await);
@@ -57,6 +59,8 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
     world.delete(&deleted).await.expect(204);
     world.delete("/v1/organizations/leaving").await.expect(202);
     queue_end_of_retries(world).await;
+    world.patch(&streams[1], json!({"delivery": {"max_events": 5}})).await.expect(200);
+    publish(world, "stream.unread").await;
     world.advance(SECOND).await;
 
     let lists = [
@@ -77,7 +81,30 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
                 .map(|list| format!("{endpoint}/{list}")),
         );
     }
+    paths.extend(
+        streams.iter().flat_map(|it| ["attempts", "deliveries"].map(|list| format!("{it}/{list}"))),
+    );
+    paths.push(format!("{}/messages", streams[2]));
     (keys, paths)
+}
+
+/// Blocks an ordered and a batched endpoint, fills a polling one, and makes a parallel one hold.
+async fn fill_streams(world: &World) -> Vec<String> {
+    let mut paths = Vec::new();
+    for mode in ["ordered", "batched", "polling", "parallel"] {
+        let breaker = (mode == "parallel").then_some(1);
+        let endpoint = json!({
+            "url": (mode != "polling").then_some(FAILING), "events": ["stream.*"], "delivery": {"mode": mode},
+            "policy": {"retry_delays_seconds": [7_200], "hold_after_failures": breaker},
+        });
+        paths.push(create(world, endpoint).await);
+    }
+    let events = [
+        json!({"type": "stream.keyed", "data": 1, "ordering_key": "key"}),
+        json!({"type": "stream.delayed", "data": 2, "deliver_at": (world.now() + 60 * MINUTE).to_string()}),
+    ];
+    world.post("/v1/events/batch", json!({"events": events})).await.expect(202);
+    paths
 }
 
 async fn set_up(world: &World) -> Vec<String> {
@@ -107,7 +134,7 @@ async fn set_up(world: &World) -> Vec<String> {
 /// Only a pause with over a hundred waiting deliveries queues this task, so it is put there by hand.
 async fn queue_end_of_retries(world: &World) {
     let job = world.queues.waiting().into_iter().find_map(|queued| match queued.job {
-        Job::Wait { job, .. } => Some(job),
+        Job::Wait { job, .. } if job.work != Work::FIRST => Some(job),
         _ => None,
     });
     let job = job.expect("one delivery waits for its timer");
@@ -132,7 +159,7 @@ pub async fn finish(world: &World) -> Outcome {
     world.drain().await;
     let requests = world.receivers.all().split_off(requests).into_iter().map(|request| {
         let body: Value = serde_json::from_str(&request.body).expect("an envelope");
-        format!("{} {}", request.url, text(&body["type"]))
+        format!("{} {}", request.url, body["type"].as_str().unwrap_or("a batch"))
     });
     Outcome { requests: requests.collect(), emails: world.emails().len() - emails }
 }

@@ -60,14 +60,25 @@ impl Functions {
             let (random, metrics) = (random.clone(), metrics.clone());
             let transformer = Some(Transformer { runner: wire.clone(), guard: Default::default() });
             Core::new(
-                Adapters { table, queue, clock, random, metrics, transformer },
+                Adapters {
+                    table,
+                    queue,
+                    clock,
+                    random,
+                    metrics,
+                    transformer,
+                    keys: options.keys.clone(),
+                },
                 options.deployment,
             )
         };
         let only_core = options.is_single_process().then(new_core);
         let core = || only_core.clone().unwrap_or_else(new_core);
         let created = wire
-            .run(Function::Api, None, async { core().create_default_organization().await })
+            .run(Function::Api, None, async {
+                core().check_keys().await?;
+                core().create_default_organization().await
+            })
             .await;
         created.expect("nothing kills it yet").expect("nothing fails yet");
 

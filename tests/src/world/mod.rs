@@ -18,7 +18,7 @@ pub use client::{Client, Response};
 use hookferry_domain::Time;
 use hookferry_domain::time::{DAY, SECOND};
 use hookferry_ports::{Clock, Email, Fault, Metric};
-use hookferry_service::Deployment;
+use hookferry_service::{Deployment, Keyring};
 use tokio::task::{JoinSet, yield_now};
 
 use self::functions::Functions;
@@ -29,6 +29,7 @@ use crate::fakes::{
 use crate::lock;
 
 pub const OPERATOR_KEY: &str = "hf_the_operator_key_of_the_test_world";
+pub const ENCRYPTION_KEY: &str = "dGhlIGVuY3J5cHRpb24ga2V5IG9mIHRoZSB0ZXN0cy4=";
 pub const PUBLIC_URL: &str = "https://hooks.example.com";
 
 /// Longer than any schedule of retries.
@@ -40,6 +41,7 @@ pub struct Options {
     pub deployment: Deployment,
     /// Of each function, each with its own caches. They take jobs and requests in turn.
     pub instances: usize,
+    pub keys: Keyring,
 }
 
 impl Default for Options {
@@ -49,6 +51,7 @@ impl Default for Options {
             start: VirtualClock::START,
             deployment: Deployment::Distributed,
             instances: 2,
+            keys: Keyring::default(),
         }
     }
 }
@@ -78,6 +81,7 @@ pub struct World {
     pub receivers: Arc<Receivers>,
     pub tokens: Arc<TokenServer>,
     pub disorder: Arc<Disorder>,
+    pub keys: Keyring,
     functions: Arc<Functions>,
     operator: Client,
     _consumer: JoinSet<()>,
@@ -112,6 +116,7 @@ impl World {
             receivers,
             tokens,
             disorder,
+            keys: options.keys,
             functions,
             operator,
             _consumer,

@@ -37,6 +37,10 @@ struct Event<'a> {
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     transformation_params: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deliver_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     organization_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,

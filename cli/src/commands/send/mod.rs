@@ -48,6 +48,12 @@ pub struct Send {
     /// Deliver the data as the whole body, without the type and timestamp around it
     #[arg(long, requires = "event_type")]
     no_envelope: bool,
+    /// DATA is a JSON string, whose text is the whole body, with this type
+    #[arg(long, value_name = "TYPE", requires = "event_type")]
+    content_type: Option<String>,
+    /// Deliver it at this RFC 3339 time, up to 90 days ahead
+    #[arg(long, value_name = "TIME", requires = "event_type")]
+    deliver_at: Option<String>,
     /// For 24 hours, the same command with the same key makes no second event
     #[arg(long, value_name = "KEY", requires = "event_type")]
     idempotency_key: Option<String>,
@@ -85,6 +91,8 @@ impl Run for Send {
             .list("channels", &self.channels)
             .optional("ordering_key", self.ordering_key)
             .optional("transformation_params", self.transformation_params)
+            .optional("content_type", self.content_type)
+            .optional("deliver_at", self.deliver_at)
             .optional("timestamp", self.timestamp)
             .optional("envelope", self.no_envelope.then_some(false))
             .idempotency_key(self.idempotency_key);

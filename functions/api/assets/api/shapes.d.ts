@@ -32,12 +32,15 @@ interface PolicyOverrides {
   jitter?: number;
   throttle_floor_seconds?: number;
   svix_headers?: boolean;
+  hold_after_failures?: number | null;
 }
 
 interface Endpoint {
   id: string;
   organization_id: string;
-  url: string;
+  /** A polling endpoint has none. */
+  url?: string;
+  destination?: object | null;
   description?: string;
   events: string[];
   channels: string[];
@@ -68,7 +71,14 @@ interface Outcome {
   response_status_code: number | null;
   response_body?: string;
   response_duration_ms: number;
-  failure_reason?: "timeout" | "dns" | "connection" | "tls" | "address_refused";
+  failure_reason?:
+    | "timeout"
+    | "dns"
+    | "connection"
+    | "tls"
+    | "address_refused"
+    | "authentication"
+    | "transformation";
   /** Why no status came back. */
   error?: string;
 }
@@ -93,7 +103,13 @@ interface Delivery {
   webhook_id: string;
   event_type: string;
   status: "pending" | "retrying" | "delivered" | "failed";
-  failure_reason?: "retries_exhausted" | "endpoint_inactive" | "payload_erased";
+  failure_reason?:
+    | "retries_exhausted"
+    | "endpoint_inactive"
+    | "payload_erased"
+    | "skipped"
+    | "expired"
+    | "endpoint_unavailable";
   attempts_used: number;
   attempts_allowed: number;
   attempts_total: number;

@@ -27,6 +27,14 @@ export const NO_ANSWER = {
     label: "Address refused",
     advice: "The host resolves to a private or reserved address, and nothing is sent to those.",
   },
+  authentication: {
+    label: "Not authenticated",
+    advice: "No access token or role could be had. Check the endpoint's credentials.",
+  },
+  transformation: {
+    label: "Transformation failed",
+    advice: "Nothing was sent. Mend the code, and the retries will use it.",
+  },
 };
 
 const REJECTED =
@@ -89,5 +97,17 @@ export const DELIVERY_FAILURES = {
   payload_erased: {
     label: "Payload erased",
     advice: "The payload was erased before it was delivered, so it cannot be sent.",
+  },
+  skipped: {
+    label: "Skipped",
+    advice: "Someone skipped it so that later events could go. A redelivery sends it after them.",
+  },
+  expired: {
+    label: "Waited too long",
+    advice: "It waited in line for as long as events are kept. A redelivery puts it at the end.",
+  },
+  endpoint_unavailable: {
+    label: "Receiver was down",
+    advice: "It was held back for as long as its retries would have lasted. A replay sends it.",
   },
 };

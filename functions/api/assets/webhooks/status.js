@@ -71,7 +71,8 @@ export function attemptMeter({ status, attempts_used, attempts_allowed, attempts
 }
 
 /** @param {Endpoint} endpoint */
-export const endpointName = ({ description, url }) => description || new URL(url).host;
+export const endpointName = ({ description, url }) =>
+  description || (url ? new URL(url).host || url : "Polling endpoint");
 
 /**
  * Names endpoints by their id. A deleted one has nothing but its id.

@@ -31,6 +31,10 @@ pub struct EventView {
     #[serde(skip_serializing_if = "Option::is_none")]
     external_id: Option<Name>,
     envelope: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deliver_at: Option<Stamp>,
     delivery_count: usize,
     payload_erased: bool,
     /// When it was accepted.
@@ -54,6 +58,8 @@ impl EventView {
             ordering_key: event.ordering_key.clone(),
             external_id: event.external_id.clone(),
             envelope: !event.bare,
+            content_type: event.content_type.clone(),
+            deliver_at: event.deliver_at.map(Stamp),
             delivery_count: event.recipients.len(),
             payload_erased: event.erased,
             created_at: Stamp(event.id.time()),

@@ -11,6 +11,7 @@ mod organizations;
 mod polling;
 mod portal_links;
 mod replays;
+mod reseal;
 mod secrets;
 mod status;
 mod streams;
@@ -75,6 +76,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(operator::list_unhealthy_webhooks))
         .routes(routes!(operator::start_recovery))
         .routes(routes!(operator::get_recovery))
+        .routes(routes!(reseal::start_reseal, reseal::get_reseal))
         .routes(routes!(status::healthz))
         .routes(routes!(status::readyz))
 }

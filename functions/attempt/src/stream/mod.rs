@@ -92,7 +92,7 @@ impl Attempts {
     }
 
     async fn queue_drain(&self, job: DrainJob) -> Result<(), Fault> {
-        self.core.enqueue_when_due(Job::Drain(job)).await
+        self.core.enqueue_all([Job::Drain(job)]).await
     }
 }
 

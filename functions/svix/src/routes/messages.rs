@@ -34,6 +34,7 @@ pub struct MessageIn {
     tags: Option<Vec<String>>,
     application: Option<RawJson>,
     transformations_params: Option<RawJson>,
+    deliver_at: Option<Stamp>,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +60,7 @@ pub async fn create(
         tags,
         application,
         transformations_params,
+        deliver_at,
     } = message?.0;
     if !payload.text().starts_with('{') {
         return Err(Invalid::new("payload", "must be an object").into());
@@ -66,7 +68,7 @@ pub async fn create(
     let draft = Draft::new(&event_type, payload, None, tags.unwrap_or_default(), Some(false))?;
     let draft = transformations::with_params(draft, transformations_params)?;
     let mut draft = draft.in_channels(&channels.unwrap_or_default())?;
-    draft.external_id = event_id;
+    (draft.external_id, draft.deliver_at) = (event_id, deliver_at.map(Into::into));
 
     let core = svix.core();
     let acting = acting_or_creating::<permission::Publish>(core, caller, app, application.as_ref());

@@ -55,10 +55,11 @@ fn start(serve: impl AsyncFnOnce(&Stack, &Exporter) -> Result<(), Error>) -> Exi
     logs::install();
     let run = || {
         let metrics = Arc::new(Metrics::default());
-        let stack = Stack::from_env(metrics.clone())?;
+        let mut stack = Stack::from_env(metrics.clone())?;
         let exporter = Exporter { metrics, namespace: setting("HOOKFERRY_METRICS_NAMESPACE")? };
         // These functions get less than one core, so more threads would only slow their start.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(stack.load_keys())?;
         runtime.block_on(serve(&stack, &exporter))
     };
     let Err(fault) = run() else { return ExitCode::SUCCESS };

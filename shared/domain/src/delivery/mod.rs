@@ -74,6 +74,8 @@ pub struct Delivery {
     #[serde(default, skip_serializing_if = "is_default")]
     pruned: bool,
     event_retention: Retention,
+    #[serde(default, skip_serializing_if = "is_default")]
+    deliver_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,7 +135,7 @@ impl Delivery {
             event: event.id,
             endpoint: recipient.endpoint,
             event_type: event.event_type.clone(),
-            state: State::Waiting { due: published_at },
+            state: State::Waiting { due: event.due() },
             generation: 0,
             attempts_used: 0,
             attempts_allowed: policy.attempts_allowed(),
@@ -150,6 +152,7 @@ impl Delivery {
             payload_erased: false,
             pruned: false,
             event_retention: event.retention,
+            deliver_at: event.deliver_at,
         };
         if recipient.paused {
             // An event's id can be older than the pause, and a replay starts from the pause.
@@ -157,6 +160,11 @@ impl Delivery {
             delivery.fail(FailureReason::EndpointInactive, missed_at, policy);
         }
         delivery
+    }
+
+    /// As [`Event::due`].
+    fn first_due(&self) -> Time {
+        self.deliver_at.unwrap_or(self.event.time())
     }
 
     pub fn status(&self) -> DeliveryStatus {
@@ -218,7 +226,9 @@ impl Delivery {
     /// Applies what changed on the endpoint since the record was written. Readers and writers both
     /// call it, so the change shows at once, however late it is stored.
     pub fn catch_up(&mut self, context: Context) {
-        if self.retry_epoch < context.endpoint.retry_epoch {
+        // A pause from before a delayed event was due does not concern it.
+        let is_concerned = self.deliver_at <= Some(context.endpoint.retry_epoch_began);
+        if self.retry_epoch < context.endpoint.retry_epoch && is_concerned {
             let paused_at = context.endpoint.retry_epoch_began.max(self.event.time());
             self.fail(FailureReason::EndpointInactive, paused_at, context.policy);
         }
@@ -245,7 +255,7 @@ impl Delivery {
     /// Only a waiting delivery can fail.
     fn fail(&mut self, reason: FailureReason, at: Time, policy: &Policy) {
         if let State::Waiting { .. } = self.state {
-            let expiry = policy.failed_expiry(self.event.time()).into();
+            let expiry = policy.failed_expiry(self.first_due()).into();
             self.state = State::Failed { at, reason, expiry };
         }
     }

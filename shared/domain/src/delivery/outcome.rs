@@ -74,7 +74,7 @@ impl Delivery {
 
     pub(super) fn deliver(&mut self, at: Time, context: Context) {
         if !matches!(self.state, State::Delivered { .. }) {
-            let expires_at = context.policy.delivered_expiry(self.event.time());
+            let expires_at = context.policy.delivered_expiry(self.first_due());
             self.state = State::Delivered { at, expires_at };
         }
     }

@@ -50,8 +50,8 @@ impl Delivery {
     /// A publish that dies between storing its event and queueing the jobs leaves deliveries that no
     /// worker ever touches. Their first job can be queued at no risk: a repeat sends nothing twice.
     fn may_lack_its_job(&self, now: Time) -> bool {
-        let untouched = self.state == State::Waiting { due: self.event.time() };
-        untouched && self.lease.is_none() && self.event.time() + WORKER_LIFETIME <= now
+        let untouched = self.state == State::Waiting { due: self.first_due() };
+        untouched && self.lease.is_none() && self.first_due() + WORKER_LIFETIME <= now
     }
 
     /// Makes the change that a job was queued for. The request that queued the job and the job

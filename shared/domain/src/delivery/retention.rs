@@ -52,7 +52,7 @@ impl Delivery {
     }
 
     fn event_gone_at(&self) -> Time {
-        self.event_retention.row_kept_until(self.event, self.streamed.is_some())
+        self.event_retention.row_kept_until(self.first_due(), self.streamed.is_some())
     }
 
     /// Until when the event has to be kept for this delivery, if the event's own retention may not

@@ -54,13 +54,13 @@ impl Delivery {
     pub fn stream_entry(&self, work: &Work, context: Context) -> Option<Entry> {
         let joined_at = match work {
             _ if !self.awaits(work) => return None,
-            Work::Scheduled { generation: 0, .. } => None,
-            Work::Scheduled { .. } => self.next_attempt_at(),
-            Work::Extra(ticket) => Some(ticket.id.time()),
+            Work::Scheduled { generation: 0, .. } => {
+                return Some(self.entry(work, self.deliver_at, self.event_retention.0));
+            }
+            Work::Scheduled { .. } => self.next_attempt_at()?,
+            Work::Extra(ticket) => ticket.id.time(),
         };
-        let until =
-            joined_at.map_or(self.event_retention.0, |at| context.policy.delivered_expiry(at));
-        Some(self.entry(work, joined_at, until))
+        Some(self.entry(work, Some(joined_at), context.policy.delivered_expiry(joined_at)))
     }
 
     /// Whether the delivery still waits in its stream for the entry with this work.

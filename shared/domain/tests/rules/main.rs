@@ -13,6 +13,7 @@ mod oauth2;
 mod replay;
 mod reply;
 mod retry_after;
+mod sealing;
 mod signatures;
 mod stream;
 mod tickets;

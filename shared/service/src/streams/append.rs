@@ -126,13 +126,17 @@ impl Core {
         stream: &StreamId,
         entries: &[Entry],
     ) -> Result<Option<()>, Fault> {
-        let (last, missing) = self.search_stream(target, stream, entries).await?;
-        if missing.is_empty() {
-            return Ok(Some(()));
-        }
+        let (mut last, mut missing) = self.search_stream(target, stream, entries).await?;
         let (policy, now) = (&target.policy, self.now());
         let is_running = last.as_ref().is_some_and(|last| !last.is_idle(policy, now));
         let cursor = if is_running { 0 } else { self.head(target, &stream.key).await?.cursor() };
+        if cursor > last.as_ref().map_or(1, Segment::end) {
+            // The segments that the cursor has passed have expired, or else have come since the search.
+            (last, missing) = self.search_stream(target, stream, entries).await?;
+        }
+        if missing.is_empty() {
+            return Ok(Some(()));
+        }
         let segment = Segment::after(last.as_ref(), cursor, missing, policy, now);
         Ok(self
             .store

@@ -18,7 +18,11 @@ impl Story<'_> {
         let (refusals, dead) = (self.world.refusals(), self.world.queues.dead_letters());
         ensure!("no call is one that AWS refuses", refusals.is_empty(), "{refusals:?}");
         ensure!("no message is dead-lettered", dead.is_empty(), "{dead:?}");
-        let mut tally = Tally::new();
+        let plain = &trace.plain_secrets;
+        ensure!("with a key, no credential is stored unsealed", plain.is_empty(), "{plain:?}");
+        let reseal = self.world.get("/v1/operator/reseal").await.json;
+        ensure!("a reseal finishes", reseal["status"] != "running", "{reseal}");
+        let mut tally = Tally::from([("reseals", usize::from(reseal["status"] == "finished"))]);
         for endpoint in &self.endpoints {
             let sightings = self.sightings(endpoint);
             match endpoint.kind {
@@ -61,6 +65,13 @@ impl Story<'_> {
                 sightings.iter().filter(|it| it.items.iter().any(|item| item.1 == index));
             let has_arrived = carrying.clone().any(Sighting::succeeded);
             let (publications, notes) = (self.publications.borrow(), endpoint.notes.borrow());
+            let Publication { asked, is_delayed, .. } = publications[index];
+            ensure!(
+                "a delayed event is never early",
+                carrying.clone().all(|it| asked <= it.by),
+                "{event}"
+            );
+            *tally.entry("delayed events").or_default() += usize::from(is_delayed);
             let is_parallel = matches!(endpoint.kind, Kind::Holding | Kind::Limited);
             let is_true = match (shown["status"].as_str(), shown["failure_reason"].as_str()) {
                 // What was delivered may have expired since, and a dead letter never does.
@@ -96,7 +107,7 @@ impl Story<'_> {
             trace.endpoints.iter().find(|(id, _)| endpoint.path.ends_with(&id.to_string()));
         let writes = writes.map_or(&[][..], |(_, writes)| writes);
         let hold_at = |at: Time| {
-            let (_, stored) = writes.iter().rfind(|(written, _)| *written < at)?;
+            let (_, stored) = writes.iter().rfind(|(written, _)| *written <= at)?;
             stored.hold.filter(|since| *since + SECOND < at && stored.health_reset.time() < *since)
         };
         let is_automatic = |job: &Option<Job>| matches!(job, Some(Job::Attempt(job)) if matches!(job.work, Work::Scheduled { generation: 0, .. }));

@@ -55,7 +55,9 @@ struct Notes {
 
 struct Publication {
     key: Option<&'static str>,
+    /// When it was published, or for a delayed event when it is due.
     asked: Time,
+    is_delayed: bool,
     /// Counts the requests. The items of one batch share a number.
     request: usize,
     accepted: Option<(EventId, Time)>,

@@ -15,6 +15,8 @@ const IN_ORDER: &str = "a key's order is never broken";
 /// A request, or the answer to a poll.
 pub(super) struct Sighting {
     at: Time,
+    /// For a poll, when it was answered.
+    pub by: Time,
     /// `None` for a poll.
     pub request: Option<Received>,
     /// Each event's sequence number, and the index of its publication.
@@ -40,6 +42,7 @@ impl Story<'_> {
         let notes = endpoint.notes.borrow();
         let polls = notes.polls.iter().map(|(poll, page)| Sighting {
             at: poll.asked,
+            by: poll.answered,
             request: None,
             items: items(page),
         });
@@ -50,7 +53,7 @@ impl Story<'_> {
             let items = body["data"]
                 .as_u64()
                 .map_or_else(|| items(&body["events"]), |it| vec![(sequence, it as usize)]);
-            Sighting { at: request.at, request: Some(request), items }
+            Sighting { at: request.at, by: request.at, request: Some(request), items }
         });
         polls.chain(requests).filter(|sighting| !sighting.items.is_empty()).collect()
     }
@@ -123,7 +126,10 @@ impl Story<'_> {
                 let in_same_batch =
                     publications[**other].request == this.request && index < **other;
                 in_same_batch
-                    || this.accepted.is_some_and(|(_, at)| at < publications[**other].asked)
+                    || this
+                        .accepted
+                        .filter(|_| !this.is_delayed)
+                        .is_some_and(|(_, at)| at < publications[**other].asked)
             });
             ensure!(IN_ORDER, overtaker.is_none(), "{overtaker:?} came before {index}");
             earlier.push(index);

@@ -1,7 +1,7 @@
 //! The producers, the endpoints' owner, and the polling consumer.
 
 use futures::future::try_join_all;
-use hookferry_domain::time::{DAY, MINUTE, SECOND};
+use hookferry_domain::time::{DAY, HOUR, MINUTE, SECOND};
 use hookferry_domain::{EventId, Time};
 use hookferry_ports::Job;
 use serde_json::{Value, json};
@@ -130,6 +130,11 @@ impl<'a> Story<'a> {
         }
         let count = self.dice.choose([1, 1, 3]);
         let batch = self.draft((0..count).map(|_| self.dice.choose(KEYS)).collect());
+        if count == 1 && self.dice.happens(0.2) {
+            let delayed = &mut self.publications.borrow_mut()[batch[0]];
+            (delayed.asked, delayed.is_delayed) =
+                (delayed.asked + self.dice.duration(self.dice.choose([MINUTE, HOUR])), true);
+        }
         if self.dice.happens(0.2) {
             // A producer whose first try is slow to answer.
             futures::try_join!(self.publish(&batch, 1), self.publish(&batch, UNTIL_ANSWERED))?;
@@ -144,6 +149,7 @@ impl<'a> Story<'a> {
         publications.extend(keys.into_iter().map(|key| Publication {
             key,
             asked,
+            is_delayed: false,
             request,
             accepted: None,
             erased_at: None,
@@ -154,8 +160,11 @@ impl<'a> Story<'a> {
     /// Repeats the batch until all its items are accepted, or `most_tries` are used up.
     async fn publish(&self, batch: &[usize], most_tries: usize) -> Checked {
         let item = |&index: &usize| {
-            let key = self.publications.borrow()[index].key;
-            json!({"type": "a.b", "data": index, "ordering_key": key, "idempotency_key": index.to_string()})
+            let Publication { key, asked, is_delayed, .. } = self.publications.borrow()[index];
+            json!({
+                "type": "a.b", "data": index, "ordering_key": key, "idempotency_key": index.to_string(),
+                "deliver_at": is_delayed.then(|| asked.to_string()),
+            })
         };
         let body = json!({"events": Vec::from_iter(batch.iter().map(item))});
         for _ in 0..most_tries {
@@ -203,6 +212,10 @@ impl<'a> Story<'a> {
                 self.set_mood(endpoint, Mood::random(&self.dice));
                 Ok(())
             }
+            19 if !self.world.keys.ids().is_empty() => self
+                .insist(self.world, "POST /v1/operator/reseal", Value::Null, &[202])
+                .await
+                .map(drop),
             _ if endpoint.kind == Kind::Polling => self.consume(endpoint).await.map(drop),
             11..14 if endpoint.kind == Kind::Limited => {
                 self.patch(endpoint, json!({"rate_limit_per_second": self.dice.choose([1, 3])}))

@@ -133,16 +133,17 @@ const section = (title, inUse, fields) =>
 
 /** @param {Endpoint} [endpoint] */
 const basicFields = (endpoint) => [
-  field(
-    "URL",
-    input("url", endpoint?.url, {
-      class: "mono",
-      required: true,
-      inputmode: "url",
-      placeholder: "https://example.com/webhooks",
-    }),
-    "It gets a POST for each event, and must answer with a 2xx status.",
-  ),
+  (!endpoint || (endpoint.url && !endpoint.destination)) &&
+    field(
+      "URL",
+      input("url", endpoint?.url, {
+        class: "mono",
+        required: true,
+        inputmode: "url",
+        placeholder: "https://example.com/webhooks",
+      }),
+      "It gets a POST for each event, and must answer with a 2xx status.",
+    ),
   field("Description", input("description", endpoint?.description, { placeholder: "Optional" })),
 ];
 

@@ -46,6 +46,12 @@ const OVERRIDES = [
     ...NUMERIC,
   },
   {
+    name: "hold_after_failures",
+    label: "Hold after failures",
+    hint: "After this many in a row, deliveries wait until a probe succeeds.",
+    ...NUMERIC,
+  },
+  {
     name: "svix_headers",
     label: "Svix headers",
     hint: "Adds svix-id, svix-timestamp and svix-signature.",

@@ -1,5 +1,7 @@
 //! What a producer publishes, and what is stored of it.
 
+mod draft;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -7,19 +9,14 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+pub use self::draft::Draft;
+pub(crate) use self::draft::MAX_DATA_KIB;
 use crate::endpoint::{Document, Endpoint};
-use crate::invalid::check_size;
 use crate::json::{RawJson, is_default};
-use crate::labels::{check_label, distinct_labels};
 use crate::policy::Policy;
-use crate::{EndpointId, EventId, Invalid, Name, Time, check_count, fingerprint, time};
+use crate::{EndpointId, EventId, Invalid, Name, Time, time};
 
 pub const MAX_BATCH: usize = 100;
-pub(crate) const MAX_DATA_KIB: usize = 256;
-const MAX_DATA_DEPTH: usize = 100;
-const MAX_PARAMS_KIB: usize = 4;
-const MAX_TAGS: usize = 5;
-const MAX_CHANNELS: usize = 5;
 
 /// How long a job can sit in a queue, which is the longest that SQS keeps a message.
 pub const QUEUE_LIFETIME: Duration = Duration::from_secs(14 * 86_400);
@@ -53,122 +50,6 @@ impl fmt::Display for EventType {
     }
 }
 
-/// An event that is within the limits and not yet accepted.
-#[derive(Clone, Debug)]
-pub struct Draft {
-    pub event_type: EventType,
-    pub data: RawJson,
-    /// The publisher's own id for it.
-    pub external_id: Option<Name>,
-    timestamp: Option<String>,
-    tags: Vec<String>,
-    channels: Vec<String>,
-    ordering_key: Option<String>,
-    transformation_params: Option<RawJson>,
-    /// `None` leaves it to the policy.
-    envelope: Option<bool>,
-}
-
-impl Draft {
-    pub fn new(
-        event_type: &str,
-        data: RawJson,
-        timestamp: Option<&str>,
-        tags: Vec<String>,
-        envelope: Option<bool>,
-    ) -> Result<Self, Invalid> {
-        check_size("data", data.text().len(), MAX_DATA_KIB)?;
-        check_count("data", data.depth(), 0..=MAX_DATA_DEPTH, "levels of nesting")?;
-        let tags = distinct_labels("tags", &tags, MAX_TAGS)?;
-        let timestamp = timestamp.map(time::to_utc).transpose();
-        Ok(Self {
-            timestamp: timestamp.map_err(|error| Invalid::new("timestamp", error))?,
-            tags,
-            envelope,
-            ..Self::own(EventType::parse("type", event_type)?, data)
-        })
-    }
-
-    pub fn in_channels(self, channels: &[String]) -> Result<Self, Invalid> {
-        Ok(Self { channels: distinct_labels("channels", channels, MAX_CHANNELS)?, ..self })
-    }
-
-    pub fn ordered_by(self, ordering_key: Option<String>) -> Result<Self, Invalid> {
-        ordering_key.as_deref().map(|key| check_label("ordering_key", key)).transpose()?;
-        Ok(Self { ordering_key, ..self })
-    }
-
-    pub fn with_transformation_params(self, params: Option<RawJson>) -> Result<Self, Invalid> {
-        if let Some(params) = &params {
-            check_size("transformation_params", params.text().len(), MAX_PARAMS_KIB)?;
-            if !params.text().starts_with('{') {
-                return Err(Invalid::new("transformation_params", "must be an object"));
-            }
-        }
-        Ok(Self { transformation_params: params, ..self })
-    }
-
-    /// An event that Hookferry itself publishes.
-    pub(crate) fn own(event_type: EventType, data: RawJson) -> Self {
-        Self {
-            event_type,
-            data,
-            external_id: None,
-            timestamp: None,
-            tags: Vec::new(),
-            channels: Vec::new(),
-            ordering_key: None,
-            transformation_params: None,
-            envelope: Some(true),
-        }
-    }
-
-    /// Without `data`, it says only that it is a test.
-    pub fn test(event_type: EventType, data: Option<RawJson>, envelope: Option<bool>) -> Self {
-        let data = data.unwrap_or_else(|| RawJson::of(&serde_json::json!({"test": true})));
-        Self { envelope, ..Self::own(event_type, data) }
-    }
-
-    /// The same for the same event, whether it came singly or in a batch.
-    pub fn fingerprint(&self) -> String {
-        let timestamp = self.timestamp.as_deref().unwrap_or_default();
-        let envelope = if self.envelope == Some(false) { "bare" } else { "enveloped" };
-        let mut parts = vec![self.event_type.as_str(), self.data.text(), timestamp, envelope];
-        parts.extend(self.tags.iter().map(String::as_str));
-        // No tag or channel is empty, so an empty part ends each list.
-        if !self.channels.is_empty() || self.external_id.is_some() || self.ordering_key.is_some() {
-            parts.push("");
-            parts.extend(self.channels.iter().map(String::as_str));
-            parts.extend(["", self.external_id.as_ref().map_or("", Name::as_str)]);
-            parts.extend(self.ordering_key.as_deref());
-        }
-        if let Some(params) = &self.transformation_params {
-            parts.extend(["", "", "", params.text()]);
-        }
-        fingerprint(&parts)
-    }
-
-    /// The event, as yet with no recipients.
-    pub fn accept(self, id: EventId, policy: &Policy) -> Event {
-        Event {
-            id,
-            event_type: self.event_type,
-            timestamp: self.timestamp.unwrap_or_else(|| id.time().to_string()),
-            data: self.data,
-            tags: self.tags,
-            channels: self.channels,
-            ordering_key: self.ordering_key,
-            transformation_params: self.transformation_params,
-            external_id: self.external_id,
-            bare: !self.envelope.unwrap_or(policy.envelope),
-            erased: false,
-            recipients: Vec::new(),
-            retention: Retention(policy.delivered_expiry(id.time())),
-            pins: BTreeMap::new(),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event<Data = RawJson> {
     pub id: EventId,
@@ -192,6 +73,12 @@ pub struct Event<Data = RawJson> {
     /// Published with `envelope: false`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bare: bool,
+    /// `data` is a string, whose text is the body.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub content_type: Option<String>,
+    /// Later than its acceptance.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deliver_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub erased: bool,
     pub recipients: Vec<Recipient>,
@@ -287,8 +174,8 @@ impl Retention {
     /// The event's row stays until then, even once invisible. A first attempt still in its queue
     /// has no record to pin the event with, and must find the payload however late it runs.
     /// In a stream it can wait for the whole retention first.
-    pub fn row_kept_until(self, event: EventId, is_in_stream: bool) -> Time {
-        let last_due = if is_in_stream { self.0 } else { event.time() };
+    pub fn row_kept_until(self, first_due: Time, is_in_stream: bool) -> Time {
+        let last_due = if is_in_stream { self.0 } else { first_due };
         self.0.max(last_due + QUEUE_LIFETIME + time::DAY)
     }
 }
@@ -306,8 +193,14 @@ impl Event {
         let wanted = |endpoint: &&Endpoint| {
             endpoint.filter.as_ref().is_none_or(|filter| filter.matches(&document))
         };
-        self.recipients =
-            subscribed.into_iter().filter(wanted).map(|it| Recipient::new(it, policy)).collect();
+        // Whether a delayed event meets a pause or a hold shows only when it is due.
+        let recipient = |endpoint| match Recipient::new(endpoint, policy) {
+            to if self.deliver_at.is_some() => {
+                Recipient { paused: false, paused_at: None, held: false, ..to }
+            }
+            to => to,
+        };
+        self.recipients = subscribed.into_iter().filter(wanted).map(recipient).collect();
     }
 
     /// Neither a type nor a timestamp has a character that JSON would escape.
@@ -318,8 +211,17 @@ impl Event {
 
     /// The exact body of every request for this event, unless it was erased.
     pub fn body(&self) -> Option<String> {
-        (!self.erased)
-            .then(|| if self.bare { self.data.text().to_owned() } else { self.envelope() })
+        match (self.bare, &self.content_type) {
+            _ if self.erased => None,
+            (_, Some(_)) => serde_json::from_str(self.data.text()).ok(),
+            (true, None) => Some(self.data.text().to_owned()),
+            (false, None) => Some(self.envelope()),
+        }
+    }
+
+    /// When its first attempts are due, and its retention begins.
+    pub fn due(&self) -> Time {
+        self.deliver_at.unwrap_or(self.id.time())
     }
 
     pub fn erase_payload(&mut self) {
@@ -334,13 +236,13 @@ impl Event {
 
     /// Whether a recipient with no record is yet to be attempted. Later, its record has expired.
     pub fn may_await_first_attempt(&self, recipient: &Recipient, now: Time) -> bool {
-        now < self.retention.row_kept_until(self.id, recipient.streamed)
+        now < self.retention.row_kept_until(self.due(), recipient.streamed)
     }
 
     /// Until when the event's row is kept.
     pub fn row_expiry(&self) -> Expiry {
         let is_in_stream = self.recipients.iter().any(|to| to.streamed || to.held);
-        self.expiry().max(Expiry::At(self.retention.row_kept_until(self.id, is_in_stream)))
+        self.expiry().max(Expiry::At(self.retention.row_kept_until(self.due(), is_in_stream)))
     }
 }
 
