@@ -80,7 +80,8 @@ impl Outgoing {
             is_bare: event.bare,
             params: event.transformation_params.clone(),
         };
-        let headers = Vec::from_iter(event.content_type.clone().map(|media| ("content-type", media)));
+        let headers =
+            Vec::from_iter(event.content_type.clone().map(|media| ("content-type", media)));
         Self { headers, ..Self::new(event.id, event.body().unwrap_or_default(), subject) }
     }
 

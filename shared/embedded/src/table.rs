@@ -11,6 +11,8 @@ use crate::{Database, cells};
 const PAGE_BYTES: usize = 1 << 20;
 /// Keeps one large deletion from holding up the other changes of its group.
 const DELETIONS_PER_CHANGE: usize = 100;
+/// A query for no more rows than this is quicker than waking another thread.
+const FEW_ROWS: usize = 32;
 
 #[async_trait]
 impl Table for Database {
@@ -29,6 +31,9 @@ impl Table for Database {
     }
 
     async fn query(&self, query: &Query) -> Result<Page, Fault> {
+        if query.limit <= FEW_ROWS {
+            return self.readers.look_up(|connection| page(connection, query));
+        }
         let query = query.clone();
         self.readers.scan(move |connection| page(connection, &query)).await
     }
@@ -111,25 +116,59 @@ fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
 
 /// Nobody else writes, so checking every condition first makes it atomic without a savepoint.
 fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Result<bool> {
+    let mut old_rows = Vec::with_capacity(writes.len());
     for write in writes {
         let (Write::Put(_, condition) | Write::Delete(_, condition)) = write;
-        if !holds(connection, write.key(), *condition)? {
+        let is_blind =
+            matches!(write, Write::Put(item, Condition::Always) if !may_hold_payload(&item.key));
+        let old = if is_blind { None } else { old_row(connection, write.key())? };
+        if !holds(*condition, old.as_ref()) {
             return Ok(false);
         }
+        old_rows.push(old);
     }
-    for write in writes {
-        match write {
-            Write::Put(item, _) => put(connection, item)?,
-            Write::Delete(key, _) => delete(connection, key)?,
+    for (write, old) in writes.iter().zip(old_rows) {
+        match (write, old) {
+            (Write::Put(item, _), old) => put(connection, item, old.and_then(|old| old.cell))?,
+            (Write::Delete(..), Some(old)) => delete_row(connection, old.rowid, old.cell)?,
+            (Write::Delete(..), None) => {}
         }
     }
     Ok(true)
 }
 
-fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
+/// What a write has to know of the row that it replaces.
+struct OldRow {
+    rowid: i64,
+    revision: i64,
+    expires_at: Option<i64>,
+    cell: Option<i64>,
+}
+
+fn old_row(connection: &Connection, key: &Key) -> rusqlite::Result<Option<OldRow>> {
+    let sql =
+        "SELECT rowid, revision, expires_at, slot FROM items WHERE partition = ? AND sort = ?";
+    let read = |row: &Row| {
+        let (rowid, revision, expires_at, cell) = row.try_into()?;
+        Ok(OldRow { rowid, revision, expires_at, cell })
+    };
+    connection.prepare_cached(sql)?.query_row((&key.partition, &key.sort), read).optional()
+}
+
+fn holds(condition: Condition, old: Option<&OldRow>) -> bool {
+    match condition {
+        Condition::Always => true,
+        Condition::Vacant { now } => {
+            old.is_none_or(|old| old.expires_at.is_some_and(|at| at <= now.seconds()))
+        }
+        Condition::Unchanged(wanted) => old.is_some_and(|old| old.revision == wanted.0),
+    }
+}
+
+fn put(connection: &Connection, item: &Item, old_cell: Option<i64>) -> rusqlite::Result<()> {
     let Item { key, revision, expires_at, value } = item;
-    if may_hold_payload(key) {
-        free_cell_of(connection, key)?;
+    if let Some(cell) = old_cell {
+        cells::free(connection, cell)?;
     }
     let (slot, inline) = if holds_payload(item) {
         (Some(cells::fill(connection, value)?), None)
@@ -142,22 +181,6 @@ fn put(connection: &Connection, item: &Item) -> rusqlite::Result<()> {
         .map(drop)
 }
 
-fn free_cell_of(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
-    let slot: Option<Option<i64>> = connection
-        .prepare_cached("SELECT slot FROM items WHERE partition = ? AND sort = ?")?
-        .query_row((&key.partition, &key.sort), |row| row.get(0))
-        .optional()?;
-    slot.flatten().map_or(Ok(()), |slot| cells::free(connection, slot))
-}
-
-fn delete(connection: &Connection, key: &Key) -> rusqlite::Result<()> {
-    let found: Option<(i64, Option<i64>)> = connection
-        .prepare_cached("SELECT rowid, slot FROM items WHERE partition = ? AND sort = ?")?
-        .query_row((&key.partition, &key.sort), |row| row.try_into())
-        .optional()?;
-    found.map_or(Ok(()), |(rowid, slot)| delete_row(connection, rowid, slot))
-}
-
 pub(crate) fn delete_row(
     connection: &Connection,
     rowid: i64,
@@ -165,22 +188,4 @@ pub(crate) fn delete_row(
 ) -> rusqlite::Result<()> {
     connection.prepare_cached("DELETE FROM items WHERE rowid = ?")?.execute([rowid])?;
     slot.map_or(Ok(()), |slot| cells::free(connection, slot))
-}
-
-fn holds(connection: &Connection, key: &Key, condition: Condition) -> rusqlite::Result<bool> {
-    let stored = || -> rusqlite::Result<Option<(i64, Option<i64>)>> {
-        connection
-            .prepare_cached(
-                "SELECT revision, expires_at FROM items WHERE partition = ? AND sort = ?",
-            )?
-            .query_row((&key.partition, &key.sort), |row| row.try_into())
-            .optional()
-    };
-    Ok(match condition {
-        Condition::Always => true,
-        Condition::Vacant { now } => {
-            stored()?.is_none_or(|(_, expires_at)| expires_at.is_some_and(|at| at <= now.seconds()))
-        }
-        Condition::Unchanged(wanted) => stored()?.is_some_and(|(revision, _)| revision == wanted.0),
-    })
 }

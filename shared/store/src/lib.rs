@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub use attempts::{AttemptKey, Log, ResponseBody};
 pub use deliveries::{DeadLetter, DeliveryKey};
-use hookferry_ports::{Clock, Condition, Fault, Key, Random, Table};
+use hookferry_ports::{Clock, Condition, Fault, Item, Key, Random, Table};
 pub use keys::{Operator, holds_payload, may_hold_payload};
 pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
@@ -85,10 +85,16 @@ impl Store {
         }
         let keys: Vec<Key> = ids.iter().map(|id| R::key(owner, id)).collect();
         let items = self.table.get_many(&distinct(keys.iter().cloned())).await?;
-        let found: HashMap<&Key, _> = items.iter().map(|item| (&item.key, item)).collect();
-        keys.iter()
-            .map(|key| found.get(key).copied().cloned().map(Stored::read).transpose())
-            .collect()
+        let mut wanted = HashMap::<&Key, usize>::new();
+        keys.iter().for_each(|key| *wanted.entry(key).or_default() += 1);
+        let mut found: HashMap<Key, Item> =
+            items.into_iter().map(|item| (item.key.clone(), item)).collect();
+        // A row is copied only for an id that comes again.
+        let row = |key| {
+            let left = wanted.entry(key).and_modify(|count| *count -= 1).or_default();
+            if *left == 0 { found.remove(key) } else { found.get(key).cloned() }
+        };
+        keys.iter().map(row).map(|item| item.map(Stored::read).transpose()).collect()
     }
 
     /// Replaces `old` with `new`, unless someone else has written it since it was read.

@@ -1,6 +1,6 @@
 //! The deliveries and events behind a stream's entries.
 
-use futures::future::try_join_all;
+use futures::future::{try_join, try_join_all};
 use hookferry_domain::Time;
 use hookferry_domain::delivery::{Delivery, FailureReason};
 use hookferry_domain::event::Event;
@@ -35,8 +35,9 @@ impl Core {
     ) -> Result<Vec<Member>, Fault> {
         let ids: Vec<_> = waiting.iter().map(|it| it.entry.event).collect();
         let keys: Vec<_> = ids.iter().map(|id| target.delivery_key(*id)).collect();
-        let events = self.store.get_many::<Event>(&target.org, &ids).await?;
-        let deliveries = self.store.get_many::<Delivery>(&target.org, &keys).await?;
+        let events = self.store.get_many::<Event>(&target.org, &ids);
+        let (events, deliveries) =
+            try_join(events, self.store.get_many::<Delivery>(&target.org, &keys)).await?;
         let members =
             waiting.iter().zip(events).zip(deliveries).map(|((waiting, event), stored)| {
                 let event = event.map(|event| event.value);

@@ -19,6 +19,9 @@ const MAX_LIMIT: u32 = 1_000;
 const MAX_WAIT_SECONDS: u32 = 20;
 const MAX_PAGE_BYTES: u32 = 2 * 1024 * 1024;
 
+/// A page is read in parts, so that one is worked on while the table is busy with another.
+const EVENTS_PER_PART: usize = 100;
+
 /// Room for what stands around a page's items.
 const PAGE_FRAME_BYTES: u32 = 256;
 
@@ -91,8 +94,9 @@ impl Core {
             } else {
                 page(reader.read(from, limit).await?, limit)
             };
-            let (members, now) = (self.members(&target, waiting).await?, self.now());
-            let live = members.into_iter().filter(|member| member.is_live(now));
+            let parts = waiting.chunks(EVENTS_PER_PART).map(|part| self.members(&target, part));
+            let (parts, now) = (try_join_all(Vec::from_iter(parts)).await?, self.now());
+            let live = parts.into_iter().flatten().filter(|member| member.is_live(now));
             let items = Vec::from_iter(
                 live.filter_map(|it| Some(Item::new(it.event?, it.waiting.sequence))),
             );
@@ -118,7 +122,9 @@ impl Core {
             let waiting = page(reader.read(head.cursor(), wanted).await?, wanted);
             let waiting = &waiting[..waiting.partition_point(|it| it.number < end)];
             let Some(last) = waiting.last() else { break };
-            count += self.deliver_polled(target, waiting).await?;
+            let parts =
+                waiting.chunks(EVENTS_PER_PART).map(|part| self.deliver_polled(target, part));
+            count += try_join_all(Vec::from_iter(parts)).await?.into_iter().sum::<usize>();
             let passed = self.update(&target.org, head, |head: &mut Head| head.pass(last)).await?;
             head = passed.ok_or(Error::NotFound("webhook"))?.0;
         }
