@@ -238,4 +238,7 @@ def test_svixs_sdk_sets_a_transformation_and_its_parameters(runtime, make_org, r
     patch(code=None)
     assert send() == {"n": 1}
 
-    assert "rawPayload" in refusal(lambda: svix.message.create(org.id, message_in_raw("a", "<a/>")))
+    count = len(receiver.requests)
+    svix.message.create(org.id, message_in_raw("a", "<a/>", "text/xml"))
+    raw = receiver.wait(count + 1)[-1]
+    assert (raw.body, raw.headers["content-type"]) == (b"<a/>", "text/xml")

@@ -89,6 +89,7 @@ impl MessageOut {
             _ if with_content == Some(false) => return Self::without_content(event),
             _ if event.erased => RawJson::of(&json!({"expired": true})),
             object if object.starts_with('{') => event.data.clone(),
+            _ if event.content_type.is_some() => RawJson::of(&json!({"raw": event.body()})),
             // `/v1` takes any JSON, and the SDKs read only objects.
             other => RawJson::of(&json!({"raw": other})),
         };

@@ -6,12 +6,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hookferry_domain::Time;
 use hookferry_domain::aws::{self, Access, AwsSettings, Call, Keys, Role};
 use hookferry_domain::endpoint::{OAuth2, Tls, Token};
 use hookferry_domain::exchange::{Exchange, NoAnswer, Reply, Request};
 use hookferry_domain::grant::Grant;
 use hookferry_domain::request::{Prepared, Route};
+use hookferry_domain::{Time, pacing};
 use hookferry_ports::{Fault, Sender};
 
 use crate::grants::{Grants, Lack};
@@ -32,7 +32,8 @@ impl Core {
         Prepared { route, timeout, logged, variables }: Prepared,
     ) -> Result<Exchange, Fault> {
         let sent_at = self.now();
-        let trip = Trip { core: self, sender, target, deadline: sent_at + timeout };
+        let trip =
+            Trip { core: self, sender, target, began_at: sent_at, deadline: sent_at + timeout };
         // The longer ways are boxed, so that they do not enlarge every attempt's future.
         let reply = match route {
             Route::Plain(request) => Ok(sender.send(Request { timeout, ..request }).await?),
@@ -54,6 +55,7 @@ struct Trip<'a> {
     core: &'a Core,
     sender: &'a dyn Sender,
     target: &'a Target,
+    began_at: Time,
     deadline: Time,
 }
 
@@ -71,12 +73,26 @@ impl Trip<'_> {
         self.sender.send(Request { timeout, ..request }).await
     }
 
+    /// The gate let the request through for a second that a wait for credentials may have outlasted.
+    async fn keep_to_rate_limit(&self) -> Result<(), Fault> {
+        let (core, now) = (self.core, self.core.now());
+        if now == self.began_at || pacing::may_start(self.began_at.seconds(), now) {
+            return Ok(());
+        }
+        core.wait_for_gate(self.target).await;
+        let used_up = || {
+            Fault::unavailable("the rate limit", "it was used up while credentials were fetched")
+        };
+        core.may_send(self.target, core.now()).await?.then_some(()).ok_or_else(used_up)
+    }
+
     async fn with_token(&self, request: Request, oauth2: Arc<OAuth2>) -> Result<Reply, Lack> {
         let (core, settings) = (self.core, (oauth2.clone(), request.tls.clone()));
         let keeper = core.granted.tokens.keeper(self.target.endpoint.id, &settings);
         let take = || keeper.take(&*core.clock, self.deadline, self.fetch_token(&settings));
 
         let mut token = take().await?;
+        self.keep_to_rate_limit().await?;
         let mut reply = self.send(token.value.authorize(request.clone())).await?;
         if token.was_kept && reply.outcome().status() == Some(401) {
             keeper.give_up(&token);
@@ -102,6 +118,7 @@ impl Trip<'_> {
         };
         let keeper = core.granted.role_keys.keeper(self.target.endpoint.id, role);
         let keys = keeper.take(&*core.clock, self.deadline, self.assume(role)).await?;
+        self.keep_to_rate_limit().await?;
         let reply = self.call_with(calls, &keys.value).await?;
         if aws::denies_keys(&reply) {
             keeper.give_up(&keys);

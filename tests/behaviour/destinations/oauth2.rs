@@ -120,3 +120,20 @@ under_the_default_preset! {
         assert_eq!(rig.tokens.counts().unfit, 0);
     }
 }
+
+under_the_default_preset!(
+    async fn requests_that_waited_for_one_token_keep_to_the_rate_limit(rig: &Rig) {
+        let hook = guarded(rig, HOUR, json!({"rate_limit_per_second": 2})).await;
+        rig.tokens.set_latency(3 * SECOND);
+        let events = rig.publish_many(12).await;
+        rig.drain().await;
+
+        let received = hook.received();
+        assert_eq!((hook.accepted_ids(), received.len()), (events, 12));
+        assert!(
+            received
+                .chunk_by(|a, b| a.at.seconds() == b.at.seconds())
+                .all(|second| second.len() <= 2)
+        );
+    }
+);

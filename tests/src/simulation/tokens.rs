@@ -10,8 +10,8 @@ use crate::fakes::{SeededRandom, TokenCounts};
 
 /// For some endpoints about to be made, has the URLs under `origin` demand tokens, and sets `oauth2`.
 ///
-/// Tokens take no time here. A request is signed and passes its rate limit before its token is
-/// fetched, and both are judged by the instant at which it arrives.
+/// Tokens take no time here. A request is signed before its token is fetched, and the signature is
+/// judged by the instant at which it arrives.
 pub fn perhaps_demand(world: &World, dice: &SeededRandom, origin: &str, endpoint: &mut Value) {
     if endpoint["url"].is_string() && dice.happens(0.3) {
         let lifetime = dice.choose([5 * SECOND, MINUTE, HOUR]);

@@ -65,8 +65,8 @@ pub async fn create(
     if !payload.text().starts_with('{') {
         return Err(Invalid::new("payload", "must be an object").into());
     }
-    let draft = Draft::new(&event_type, payload, None, tags.unwrap_or_default(), Some(false))?;
-    let draft = transformations::with_params(draft, transformations_params)?;
+    let draft = |data| Draft::new(&event_type, data, None, tags.unwrap_or_default(), Some(false));
+    let draft = transformations::with_params(draft, payload, transformations_params)?;
     let mut draft = draft.in_channels(&channels.unwrap_or_default())?;
     (draft.external_id, draft.deliver_at) = (event_id, deliver_at.map(Into::into));
 

@@ -67,11 +67,37 @@ pub async fn patch(
     }
 }
 
-/// Svix itself acts on `rawPayload`. Passing it on unread would deliver the empty payload beside it.
-pub fn with_params(draft: Draft, params: Option<RawJson>) -> Result<Draft, Invalid> {
-    let members = params.as_ref().and_then(|params| serde_json::from_str(params.text()).ok());
-    if members.is_some_and(|it: BTreeMap<String, RawJson>| it.contains_key("rawPayload")) {
-        return Err(unsupported("transformationsParams.rawPayload"));
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct RawParams {
+    raw_payload: RawJson,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+}
+
+/// `draft` makes the message from its data. Svix itself acts on `rawPayload`, which stands in for the
+/// payload and is no parameter.
+pub fn with_params(
+    draft: impl FnOnce(RawJson) -> Result<Draft, Invalid>,
+    payload: RawJson,
+    params: Option<RawJson>,
+) -> Result<Draft, Invalid> {
+    let is_raw = |params: &&RawJson| {
+        serde_json::from_str(params.text())
+            .is_ok_and(|it: BTreeMap<String, RawJson>| it.contains_key("rawPayload"))
+    };
+    let Some(raw) = params.as_ref().filter(is_raw) else {
+        return draft(payload)?.with_transformation_params(params);
+    };
+    let more =
+        || unsupported("transformationsParams with more than rawPayload and a content-type header");
+    let RawParams { raw_payload, mut headers } =
+        serde_json::from_str(raw.text()).map_err(|_| more())?;
+    let content_type =
+        headers.extract_if(.., |name, _| name.eq_ignore_ascii_case("content-type")).last();
+    if !headers.is_empty() {
+        return Err(more());
     }
-    draft.with_transformation_params(params)
+    draft(raw_payload)?
+        .with_content_type(Some(content_type.map_or("application/json".to_owned(), |(_, it)| it)))
 }
