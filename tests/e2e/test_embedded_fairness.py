@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import json
 import resource
+import select
 import socket
 import threading
 
@@ -212,3 +213,19 @@ def test_a_mail_server_that_never_greets_delays_no_pause_or_recovery(tmp_path, s
         other.publish()
         other.wait_for(at(endpoint), status=status)
     assert metric(server, "emails_refused_total") == 0, "health had to wait for the mail's timeout"
+
+
+@pytest.mark.parametrize("server", [1024], indirect=True)
+def test_one_consumers_waiting_polls_keep_no_other_consumer_out(server, stack):
+    greedy, modest = (
+        new_org(server).post("/v1/webhooks", events=["*"], delivery={"mode": "polling"})
+        for _ in range(2)
+    )
+    head = f"host: x\r\nauthorization: Bearer {greedy['secret']}\r\n\r\n"
+    polls = [stack.enter_context(server.connect()) for _ in range(200)]
+    for poll in polls:
+        poll.sendall(f"GET {at(greedy, 'messages')}?wait_seconds=20 HTTP/1.1\r\n{head}".encode())
+    refused, *_ = select.select(polls, [], [], 15)[0]
+    assert refused.recv(12) == b"HTTP/1.1 503"
+
+    assert Api(server, modest["secret"]).get(at(modest, "messages"))["data"] == []

@@ -7,7 +7,7 @@ use hookferry_tests::World;
 use hookferry_tests::snapshot::Snapshot;
 use serde_json::Value;
 
-const RELEASED: [&str; 1] = [include_str!("format-1.json")];
+const RELEASED: [&str; 2] = [include_str!("format-1.json"), include_str!("format-2.json")];
 
 fn released() -> impl Iterator<Item = Snapshot> {
     RELEASED.into_iter().map(|text| serde_json::from_str(text).unwrap())
@@ -71,7 +71,7 @@ async fn a_stored_idempotency_key_still_answers_its_repeat() {
 fn the_latest_snapshot_has_every_kind_of_job() {
     let messages = released().last().unwrap().messages.join("\n");
     let kinds = "attempt scheduled extra wait health replay recovery end_retries erase_endpoint \
-        erase_organization erase_payload";
+        erase_organization erase_payload drain wait_to_drain wake_streams";
     for kind in kinds.split(' ') {
         assert!(messages.contains(&format!("\"{kind}\":{{")), "{kind}");
     }

@@ -26,7 +26,7 @@ impl Attempts {
         if delivery.next_attempt_at().is_some() {
             // A pause meanwhile may have ended all retries, before this one was there to be found.
             let catch_up = |delivery: &mut Delivery| delivery.catch_up(target.at(core.now()));
-            match core.update_delivery(&job.org, delivery, catch_up).await? {
+            match Box::pin(core.update_delivery(&job.org, delivery, catch_up)).await? {
                 Some((current, ())) => delivery = current,
                 None => return Ok(()),
             }
@@ -38,7 +38,11 @@ impl Attempts {
         if delivery.may_affect_health(&target.endpoint) {
             // A pause may end a backlog of any size, and no look can change a paused endpoint's status.
             if attempted == Attempted::JustNow || target.endpoint.is_paused() {
-                core.prompt_health_sparingly(&target, &delivery).await?;
+                core.prompt_health_sparingly(
+                    &target,
+                    delivery.last_response.as_ref().map(|it| it.outcome),
+                )
+                .await?;
             } else {
                 core.prompt_health(&job.org, job.endpoint).await?;
             }

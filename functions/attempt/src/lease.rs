@@ -77,10 +77,12 @@ impl Attempts {
                     self.queue(job, until).await.map(|()| None)?
                 }
                 Start::Nothing => {
-                    self.follow_up(job, delivery, Attempted::EarlierOrNever).await.map(|()| None)?
+                    Box::pin(self.follow_up(job, delivery, Attempted::EarlierOrNever))
+                        .await
+                        .map(|()| None)?
                 }
                 Start::Abandoned(lease) => {
-                    self.settle_abandoned(Leased { lease, target, delivery }).await?
+                    Box::pin(self.settle_abandoned(Leased { lease, target, delivery })).await?
                 }
             };
         }

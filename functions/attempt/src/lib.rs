@@ -38,7 +38,7 @@ impl Handler for Attempts {
     async fn handle(&self, job: Job) -> Result<Handled, Fault> {
         match job {
             Job::Attempt(job) => self.attempt(job).await,
-            Job::Drain(job) => self.drain(&job).await,
+            Job::Drain(job) => Box::pin(self.drain(&job)).await,
             _ => Err(job.misrouted()),
         }
     }
@@ -49,12 +49,15 @@ impl Attempts {
         Self { core, sender }
     }
 
+    /// The rarer ways are boxed, here and below, since every job copies its whole future.
     async fn attempt(&self, job: AttemptJob) -> Result<Handled, Fault> {
         let Some((leased, message)) = self.lease(&job).await? else { return Ok(Handled::Done) };
         let exchange = match self.send(&leased.target, &leased.lease, message).await? {
             Sent::Made(exchange) => exchange,
             Sent::Not(put_off) => {
-                return self.postpone(&job, leased, put_off).await.map(|()| Handled::Done);
+                return Box::pin(self.postpone(&job, leased, put_off))
+                    .await
+                    .map(|()| Handled::Done);
             }
         };
         let (attempt, response_body) =

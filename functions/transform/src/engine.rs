@@ -9,6 +9,7 @@ use hookferry_domain::transformation::{
     Input, MAX_MEMORY_MIB, MAX_PROCESSOR_TIME, RESULT_MEMBERS, Ran, Returned, Script, ScriptFailure,
 };
 use rquickjs::context::EvalOptions;
+use rquickjs::context::intrinsic::{Date, Eval, Json, MapSet, Promise, RegExp};
 use rquickjs::function::Rest;
 use rquickjs::promise::MaybePromise;
 use rquickjs::{Coerced, Context, Ctx, Error, Function, Object, Runtime, Value};
@@ -20,6 +21,30 @@ const MAX_LOG_LINES: usize = 100;
 const MAX_TEXT_BYTES: usize = 2_048;
 /// The script's name in stack traces.
 const FILE: &str = "transformation";
+
+/// Making the built-in objects takes most of a run, so the rarer ones are made only for code that has
+/// one of these in its text. The last four are the ways to a global whose name is not spelled out.
+const RARE_GLOBALS: [&str; 19] = [
+    "8Array",
+    "ClampedArray",
+    "16Array",
+    "32Array",
+    "64Array",
+    "ArrayBuffer",
+    "DataView",
+    "Atomics",
+    "Proxy",
+    "WeakRef",
+    "FinalizationRegistry",
+    "DOMException",
+    "performance",
+    "atob",
+    "btoa",
+    "globalThis",
+    "this",
+    "eval",
+    "Function",
+];
 
 type Logs = Rc<RefCell<Vec<String>>>;
 
@@ -52,7 +77,7 @@ fn wrong(message: impl Into<String>) -> Stop {
 /// can be ended may give it a stranger's code.
 pub fn run(script: &Script) -> Ran {
     let (logs, deadline) = (Logs::default(), Deadline(Rc::new(Cell::new(Duration::MAX))));
-    let result = match new_context(deadline.clone()) {
+    let result = match new_context(&script.code, deadline.clone()) {
         Ok(context) => context.with(|ctx| {
             let result = evaluate(&ctx, script, &logs, &deadline);
             let is_late = deadline.has_passed();
@@ -68,12 +93,15 @@ pub fn run(script: &Script) -> Ran {
     Ran { result, logs: logs.take() }
 }
 
-fn new_context(deadline: Deadline) -> rquickjs::Result<Context> {
+fn new_context(code: &str, deadline: Deadline) -> rquickjs::Result<Context> {
     let runtime = Runtime::new()?;
     runtime.set_memory_limit(MAX_MEMORY_MIB << 20);
     runtime.set_max_stack_size(STACK_BYTES);
     runtime.set_interrupt_handler(Some(Box::new(move || deadline.has_passed())));
-    Context::full(&runtime)
+    match RARE_GLOBALS.iter().any(|name| code.contains(name)) {
+        true => Context::full(&runtime),
+        false => Context::custom::<(Date, Eval, RegExp, Json, MapSet, Promise)>(&runtime),
+    }
 }
 
 fn evaluate<'js>(
@@ -238,4 +266,24 @@ fn explain(ctx: &Ctx, stop: Stop) -> ScriptFailure {
 fn line_in(stack: &str) -> Option<u32> {
     let (_, place) = stack.split_once(&format!("{FILE}:"))?;
     place.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_names_any_global_has_it() {
+        let context =
+            |code: &str| new_context(code, Deadline(Rc::new(Cell::new(Duration::MAX)))).unwrap();
+        let all: Vec<String> =
+            context("globalThis").with(|ctx| ctx.eval("Object.getOwnPropertyNames(this)").unwrap());
+        assert!(all.iter().any(|name| name == "Uint8Array"));
+        for name in all {
+            assert!(
+                context(&name).with(|ctx| ctx.globals().contains_key(&name).unwrap()),
+                "{name}"
+            );
+        }
+    }
 }

@@ -19,6 +19,7 @@ use hookferry_domain::exchange::{Method, NoAnswer, Reply, Request};
 use hookferry_domain::guard::AddressGuard;
 use hookferry_ports::{Fault, Sender};
 pub use proxy::{MalformedProxy, Proxy};
+use quick_cache::sync::Cache;
 use reqwest::Url;
 pub use resolver::{Lookup, SystemLookup};
 use tokio::time::{Instant, timeout_at};
@@ -33,6 +34,8 @@ use crate::trust::Trust;
 pub const LAMBDA_IDLE_CONNECTIONS: usize = 256;
 
 /// The `service` of this crate's faults.
+const KEPT_URLS: usize = 1_024;
+
 const SERVICE: &str = "the sender";
 
 pub struct HttpSender {
@@ -40,6 +43,8 @@ pub struct HttpSender {
     lookup: Arc<dyn Lookup>,
     trust: Trust,
     pool: Pool,
+    /// Each with its origin. Parsing one anew for every request takes a fiftieth of a delivery's time.
+    urls: Cache<String, (Url, Arc<str>)>,
     proxy: Option<Arc<Proxy>>,
     aws: AwsSettings,
 }
@@ -56,6 +61,7 @@ impl HttpSender {
             lookup: Arc::new(SystemLookup),
             trust: Trust::new(extra_ca_pem)?,
             pool: Pool::new(max_idle_connections),
+            urls: Cache::new(KEPT_URLS),
             proxy: None,
             aws: AwsSettings::default(),
         })
@@ -84,15 +90,21 @@ impl HttpSender {
 
     /// An IP literal never reaches the resolver, so the guard judges the URL as well.
     fn way(&self, request: &Request) -> Result<Way, String> {
-        let url =
-            Url::parse(&request.url).map_err(|error| format!("the URL is not valid: {error}"))?;
+        let parse = || {
+            Url::parse(&request.url)
+                .map(|url| (url.clone(), url.origin().ascii_serialization().into()))
+        };
+        let (url, origin) = self
+            .urls
+            .get_or_insert_with(&request.url, parse)
+            .map_err(|error| format!("the URL is not valid: {error}"))?;
         let guard = request.peer.is_named_by_customer().then(|| self.guard.clone());
         if let Some(guard) = &guard {
             guard.check_url(&url).map_err(|refusal| format!("the URL {refusal}"))?;
         }
         let own_tls = request.tls.clone().filter(|_| url.scheme() == "https");
         let kind = Kind {
-            origin: url.origin().ascii_serialization().into(),
+            origin,
             dial_seconds: request.timeout.as_secs_f64().ceil() as u64,
             is_guarded: guard.is_some(),
             own_tls: own_tls.as_deref().map(Tls::fingerprint),

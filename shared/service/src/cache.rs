@@ -109,7 +109,7 @@ impl Core {
             Err(outdated) => outdated,
         };
         let read = self.moment();
-        let value = load(outdated).await?;
+        let value = Box::pin(load(outdated)).await?;
         *lock(&entry.loaded) = Some((read, value.clone()));
         Ok(value)
     }

@@ -128,10 +128,13 @@ impl Core {
         target: &Target,
         delivery: Stored<Delivery>,
     ) -> Result<(), Fault> {
-        if let Some(report) = Report::delivery_failed(&target.org, &delivery) {
-            self.report(&target.org, report).await?;
+        if delivery.failure_reason().is_none() && delivery.late_followers().next().is_none() {
+            return Ok(());
         }
-        self.join_passed_replay(target, delivery).await
+        if let Some(report) = Report::delivery_failed(&target.org, &delivery) {
+            Box::pin(self.report(&target.org, report)).await?;
+        }
+        Box::pin(self.join_passed_replay(target, delivery)).await
     }
 
     /// Stores a change that may fail a waiting delivery, and follows the failure if so. After a crash

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hookferry_domain::delivery::Delivery;
 use hookferry_domain::endpoint::Endpoint;
+use hookferry_domain::exchange::Outcome;
 use hookferry_domain::health::{Health, SIDELINE_AFTER};
 use hookferry_domain::{EndpointId, OrgRef, Time};
 use hookferry_ports::{Fault, HealthJob, Job};
@@ -41,7 +41,7 @@ impl Core {
         Ok(())
     }
 
-    /// As [`Self::prompt_health`] for the delivery's latest attempt, with at most one prompt a second
+    /// As [`Self::prompt_health`] for an attempt with this outcome, with at most one prompt a second
     /// from all instances together, and nearly none during an outage.
     ///
     /// The others rely on the second's first caller, so a job that comes again after a fault has to
@@ -49,11 +49,11 @@ impl Core {
     pub async fn prompt_health_sparingly(
         &self,
         target: &Target,
-        delivery: &Delivery,
+        outcome: Option<Outcome>,
     ) -> Result<(), Fault> {
         let (org, endpoint, now) = (&target.org, target.endpoint.id, self.now());
         if self.deployment == Deployment::Distributed && !self.is_look_coming(endpoint, now) {
-            if self.can_wait_for_look(target, delivery).await? {
+            if self.can_wait_for_look(target, outcome).await? {
                 return Ok(());
             }
             if !self.store.is_first_to_prompt(org, endpoint).await? {
@@ -66,17 +66,19 @@ impl Core {
         self.prompt_health(org, endpoint).await
     }
 
-    async fn can_wait_for_look(&self, target: &Target, delivery: &Delivery) -> Result<bool, Fault> {
+    async fn can_wait_for_look(
+        &self,
+        target: &Target,
+        outcome: Option<Outcome>,
+    ) -> Result<bool, Fault> {
         let Target { org, endpoint, policy } = target;
-        let Some(response) = delivery.last_response.as_ref().filter(|_| endpoint.failing) else {
+        let Some(outcome) = outcome.filter(|_| endpoint.failing) else {
             return Ok(false);
         };
         let load = |_| async { Ok(Some(Arc::new(self.health(org, endpoint.id).await?.value))) };
         let health = self.cached(&self.health_records, &endpoint.id, load).await?;
         let (now, chance) = (self.now(), self.random.fraction());
-        Ok(health.is_some_and(|it| {
-            it.can_wait_for_look(response.outcome, endpoint, policy, now, chance)
-        }))
+        Ok(health.is_some_and(|it| it.can_wait_for_look(outcome, endpoint, policy, now, chance)))
     }
 
     fn is_look_coming(&self, endpoint: EndpointId, now: Time) -> bool {
@@ -110,7 +112,7 @@ impl Core {
                 Ok::<_, Fault>(())
             };
             // The next slow request tries again, and this one's outcome matters more.
-            self.edit_endpoint(org, id, mark).await.ok();
+            Box::pin(self.edit_endpoint(org, id, mark)).await.ok();
         }
     }
 }

@@ -53,7 +53,7 @@ pub use organizations::{NewId, Saved};
 pub use paging::{Listed, PageRequest};
 pub use publish::{Identity, Published};
 pub use settings::{Settings, Target};
-pub use streams::{Backlog, Departure, Member, PollCursor, Polled, Reader};
+pub use streams::{Attending, Backlog, Departure, Member, PollCursor, Polled, Reader};
 pub use test_sends::TestSend;
 pub use transformations::{Preview, PreviewSource, PreviewedRequest, Transformer};
 

@@ -83,7 +83,8 @@ impl Core {
             let first = self.claim_external_id(settings, &name, identity.id).await?;
             if first != identity.id {
                 // The publisher takes the refusal to mean that the event is safe, so make it so.
-                self.dispatch(self.store_draft(settings, first, draft).await?.departures).await?;
+                self.dispatch(Box::pin(self.store_draft(settings, first, draft)).await?.departures)
+                    .await?;
                 return Err(Error::Taken { what: "event", param: "external_id", name });
             }
         }

@@ -95,7 +95,7 @@ impl Core {
         match find(self.settings(&org.id).await?) {
             Some(target) => Ok(Some(target)),
             // Whoever queued the job may have seen a new endpoint before this cache has.
-            None => Ok(find(self.current_settings(org).await?)),
+            None => Ok(find(Box::pin(self.current_settings(org)).await?)),
         }
     }
 

@@ -58,7 +58,18 @@ where
     }
 }
 
-pub fn bearer_token(parts: &Parts) -> Option<&str> {
+/// The polling endpoint in the path of a consumer's route, if the request has one of its secrets.
+pub async fn consumer(parts: &Parts, core: &Core) -> Result<Option<Arc<Target>>, ApiError> {
+    let named = || {
+        let secret = bearer_token(parts).filter(|token| token.starts_with("whs"))?;
+        let (id, _) = parts.uri.path().strip_prefix("/v1/webhooks/")?.split_once("/messages")?;
+        Some((id.parse().ok()?, secret))
+    };
+    let Some((id, secret)) = named() else { return Ok(None) };
+    Ok(core.consumer_of(id, secret).await?)
+}
+
+fn bearer_token(parts: &Parts) -> Option<&str> {
     let (scheme, token) =
         str::from_utf8(parts.headers.get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())

@@ -13,7 +13,7 @@ mod wording;
 
 use std::sync::Arc;
 
-pub use auth::{Acting, AsManager, AsOperator, Caller, bearer_token, permission};
+pub use auth::{Acting, AsManager, AsOperator, Caller, consumer, permission};
 pub use deletions::outlast_caches_if_gone;
 pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
 pub use frame::app;

@@ -14,15 +14,17 @@ mod weather;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 pub use grants::{Grants, changes_to_template};
 use hookferry_domain::time::DAY;
 use hookferry_ports::Random;
 use hookferry_service::{Deployment, Keyring};
 pub use sweep::{Failure, Sweep, sweep};
+use tokio::sync::Notify;
 pub use weather::Weather;
 
-use self::checks::{Audit, Checked};
+use self::checks::{Audit, Broken, Checked};
 use self::trace::Trace;
 use self::users::Users;
 use crate::fakes::{SeededRandom, VirtualClock};
@@ -31,6 +33,9 @@ use crate::{World, lock};
 
 /// Longer than any schedule that the users choose.
 const DAYS_OF_RETRIES: u32 = 22;
+
+/// To the ports, in one story. A usual one makes a few thousand.
+const MOST_CALLS: usize = 1_000_000;
 
 /// How often each thing worth testing came about.
 pub type Tally = BTreeMap<&'static str, usize>;
@@ -85,7 +90,7 @@ async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
     let keys = dice.happens(0.3).then(|| ENCRYPTION_KEY.parse().expect("it is a key"));
     let world = some_world(&dice, keys.unwrap_or_default()).await;
     let grants = grants::needed_in(&world);
-    let tally = streams::play(&world, dice, seed, narrate).await?;
+    let tally = within_bounds(&world, streams::play(&world, dice, seed, narrate)).await?;
     tokens::check(&world)?;
     let grants = lock(&grants).clone();
     Ok(Summary { tally, grants, digest: digest(&world) })
@@ -94,19 +99,40 @@ async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
 async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     let dice = SeededRandom::new(seed);
     let world = some_world(&dice, Keyring::default()).await;
-    let (trace, weather) = (Trace::of(&world, narrate), Weather::random(&dice));
-    let grants = grants::needed_in(&world);
-    let users = Users::arrive(&world, dice, narrate).await?;
+    within_bounds(&world, play_in(&world, dice, seed, narrate)).await
+}
 
-    let troubled = weather.set_in(&world, seed, narrate);
+/// Messages that multiply would otherwise take all of the machine's memory.
+async fn within_bounds<T>(world: &World, story: impl Future<Output = Checked<T>>) -> Checked<T> {
+    let (mut calls, too_many) = (0, Arc::new(Notify::new()));
+    let alarm = too_many.clone();
+    world.observe(move |_| {
+        calls += 1;
+        if calls == MOST_CALLS {
+            alarm.notify_one();
+        }
+    });
+    tokio::select! {
+        biased;
+        () = too_many.notified() => Err(Broken { promise: "work stays in proportion", detail: format!("{MOST_CALLS} calls") }),
+        ended = story => ended,
+    }
+}
+
+async fn play_in(world: &World, dice: SeededRandom, seed: u64, narrate: bool) -> Checked<Summary> {
+    let (trace, weather) = (Trace::of(world, narrate), Weather::random(&dice));
+    let grants = grants::needed_in(world);
+    let users = Users::arrive(world, dice, narrate).await?;
+
+    let troubled = weather.set_in(world, seed, narrate);
     users.go_about_their_business().await?;
-    drain_while_rows_expire(&world).await;
-    Weather::clear(&world);
-    let audit = || Audit::new(&world, &users.ledger.borrow(), &lock(&trace), &lock(&troubled));
+    drain_while_rows_expire(world).await;
+    Weather::clear(world);
+    let audit = || Audit::new(world, &users.ledger.borrow(), &lock(&trace), &lock(&troubled));
     let mut tally = audit().check_after_trouble(weather.is_calm()).await?;
 
     // Getting everything back has to work in the same weather.
-    let also_troubled = weather.set_in(&world, !seed, narrate);
+    let also_troubled = weather.set_in(world, !seed, narrate);
     users.mend_endpoints().await?;
     users.redeliver_unqueued().await?;
     let replayed_at = users.replay_everything().await?;
@@ -114,14 +140,14 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
     audit().check_replayed(replayed_at)?;
     users.redeliver_dead_letters().await?;
     world.drain().await;
-    Weather::clear(&world);
+    Weather::clear(world);
     lock(&troubled).append(&mut lock(&also_troubled));
     audit().check_after_recovery().await?;
 
-    tally.extend(tokens::check(&world)?);
+    tally.extend(tokens::check(world)?);
     tally.insert("runs that failed, died or stalled", lock(&troubled).len());
     let grants = lock(&grants).clone();
-    Ok(Summary { tally, grants, digest: digest(&world) })
+    Ok(Summary { tally, grants, digest: digest(world) })
 }
 
 async fn drain_while_rows_expire(world: &World) {

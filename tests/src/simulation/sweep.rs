@@ -49,7 +49,11 @@ pub fn sweep(seeds: Range<u64>, most_failures: usize) -> Sweep {
                         *total.tally.entry(what).or_default() += count;
                     }
                 }
-                Err(failure) => total.failures.push(failure),
+                Err(failure) => {
+                    // A long sweep's failures are worth having before its end.
+                    eprintln!("seed {seed} failed: {}", failure.promise);
+                    total.failures.push(failure);
+                }
             }
         }
     };

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, MatchedPath};
 use axum::http::request::Parts;
 use hookferry_domain::{KeyId, Name, OrgUid};
-use hookferry_web::{Caller, Web};
+use hookferry_web::{Caller, Web, consumer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Party {
     /// Everyone without a valid key, together, so that making up keys gains nothing.
     Strangers,
-    /// An organization's own keys and portal links, together, so that having many gains nothing.
+    /// An organization's own keys, portal links and consumers, together, so that having many gains nothing.
     Organization(OrgUid),
     /// The operator's keys, by the organization that they name. This is apart from the
     /// organization's own share, so a customer cannot stop the events that are published to them.
@@ -40,7 +40,10 @@ impl Client {
                 let party = own.map(|own| Party::Organization(own.org().uid));
                 (party.unwrap_or(Party::OperatorFor(named)), key.map(|key| key.id))
             }
-            Err(_) => (Party::Strangers, None),
+            Err(_) => match consumer(parts, &web.core).await {
+                Ok(Some(target)) => (Party::Organization(target.org.uid), None),
+                _ => (Party::Strangers, None),
+            },
         };
         let route = parts.extensions.get().map_or("", MatchedPath::as_str).into();
         Self { party, member: Member { key, route } }

@@ -9,7 +9,7 @@ use hookferry_domain::access::Scope;
 use hookferry_domain::stream::Item;
 use hookferry_domain::{Name, fingerprint};
 use hookferry_service::{PollCursor, Target};
-use hookferry_web::{ApiError, Body, Caller, Path, bearer_token, parse_query};
+use hookferry_web::{ApiError, Body, Caller, Path, consumer, parse_query};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -20,20 +20,16 @@ const LIST: &str = "messages";
 
 /// The endpoint in the path, for one of its own secrets or for a key with `scope`.
 async fn authorize(api: &Api, parts: &mut Parts, scope: Scope) -> Result<Arc<Target>, ApiError> {
-    let id = Path::<Name>::from_request_parts(parts, api).await;
-    let secret = bearer_token(parts).filter(|token| token.starts_with("whs"));
-    if let (Ok(Path(id)), Some(secret)) = (&id, secret)
-        && let Ok(id) = id.as_str().parse()
-        && let Some(target) = api.core.consumer_of(id, secret).await?
-    {
+    if let Some(target) = consumer(parts, &api.core).await? {
         return Ok(target);
     }
     let caller = Caller::from_request_parts(parts, api).await?;
     caller.require(scope)?;
+    let Path(id) = Path::<Name>::from_request_parts(parts, api).await?;
     caller
         .organization()
         .await?
-        .target_named(&id?.0)
+        .target_named(&id)
         .cloned()
         .ok_or_else(|| ApiError::not_found("webhook"))
 }

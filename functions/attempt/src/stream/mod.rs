@@ -9,16 +9,20 @@ mod send;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::channel::oneshot;
+use futures::future::{Either, select};
 use hookferry_domain::Time;
 use hookferry_domain::stream::{Admission, Head, Prompt};
 use hookferry_ports::{DrainJob, Fault, Handled, Job};
-use hookferry_service::{Core, Reader, Target};
+use hookferry_service::{Attending, Core, Reader, Target};
 use hookferry_store::Stored;
 
 use crate::Attempts;
 
 /// After this a job begins nothing more and queues another, so that other streams get workers too.
 const TIME_TO_READ: Duration = Duration::from_secs(1);
+
+const LINGER: Duration = Duration::from_millis(50);
 
 /// One job's reading of its stream.
 struct Reading<'a> {
@@ -31,6 +35,7 @@ struct Reading<'a> {
     /// The head as this job has changed it since `stored`.
     head: Head,
     handled: Handled,
+    attending: Option<Attending>,
 }
 
 enum Step {
@@ -76,6 +81,7 @@ impl Attempts {
             stored,
             head,
             handled: Handled::Done,
+            attending: None,
         };
         match reading.head.admit(job.token, job.prompt, reading.target.at(core.now())) {
             Admission::Leave => return Ok(Some(Handled::Done)),
@@ -102,7 +108,10 @@ impl Reading<'_> {
         if self.head.unpolled_at(&self.target.endpoint).is_some_and(|at| at <= self.core.now()) {
             return self.core.delete_endpoint(&self.target).await.map(|()| Some(Handled::Done));
         }
+        let stream = self.target.stream(self.job.key.clone());
+        self.attending = self.core.attend(&stream);
         loop {
+            let appended = self.core.listen_for_append(&stream);
             let step = match self.target.endpoint.mode.is_stream() {
                 true => self.send_next().await?,
                 false => self.release_next().await?,
@@ -110,12 +119,23 @@ impl Reading<'_> {
             return match step {
                 Step::Again if self.core.now() < deadline => continue,
                 Step::Again => self.hand_over().await,
+                Step::Rest(None)
+                    if self.core.now() < deadline && self.lingers_for(appended).await =>
+                {
+                    continue;
+                }
                 Step::Rest(wake) => self.rest(wake, false).await,
                 Step::Sleep(until) => self.rest(Some(until), true).await,
                 Step::Lost => Ok(None),
                 Step::Gone => Ok(Some(self.handled)),
             };
         }
+    }
+
+    /// Whether something is appended soon. For a busy stream that saves a job and a write of the head.
+    async fn lingers_for(&self, appended: oneshot::Receiver<()>) -> bool {
+        self.attending.is_some()
+            && matches!(select(appended, self.core.clock.sleep(LINGER)).await, Either::Left(_))
     }
 
     /// `false` if another job has changed the head.
@@ -139,6 +159,8 @@ impl Reading<'_> {
     }
 
     async fn hand_over(mut self) -> Result<Option<Handled>, Fault> {
+        self.attending = None;
+        self.head.give_up_lease();
         if !self.store_head().await? {
             return Ok(None);
         }
@@ -148,6 +170,7 @@ impl Reading<'_> {
     }
 
     async fn rest(mut self, wake: Option<Time>, sleeps: bool) -> Result<Option<Handled>, Fault> {
+        self.head.give_up_lease();
         if let Some(due) = self.head.rest(wake, sleeps, self.target.at(self.core.now())) {
             self.queue_next(Prompt::Continue, due).await?;
         }
@@ -157,11 +180,12 @@ impl Reading<'_> {
         }
         // Until that write, the job of an append left the stream to this one, and a change to the
         // endpoint could not find the stream among the stalled ones.
+        let may_have_missed = self.attending.take().is_some() || !is_unchanged;
         let decided_under = self.target.clone();
         let has_changed = sleeps
             && self.read_target().await?
             && !self.target.endpoint.is_same_write(&decided_under.endpoint);
-        if has_changed || !sleeps && !is_unchanged && self.reader.has_grown().await? {
+        if has_changed || !sleeps && may_have_missed && self.reader.has_grown().await? {
             self.queue_next(Prompt::Continue, self.core.now()).await?;
         }
         Ok(Some(self.handled))

@@ -15,6 +15,8 @@ const GIVEN_UP_AT_ONCE: usize = 16;
 
 impl Reading<'_> {
     pub(super) async fn release_next(&mut self) -> Result<Step, Fault> {
+        // Made before the endpoint is read, so that the reading follows every change from before the lease.
+        let lease = self.core.new_id();
         if !self.read_target().await? {
             return Ok(Step::Gone);
         }
@@ -25,6 +27,9 @@ impl Reading<'_> {
         let waiting = &waiting[..self.head.to_look_at(waiting, target.at(core.now()))];
         if waiting.is_empty() {
             return Ok(Step::Rest(None));
+        }
+        if self.head.lease_for_release(self.job.token, lease, &target.policy) {
+            return Ok(if self.store_head().await? { Step::Again } else { Step::Lost });
         }
         // A delivery with no row has had no attempt, so it awaits its first.
         let ids = waiting.iter().map(|it| it.entry.event).chain(self.head.probe());

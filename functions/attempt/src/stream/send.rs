@@ -14,6 +14,7 @@ use hookferry_service::Member;
 use hookferry_store::ResponseBody;
 
 use super::{Reading, Step};
+use crate::follow_up::Attempted;
 use crate::send::{PutOff, Sent};
 
 /// A stream asks for its turn again at least this often, so a changed rate limit applies soon.
@@ -76,7 +77,7 @@ impl Reading<'_> {
 
         let body = self.attempts.log_attempt(&target, &attempt, body).await?;
         self.handled = crate::handled(&attempt);
-        self.settle(&attempt, body, members).await
+        self.settle(&attempt, body, members, Attempted::JustNow).await
     }
 
     /// Takes the payloads out of the members, so that each is held once.
@@ -98,6 +99,7 @@ impl Reading<'_> {
         attempt: &Attempt,
         body: Option<ResponseBody>,
         members: Vec<Member>,
+        attempted: Attempted,
     ) -> Result<(), Fault> {
         let (core, target, was_blocked) = (self.core, self.target.clone(), self.head.is_blocked());
         let verdict = self.head.settle(attempt, &entries_of(&members), target.at(core.now()));
@@ -129,7 +131,14 @@ impl Reading<'_> {
         if self.read_target().await?
             && (verdict != Verdict::Delivered || was_blocked || self.target.endpoint.failing)
         {
-            core.prompt_health(&target.org, target.endpoint.id).await?;
+            match attempted {
+                Attempted::JustNow => {
+                    core.prompt_health_sparingly(&self.target, Some(attempt.outcome)).await?
+                }
+                Attempted::EarlierOrNever => {
+                    core.prompt_health(&target.org, target.endpoint.id).await?
+                }
+            }
         }
         Ok(())
     }
@@ -147,7 +156,7 @@ impl Reading<'_> {
         let carried: Vec<Waiting> =
             waiting.iter().filter(|it| self.head.is_sending(it)).cloned().collect();
         let members = self.core.members(&self.target, &carried).await?;
-        self.settle(&attempt, body, members).await
+        self.settle(&attempt, body, members, Attempted::EarlierOrNever).await
     }
 }
 

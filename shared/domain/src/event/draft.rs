@@ -44,7 +44,10 @@ impl Draft {
         envelope: Option<bool>,
     ) -> Result<Self, Invalid> {
         check_size("data", data.text().len(), MAX_DATA_KIB)?;
-        check_count("data", data.depth(), 0..=MAX_DATA_DEPTH, "levels of nesting")?;
+        // Counting brackets is many times quicker than following them, and nearly always enough.
+        if data.text().bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() > MAX_DATA_DEPTH {
+            check_count("data", data.depth(), 0..=MAX_DATA_DEPTH, "levels of nesting")?;
+        }
         let tags = distinct_labels("tags", &tags, MAX_TAGS)?;
         let timestamp = timestamp.map(time::to_utc).transpose();
         Ok(Self {

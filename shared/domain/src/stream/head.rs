@@ -43,7 +43,7 @@ pub struct Head {
     kept_until: Time,
 }
 
-/// The job that is sending the front.
+/// The job that is sending the front, or releasing entries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Holder {
     pub token: u64,
@@ -158,6 +158,10 @@ impl Head {
         self.reminder.set(wake, context.now)?;
         self.kept_until = self.kept_until.max(wake + DAY);
         Some(wake)
+    }
+
+    pub fn give_up_lease(&mut self) {
+        self.holder = None;
     }
 
     pub(super) fn wake_up(&mut self) {

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::head::Holder;
 use super::{Head, Waiting};
-use crate::delivery::Context;
+use crate::delivery::{Context, Lease, Work};
+use crate::policy::Policy;
 use crate::time::{MINUTE, SECOND};
-use crate::{EventId, Time};
+use crate::{AttemptId, EventId, Time};
 
 /// The most entries that one step looks at.
 pub const RELEASE_PAGE: usize = 250;
@@ -53,6 +55,15 @@ impl Head {
     /// The last probe. No other goes while its request is under way.
     pub fn probe(&self) -> Option<EventId> {
         self.pace.probe
+    }
+
+    /// Takes the lease, unless this job has it already. Without one, every job that came at
+    /// once would release the same entries, and queue a successor. Says whether the head has changed.
+    pub fn lease_for_release(&mut self, token: u64, id: AttemptId, policy: &Policy) -> bool {
+        let lease = Lease { attempt: id, work: Work::FIRST, until: Lease::end(id, policy) };
+        let is_free = self.holder.is_none();
+        self.holder.get_or_insert(Holder { token, lease, left_out: Vec::new() });
+        is_free
     }
 
     /// How many of `waiting` one step looks at. During a hold most stay, and each costs a read.

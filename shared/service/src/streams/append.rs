@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use futures::channel::oneshot;
@@ -15,7 +17,7 @@ use hookferry_ports::{Fault, Job};
 use hookferry_store::{Order, StreamId, lists};
 
 use crate::cache::Shared;
-use crate::{Core, Target, lock};
+use crate::{Core, Deployment, Target, lock};
 
 const SEGMENTS_PER_SEARCH: usize = 100;
 
@@ -34,6 +36,17 @@ pub(crate) struct Appender {
     writing: futures::lock::Mutex<()>,
     /// The polls that wait for an append.
     listeners: Mutex<Vec<oneshot::Sender<()>>>,
+    readers: AtomicUsize,
+}
+
+/// While a job holds this, a single process queues no other for appends to its stream. The job has to
+/// look at the stream's end after dropping it, or else leave a successor.
+pub struct Attending(Arc<Appender>);
+
+impl Drop for Attending {
+    fn drop(&mut self) {
+        self.0.readers.fetch_sub(1, SeqCst);
+    }
 }
 
 struct Pending {
@@ -73,13 +86,26 @@ impl Core {
                 }
             }
         }
-        let appends =
-            streams.iter().map(|(stream, (target, entries))| self.append(target, stream, entries));
-        try_join_all(Vec::from_iter(appends)).await?;
+        if !streams.is_empty() {
+            let appends = streams
+                .iter()
+                .map(|(stream, (target, entries))| self.append(target, stream, entries));
+            try_join_all(Vec::from_iter(appends)).await?;
+        }
         for (stream, (target, _)) in streams {
-            jobs.push(Job::Drain(self.drain_job(&target, stream.key, Prompt::Appended)));
+            if self.appenders.get(&stream).readers.load(SeqCst) == 0 {
+                jobs.push(Job::Drain(self.drain_job(&target, stream.key, Prompt::Appended)));
+            }
         }
         self.enqueue_all(jobs).await
+    }
+
+    /// `None` where appends come from other processes, which cannot know of it.
+    pub fn attend(&self, stream: &StreamId) -> Option<Attending> {
+        let appender =
+            (self.deployment == Deployment::SingleProcess).then(|| self.appenders.get(stream))?;
+        appender.readers.fetch_add(1, SeqCst);
+        Some(Attending(appender))
     }
 
     async fn append(
@@ -181,7 +207,7 @@ impl Core {
     }
 
     /// Answers once this process has appended to the stream.
-    pub(super) fn listen_for_append(&self, stream: &StreamId) -> oneshot::Receiver<()> {
+    pub fn listen_for_append(&self, stream: &StreamId) -> oneshot::Receiver<()> {
         let ((listener, appended), appender) = (oneshot::channel(), self.appenders.get(stream));
         let mut listeners = lock(&appender.listeners);
         listeners.retain(|listener| !listener.is_canceled());

@@ -10,7 +10,7 @@ mod reader;
 mod wake;
 
 pub(crate) use append::Appenders;
-pub use append::Departure;
+pub use append::{Attending, Departure};
 pub use backlog::Backlog;
 use hookferry_domain::stream::{Head, StreamKey};
 use hookferry_ports::Fault;

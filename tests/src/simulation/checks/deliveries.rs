@@ -176,10 +176,12 @@ impl Audit<'_> {
                 .record
                 .filter(|it| it.failure_reason() == Some(FailureReason::EndpointInactive));
             let Some(missed_at) = ended.and_then(Delivery::settled_at) else { continue };
-            if owed.is_waived()
-                || owed.has_arrived()
-                || owed.requests.iter().any(|it| it.received.at >= missed_at)
-            {
+            // A replay skips what already awaits a replay attempt, which may have begun before the pause.
+            let was_tried_since = |it: &&Sent| match (&it.work, &it.logged) {
+                (Some(Work::Extra(_)), Some((logged_at, _))) => *logged_at >= missed_at,
+                _ => it.received.at >= missed_at,
+            };
+            if owed.is_waived() || owed.has_arrived() || owed.requests.iter().any(was_tried_since) {
                 continue;
             }
             let path = format!("/v1/webhooks/{}", owed.endpoint.id);

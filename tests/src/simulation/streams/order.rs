@@ -30,11 +30,11 @@ impl Sighting {
 }
 
 fn items(list: &Value) -> Vec<(u64, usize)> {
-    let number = |item: &Value, name| item[name].as_u64().expect("a number");
-    rows(list)
-        .iter()
-        .map(|item| (number(item, "sequence"), number(item, "data") as usize))
-        .collect()
+    let item = |item: &Value| {
+        let index = item["data"].as_u64().or(item["data"]["data"].as_u64());
+        (item["sequence"].as_u64().expect("a number"), index.expect("a number") as usize)
+    };
+    rows(list).iter().map(item).collect()
 }
 
 impl Story<'_> {

@@ -157,8 +157,8 @@ impl<'a> Story<'a> {
         (request..publications.len()).collect()
     }
 
-    /// Repeats the batch until all its items are accepted, or `most_tries` are used up.
-    async fn publish(&self, batch: &[usize], most_tries: usize) -> Checked {
+    /// One try, which gives the id of each item that it had accepted.
+    async fn try_publishing(&self, batch: &[usize]) -> Checked<Vec<Option<EventId>>> {
         let item = |&index: &usize| {
             let Publication { key, asked, is_delayed, .. } = self.publications.borrow()[index];
             json!({
@@ -166,17 +166,35 @@ impl<'a> Story<'a> {
                 "deliver_at": is_delayed.then(|| asked.to_string()),
             })
         };
-        let body = json!({"events": Vec::from_iter(batch.iter().map(item))});
+        let items = Vec::from_iter(batch.iter().map(item));
+        let answers = match &items[..] {
+            // Svix's API has no batches and no ordering keys, and takes only objects.
+            [only] if only["ordering_key"].is_null() => {
+                let message = json!({"eventType": "a.b", "payload": {"data": only["data"]}, "deliverAt": only["deliver_at"]});
+                let producer = self.world.with_idempotency_key(&text(&only["idempotency_key"]));
+                json!([self
+                    .converse(&producer, "POST /api/v1/app/default/msg", &message, &[202], 1)
+                    .await?
+                    .response
+                    .json])
+            }
+            _ => {
+                let body = json!({"events": items});
+                self.converse(self.world, "POST /v1/events/batch", &body, &[202], 1)
+                    .await?
+                    .response
+                    .json["data"]
+                    .clone()
+            }
+        };
+        Ok((0..batch.len()).map(|at| answers[at]["id"].as_str()?.parse().ok()).collect())
+    }
+
+    /// Repeats the batch until all its items are accepted, or `most_tries` are used up.
+    async fn publish(&self, batch: &[usize], most_tries: usize) -> Checked {
         for _ in 0..most_tries {
-            let answer = self
-                .converse(self.world, "POST /v1/events/batch", &body, &[202], 1)
-                .await?
-                .response
-                .json;
+            let ids = self.try_publishing(batch).await?;
             let mut publications = self.publications.borrow_mut();
-            let ids = (0..batch.len())
-                .map(|at| answer["data"][at]["id"].as_str()?.parse::<EventId>().ok());
-            let ids: Vec<_> = ids.collect();
             for (index, id) in
                 batch.iter().zip(&ids).filter_map(|(index, id)| Some((*index, (*id)?)))
             {
