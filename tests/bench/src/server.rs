@@ -18,6 +18,9 @@ use crate::receiver::Identity;
 /// The unit of the times in /proc on every Linux architecture.
 const TICKS_PER_SECOND: f64 = 100.0;
 
+/// The one setting that the server gets from the benchmark's own environment, to measure sealing.
+const KEYS_VARIABLE: &str = "HOOKFERRY_ENCRYPTION_KEY";
+
 pub struct Setup {
     binary: PathBuf,
     scratch: PathBuf,
@@ -39,6 +42,7 @@ impl Setup {
             .args([PathBuf::from("--extra-ca-file"), ca_file])
             .args([PathBuf::from("--data-dir"), directory.path().join("data")])
             .env_clear()
+            .envs(std::env::var(KEYS_VARIABLE).map(|keys| (KEYS_VARIABLE, keys)))
             .stdout(Stdio::piped())
             .stderr(fs::File::create(&log)?)
             .spawn()?;
