@@ -72,6 +72,17 @@ Parameters:
     Default: ""
     AllowedPattern: '(https?://[^\s/?#@]+/?)?'
     ConstraintDescription: must be a URL with no path
+  OtlpEndpoint:
+    Type: String
+    Description: The base URL of an OpenTelemetry collector that takes traces over OTLP/HTTP.
+    Default: ""
+    AllowedPattern: '(https?://[^\s?#]+)?'
+    ConstraintDescription: must be a URL such as https://collector.example.com:4318
+  OtlpHeaders:
+    Type: String
+    Description: Headers for the collector, as name=value pairs separated by commas.
+    Default: ""
+    NoEcho: true
   DomainName:
     Type: String
     Description: A custom domain for the API. Point it at the DomainTarget output.
@@ -389,6 +400,19 @@ Resources:
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       SqsManagedSseEnabled: !If [HasKey, false, true]
 
+  DailyCount:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      Name: daily-count
+      GroupName: !Ref ScheduleGroup
+      ScheduleExpression: cron(5 0 * * ? *) # In UTC. A count that is missed is made up by the next.
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !GetAtt ReplaysQueue.Arn
+        RoleArn: !GetAtt SchedulerRole.Arn
+        Input: '{"format":1,"job":{"task":{"count_usage":{}}}}'
+        DeadLetterConfig: { Arn: !GetAtt SchedulesDeadLetterQueue.Arn }
+
   SchedulerRole:
     Type: AWS::IAM::Role
     Properties:
@@ -410,7 +434,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt RetriesQueue.Arn, !GetAtt SchedulesDeadLetterQueue.Arn]
+                Resource: [!GetAtt RetriesQueue.Arn, !GetAtt ReplaysQueue.Arn, !GetAtt SchedulesDeadLetterQueue.Arn]
 
   # ---- Grants that several roles share
 
@@ -524,6 +548,8 @@ Resources:
       Timeout: 29
       Environment:
         Variables:
+          OTEL_EXPORTER_OTLP_ENDPOINT: !Ref OtlpEndpoint
+          OTEL_EXPORTER_OTLP_HEADERS: !Ref OtlpHeaders
           HOOKFERRY_OPERATOR_KEY_HASHES: !Sub ${OperatorKeyHash},${SecondOperatorKeyHash}
 
   IngestRole:
@@ -569,6 +595,8 @@ Resources:
         - !Ref AWS::NoValue
       Environment:
         Variables:
+          OTEL_EXPORTER_OTLP_ENDPOINT: !Ref OtlpEndpoint
+          OTEL_EXPORTER_OTLP_HEADERS: !Ref OtlpHeaders
           HOOKFERRY_ALLOW_NETWORKS: !Ref AllowNetworks
           HOOKFERRY_EGRESS_PROXY: !Ref EgressProxy
           HOOKFERRY_DESTINATIONS_ENDPOINT_URL: !Ref DestinationsEndpointUrl
@@ -806,6 +834,7 @@ Resources:
                   - !GetAtt SlowQueue.Arn
                   - !GetAtt HealthQueue.Arn
                   - !GetAtt ReplaysQueue.Arn
+                  - !GetAtt RetriesQueue.Arn
               - Effect: Allow
                 Action: dynamodb:BatchWriteItem
                 Resource: !If [MakesTable, !GetAtt Table.Arn, !Ref ExistingTableArn]
@@ -887,6 +916,8 @@ Resources:
       Timeout: 29
       Environment:
         Variables:
+          OTEL_EXPORTER_OTLP_ENDPOINT: !Ref OtlpEndpoint
+          OTEL_EXPORTER_OTLP_HEADERS: !Ref OtlpHeaders
           HOOKFERRY_OPERATOR_KEY_HASHES: !Sub ${OperatorKeyHash},${SecondOperatorKeyHash}
           HOOKFERRY_PUBLIC_URL: !If
             - HasPublicUrl

@@ -44,6 +44,16 @@ mod lifetime {
     mod upgrades;
 }
 
+mod operating {
+    mod audit;
+    mod backfill;
+    mod cancelling;
+    mod defaults;
+    mod halting;
+    mod keys;
+    mod usage;
+}
+
 mod recovery {
     mod dead_letters;
     mod large_replay;

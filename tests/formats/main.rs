@@ -71,7 +71,8 @@ async fn a_stored_idempotency_key_still_answers_its_repeat() {
 fn the_latest_snapshot_has_every_kind_of_job() {
     let messages = released().last().unwrap().messages.join("\n");
     let kinds = "attempt scheduled extra wait health replay recovery end_retries erase_endpoint \
-        erase_organization erase_payload drain wait_to_drain wake_streams";
+        erase_organization erase_payload drain wait_to_drain wake_streams cancel count_usage \
+        wake_organizations";
     for kind in kinds.split(' ') {
         assert!(messages.contains(&format!("\"{kind}\":{{")), "{kind}");
     }

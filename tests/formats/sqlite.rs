@@ -67,6 +67,7 @@ async fn a_released_sqlite_file_delivers_what_was_waiting_even_past_its_retentio
             random: Arc::new(SystemRandom),
             metrics: Arc::default(),
             transformer: None,
+            tracer: None,
             keys: Default::default(),
         };
         let (core, receivers) =

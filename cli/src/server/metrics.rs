@@ -37,7 +37,8 @@ async fn scrape(
     Extension(database): Extension<Arc<Database>>,
 ) -> Result<impl IntoResponse, ApiError> {
     let (backlogs, storage) = (database.backlogs().await?, database.bytes_and_free_bytes().await?);
-    let page = render(&core.metrics, &backlogs, database.is_writable(), storage)
+    let is_halted = core.controls().await?.halt.is_some();
+    let page = render(&core.metrics, &backlogs, (database.is_writable(), is_halted), storage)
         .expect("the metrics' names are valid and distinct");
     Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], page))
 }
@@ -46,7 +47,7 @@ async fn scrape(
 fn render(
     metrics: &Metrics,
     backlogs: &[Backlog],
-    is_writable: bool,
+    (is_writable, is_halted): (bool, bool),
     (bytes, free_bytes): (u64, u64),
 ) -> prometheus::Result<String> {
     let registry = Registry::new_custom(Some("hookferry".into()), None)?;
@@ -62,6 +63,7 @@ fn render(
         }
     }
     for (name, help, value) in [
+        ("hold", "1 while the operator holds everything.", is_halted.into()),
         ("storage_writable", "0 while writes fail, as on a full disk.", is_writable.into()),
         ("storage_bytes", "The size of the database file.", bytes),
         ("storage_free_bytes", "How much of the file is free for new rows.", free_bytes),

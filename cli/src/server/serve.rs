@@ -1,8 +1,10 @@
-//! `hookferry serve`: all six functions in one process, on the embedded adapters.
+//! `hookferry serve`: all the functions in one process, on the embedded adapters.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::{Router, middleware};
 use hookferry_attempt::Attempts;
@@ -26,6 +28,8 @@ use super::operator_key::{self, OperatorKey};
 use super::signals::Signals;
 use super::{Error, Serve, connections, metrics};
 
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(300);
+
 /// A server that is wired up and has its port, but does nothing yet.
 struct Server {
     listener: TcpListener,
@@ -34,6 +38,7 @@ struct Server {
     gate: Arc<Gate>,
     dispatcher: Dispatcher,
     database: Arc<Database>,
+    core: Arc<Core>,
 }
 
 impl Serve {
@@ -73,6 +78,7 @@ impl Serve {
                 guard: self.guard(),
             }),
             keys,
+            tracer: hookferry_traces::from_environment()?,
         };
         let core = Core::new(adapters, Deployment::SingleProcess);
         core.check_keys().await?;
@@ -135,6 +141,7 @@ impl Serve {
             gate,
             dispatcher,
             database,
+            core,
         })
     }
 }
@@ -163,11 +170,30 @@ impl Server {
             drop(stop_jobs);
             signals.next().await;
         };
-        tokio::select! {
-            ended = drained => Ok(ended.map_err(io::Error::other)??),
-            () = second_signal => Err(Error::Interrupted),
-            never = self.database.keep_sweeping() => match never {},
+        let ended = tokio::select! {
+            ended = drained => ended.map_err(io::Error::other)?,
+            () = second_signal => return Err(Error::Interrupted),
+            never = keep_house(&self.core, &self.database) => match never {},
+        };
+        if let Some(tracer) = &self.core.tracer {
+            tracer.flush().await;
         }
+        Ok(ended?)
+    }
+}
+
+/// The count is queued first, since its message keeps the sweep from the rows that are yet to be counted.
+async fn keep_house(core: &Core, database: &Database) -> Infallible {
+    loop {
+        if let Err(fault) = core.prompt_daily_count().await {
+            tracing::warn!(%fault, "cannot start the count of usage");
+        }
+        match database.sweep().await {
+            Ok(0) => {}
+            Ok(rows) => tracing::info!(rows, "deleted expired rows"),
+            Err(fault) => tracing::warn!(%fault, "cannot delete expired rows"),
+        }
+        core.clock.sleep(HOUSEKEEPING_INTERVAL).await;
     }
 }
 

@@ -18,6 +18,15 @@ use utoipa::{OpenApi as _, PartialSchema};
 use crate::routes::{SortBy, SortOrder, Unhealthy};
 use crate::views::AttemptStatus;
 
+/// The routes whose writes take `If-Match`.
+const TAGGED: [&str; 5] = [
+    "/v1/webhooks/{webhook_id}",
+    "/v1/webhooks/{webhook_id}/rotate-secret",
+    "/v1/organizations/{id}",
+    "/v1/event-types/{*type}",
+    "/v1/operator/defaults",
+];
+
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Hookferry", description = "Publish events, and manage the endpoints that they are delivered to."),
@@ -68,6 +77,18 @@ fn complete(routes: OpenApi) -> String {
                 add_conventions(write);
                 if path.ends_with("/acknowledge") || path.ends_with("/preview") {
                     continue;
+                }
+                if TAGGED.contains(&path.as_str()) {
+                    let meaning = "The record's `etag`. If it no longer holds, the answer is 412.";
+                    write.parameters.get_or_insert_default().push(header("If-Match", meaning, 256));
+                }
+                if path == "/v1/events" || path == "/v1/events/batch" {
+                    let meaning = "W3C Trace Context. It is kept with the event.";
+                    write.parameters.get_or_insert_default().push(header(
+                        "traceparent",
+                        meaning,
+                        256,
+                    ));
                 }
                 let meaning = "Makes a repeat within 24 hours get the first answer.";
                 write.parameters.get_or_insert_default().push(header(

@@ -6,7 +6,7 @@ use hookferry_domain::delivery::{Delivery, Lease, Start, Work};
 use hookferry_domain::event::Event;
 use hookferry_domain::request::Outgoing;
 use hookferry_domain::stream::StreamKey;
-use hookferry_ports::{AttemptJob, Fault};
+use hookferry_ports::{AttemptJob, Fault, Metric};
 use hookferry_service::{Departure, Target};
 use hookferry_store::Stored;
 
@@ -36,7 +36,7 @@ impl Attempts {
             let slow = AttemptJob { slow: true, ..job.clone() };
             return self.queue(&slow, job.due).await.map(|()| None);
         }
-        let (mut known, message) = self.load(job, &target).await?;
+        let (mut known, event) = self.load(job, &target).await?;
         if target.endpoint.mode.is_stream() {
             let request = known.map(|delivery| (&*target, delivery, job.work.clone()));
             return core.take_up(Vec::from_iter(request)).await.map(|_| None);
@@ -51,12 +51,19 @@ impl Attempts {
             let Some(target) = core.target(&job.org, job.endpoint).await? else { break };
             let start = |delivery: &mut Delivery| {
                 let context = target.at(core.now());
-                if message.is_none() {
-                    delivery.erase_payload(context);
+                match &event {
+                    Some(event) => delivery.obey_cancellations(event, context),
+                    None => delivery.erase_payload(context),
                 }
                 if job.released {
                     delivery.let_through(&job.work, context.now);
-                } else if let Some(entry) = delivery.hold_back(&job.work, context) {
+                }
+                if let Some(entry) = delivery.wait_for_halt(&job.work, attempt, context) {
+                    return Start::Halted(entry);
+                }
+                if !job.released
+                    && let Some(entry) = delivery.hold_back(&job.work, context)
+                {
                     return Start::Held(entry);
                 }
                 delivery.start(&job.work, attempt, context)
@@ -67,6 +74,7 @@ impl Attempts {
             };
             known = match start {
                 Start::Send(lease) => {
+                    let message = event.as_ref().map(Outgoing::of_event);
                     return Ok(Some(Leased { lease, target, delivery }).zip(message));
                 }
                 Start::Later(due) => self.queue(job, due).await.map(|()| None)?,
@@ -75,6 +83,13 @@ impl Attempts {
                     core.dispatch(vec![Departure::Stream(target, StreamKey::shared(), entry)])
                         .await?;
                     self.queue(job, until).await.map(|()| None)?
+                }
+                Start::Halted(entry) => {
+                    core.metrics.count(Metric::AttemptsHeld);
+                    let key = StreamKey::halted(job.event, job.org.shards);
+                    Box::pin(core.dispatch(vec![Departure::Stream(target, key, entry)]))
+                        .await
+                        .map(|()| None)?
                 }
                 Start::Nothing => {
                     Box::pin(self.follow_up(job, delivery, Attempted::EarlierOrNever))
@@ -89,21 +104,20 @@ impl Attempts {
         Ok(None)
     }
 
-    /// The job's delivery, and its message unless the payload is gone.
+    /// The job's delivery, and its event unless the payload is gone.
     async fn load(
         &self,
         job: &AttemptJob,
         target: &Target,
-    ) -> Result<(Option<Stored<Delivery>>, Option<Outgoing>), Fault> {
+    ) -> Result<(Option<Stored<Delivery>>, Option<Event>), Fault> {
         let store = &self.core.store;
-        let event = store.get::<Event>(&job.org, &job.event).await?;
-        let message = event.as_deref().filter(|event| !event.erased).map(Outgoing::of_event);
+        let event = store.get::<Event>(&job.org, &job.event).await?.map(|event| event.value);
         // A first attempt saves a read by assuming that the delivery has no row yet.
-        let delivery = match event.filter(|_| job.work == Work::FIRST) {
-            Some(event) => target.new_delivery(&event),
+        let delivery = match event.as_ref().filter(|_| job.work == Work::FIRST) {
+            Some(event) => target.new_delivery(event),
             None => store.get(&job.org, &target.delivery_key(job.event)).await?,
         };
-        Ok((delivery, message))
+        Ok((delivery, event.filter(|event| !event.erased)))
     }
 
     /// Gives the lease back, and has the job come again. No attempt is used up.

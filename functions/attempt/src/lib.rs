@@ -14,6 +14,7 @@ mod follow_up;
 mod lease;
 mod send;
 mod settle;
+mod spans;
 mod stream;
 
 use std::sync::Arc;
@@ -60,8 +61,12 @@ impl Attempts {
                     .map(|()| Handled::Done);
             }
         };
-        let (attempt, response_body) =
-            Attempt::log(&leased.lease, exchange, &leased.delivery, &leased.target.policy);
+        let (attempt, response_body) = Attempt::log(
+            &leased.lease,
+            exchange,
+            &leased.delivery,
+            leased.target.at(self.core.now()),
+        );
         if let Some(delivery) = self.settle(leased, &attempt, response_body).await? {
             self.follow_up(&job, delivery, Attempted::JustNow).await?;
         }

@@ -9,6 +9,7 @@ use hookferry_sender::{HttpSender, LAMBDA_IDLE_CONNECTIONS};
 
 fn main() -> ExitCode {
     lambda::serve_jobs(|stack| {
+        stack.trace_with(hookferry_traces::from_environment()?);
         let guard = setting("HOOKFERRY_ALLOW_NETWORKS")?;
         let sender = HttpSender::new(guard, extra_ca().as_deref(), LAMBDA_IDLE_CONNECTIONS)?
             .with_proxy(optional_setting("HOOKFERRY_EGRESS_PROXY")?)

@@ -15,6 +15,7 @@ use hookferry_ports::{Fault, Metric};
 use hookferry_service::Target;
 
 use crate::Attempts;
+use crate::spans::Spans;
 
 /// Sockets are free again as soon as other requests end.
 const WAIT_AFTER_SHORTAGE: Duration = Duration::from_secs(2);
@@ -41,15 +42,26 @@ impl Attempts {
         message: Outgoing,
     ) -> Result<Sent, Fault> {
         let core = &self.core;
+        let mut spans = core.tracer.as_deref().map(|tracer| Spans::of(tracer, target, &message));
         // Before the rate limit's gate, which lets a request start only within the same second.
-        let message = match core.transform(target, message).await {
+        let mut message = match core.transform(target, message).await {
             Ok(Continue(message)) => message,
-            Ok(Break(unsent)) => return Ok(Sent::Made(unsent)),
+            Ok(Break(unsent)) => {
+                if let Some(mut spans) = spans {
+                    spans.start();
+                    spans.end(&unsent);
+                }
+                return Ok(Sent::Made(unsent));
+            }
             Err(shortage) => return Ok(self.put_off_for(&shortage, target)),
         };
         if let Some(put_off) = self.reason_to_wait(target, lease).await? {
             return Ok(Sent::Not(put_off));
         }
+        // A queue's message has room for only ten attributes.
+        let span =
+            spans.as_mut().map(|spans| spans.start()).filter(|_| target.endpoint.url.is_some());
+        message.headers.extend(span.map(|span| ("traceparent", span.to_string())));
         let prepared = request::prepare(&target.endpoint, &target.policy, message, core.now())
             .map_err(|invalid| Fault::unreadable("an attempt", invalid))?;
         let transport = pin!(core.transport(&*self.sender, target, prepared));
@@ -58,6 +70,9 @@ impl Attempts {
             Either::Left((transported, _)) => transported,
             Either::Right(((never, ()), _)) => match never {},
         };
+        if let (Some(spans), Ok(exchange)) = (spans, &transported) {
+            spans.end(exchange);
+        }
         Ok(transported
             .map(Sent::Made)
             .unwrap_or_else(|shortage| self.put_off_for(&shortage, target)))
@@ -70,7 +85,7 @@ impl Attempts {
         Sent::Not(PutOff { due: self.core.now() + WAIT_AFTER_SHORTAGE, is_turn: false })
     }
 
-    /// When to come back, if the rate limit or a lease that was slow to take forbids sending now.
+    /// When to come back, if the rate limit, a new stop or a lease that was slow to take forbids sending now.
     async fn reason_to_wait(
         &self,
         target: &Target,
@@ -84,8 +99,14 @@ impl Attempts {
             let due = core.store.take_turn(&target.org, &target.endpoint, limit).await?;
             return Ok(Some(PutOff { due, is_turn: true }));
         }
+        // A cancellation or a halt may have been acknowledged while the lease was written.
+        let is_stopped = core
+            .target(&target.org, target.endpoint.id)
+            .await?
+            .is_some_and(|latest| latest.stops != target.stops);
         let now = core.now();
-        Ok((!lease.leaves_time_to_send(now)).then_some(PutOff { due: now, is_turn: false }))
+        Ok((is_stopped || !lease.leaves_time_to_send(now))
+            .then_some(PutOff { due: now, is_turn: false }))
     }
 
     /// Runs beside the request, and is dropped when that ends. A pause waits for what it records.

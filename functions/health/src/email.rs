@@ -1,5 +1,6 @@
 //! The emails to an endpoint's owners, as plain text and as HTML.
 
+use hookferry_domain::controls::Branding;
 use hookferry_domain::endpoint::{Endpoint, PauseReason};
 use hookferry_domain::health::{Change, Channel, Notice};
 use hookferry_domain::links::PublicUrl;
@@ -11,7 +12,9 @@ const LAST_TODAY: &str = "This endpoint keeps failing and recovering. This is th
     it being degraded today (UTC). You will still be told if it is paused.";
 
 /// What both forms say.
-struct Content {
+struct Content<'a> {
+    branding: &'a Branding,
+    organization: String,
     headline: String,
     paragraphs: Vec<&'static str>,
     facts: Vec<(&'static str, String)>,
@@ -24,6 +27,7 @@ struct Content {
 /// `None` if there is nobody to write to, or nothing to say.
 pub fn write(
     organization: &Organization,
+    branding: &Branding,
     endpoint: &Endpoint,
     notice: &Notice,
     error: Option<String>,
@@ -46,13 +50,17 @@ pub fn write(
         ("Failing since", notice.streak.since().map(|since| since.to_string())),
     ];
     let content = Content {
+        branding,
+        organization: one_line(name),
         headline: format!("Webhook endpoint {state}: {:.200}", endpoint.host()),
         paragraphs,
         facts: facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect(),
         steps,
         link: public_url.endpoint(&organization.org.id, endpoint.id),
     };
-    Some(Email { to, text: content.text(), html: content.html(), subject: content.headline })
+    let sender = branding.name.as_deref().map(|name| format!("[{}] ", one_line(name)));
+    let subject = format!("{}{}", sender.unwrap_or_default(), content.headline);
+    Some(Email { to, text: content.text(), html: content.html(), subject })
 }
 
 fn explain(change: Change) -> Option<(&'static str, Vec<&'static str>, &'static [&'static str])> {
@@ -93,25 +101,34 @@ fn one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() || c.is_whitespace(), " ")
 }
 
-impl Content {
+impl Content<'_> {
     fn text(&self) -> String {
         let facts = self.facts.iter().map(|(label, value)| format!("{label}: {value}\n"));
         let steps = self.steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}\n"));
+        let support = self.branding.support_url.as_ref().map(|url| format!("Get help: {url}\n"));
         format!(
-            "{}\n\n{}\nTo recover:\n{}\nOpen the endpoint: {}\n",
+            "{}\n\n{}\nTo recover:\n{}\nOpen the endpoint: {}\n{}",
             self.paragraphs.join("\n\n"),
             facts.collect::<String>(),
             steps.collect::<String>(),
             self.link,
+            support.unwrap_or_default(),
         )
     }
 
     fn html(&self) -> String {
+        let Branding { name, logo_url, accent_color, support_url } = self.branding;
+        let accent = accent_color.as_deref().unwrap_or("#ccc");
         html! {
             (DOCTYPE)
             html lang="en" {
                 head { meta charset="utf-8"; title { (self.headline) } }
                 body style="font: 15px/1.5 system-ui, sans-serif; max-width: 600px; margin: 24px auto; padding: 0 16px" {
+                    p style={ "border-bottom: 3px solid " (accent) "; padding-bottom: 8px" } {
+                        @if let Some(logo) = logo_url { img src=(logo) alt="" height="24" style="vertical-align: middle; margin-right: 8px"; }
+                        @if let Some(name) = name { b { (name) } " · " }
+                        (self.organization)
+                    }
                     h1 style="font-size: 20px" { (self.headline) }
                     @for paragraph in &self.paragraphs { p { (paragraph) } }
                     table {
@@ -125,6 +142,7 @@ impl Content {
                     h2 style="font-size: 16px" { "To recover" }
                     ol { @for step in self.steps { li { (step) } } }
                     p { a href=(self.link) { "Open the endpoint" } }
+                    @if let Some(url) = support_url { p { a href=(url) { "Get help" } } }
                 }
             }
         }

@@ -10,6 +10,7 @@ mod notify;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use hookferry_domain::audit::Author;
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::health::{Health as Record, Look, Notice};
 use hookferry_domain::links::PublicUrl;
@@ -95,7 +96,13 @@ impl Health {
         let is_unchanged = record == stored.value && endpoint == target.endpoint.value;
         let saved = if is_unchanged { stored } else { transaction.save(org, &stored, record) };
         if !core
-            .commit_endpoint(settings, job.endpoint, Some(endpoint.clone()), transaction)
+            .commit_endpoint(
+                settings,
+                job.endpoint,
+                Some(endpoint.clone()),
+                &Author::default(),
+                transaction,
+            )
             .await?
         {
             return Ok(None);

@@ -76,6 +76,7 @@ impl Health {
         let error = last.await?.pop().flatten().and_then(|failure| failure.error);
         let Some(email) = email::write(
             &settings.organization,
+            &settings.controls.defaults.branding,
             &target.endpoint,
             &notice,
             error,

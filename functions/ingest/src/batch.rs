@@ -16,7 +16,7 @@ use hookferry_domain::{EventId, Name, OrgId, Ulid, check_count, fingerprint};
 use hookferry_service::{Core, Identity, Settings};
 use hookferry_web::idempotency::{KeyHeader, REPLAYED};
 use hookferry_web::publishing::{AcceptedEvent, Batch, BatchAnswer, BatchItem, BatchResult};
-use hookferry_web::{ApiError, Body, Caller, Detail, ErrorName, Web, parse_object};
+use hookferry_web::{ApiError, Body, Caller, Detail, ErrorName, TraceHeader, Web, parse_object};
 
 struct Item {
     settings: Arc<Settings>,
@@ -29,6 +29,7 @@ pub async fn publish(
     State(Web { core, .. }): State<Web>,
     caller: Caller,
     KeyHeader(batch_key): KeyHeader,
+    TraceHeader(trace): TraceHeader,
     batch: Result<Body<Batch>, ApiError>,
 ) -> Result<impl IntoResponse, ApiError> {
     caller.require(Scope::Publish)?;
@@ -41,7 +42,8 @@ pub async fn publish(
     };
 
     let store = |item: Result<Item, ApiError>| async {
-        let Item { settings, draft, key, identity } = item?;
+        let Item { settings, mut draft, key, identity } = item?;
+        draft.trace = trace;
         let (published, repeated) = core.accept(&settings, draft, identity, key.as_ref()).await?;
         let accepted = AcceptedEvent::new(settings.org(), &published.event);
         Ok::<_, ApiError>((accepted, published.departures, repeated && key.is_some()))

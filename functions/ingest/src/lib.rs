@@ -13,7 +13,7 @@ use hookferry_domain::access::OperatorKeys;
 use hookferry_service::Core;
 use hookferry_web::idempotency::{KeyHeader, REPLAYED};
 use hookferry_web::publishing::{AcceptedEvent, NewEvent};
-use hookferry_web::{Acting, ApiError, Body, Web, permission};
+use hookferry_web::{Acting, ApiError, Body, TraceHeader, Web, permission};
 
 pub fn router(core: Arc<Core>, operator_keys: OperatorKeys) -> Router {
     Router::new()
@@ -26,10 +26,12 @@ async fn publish(
     State(Web { core, .. }): State<Web>,
     acting: Acting<permission::Publish>,
     KeyHeader(key): KeyHeader,
+    TraceHeader(trace): TraceHeader,
     Body(event): Body<NewEvent>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let (event, repeated) =
-        core.publish(&acting.settings, event.into_draft()?, key.as_ref()).await?;
+    let mut draft = event.into_draft()?;
+    draft.trace = trace;
+    let (event, repeated) = core.publish(&acting.settings, draft, key.as_ref()).await?;
     Ok((
         StatusCode::ACCEPTED,
         repeated.then_some(REPLAYED),

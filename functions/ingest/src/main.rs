@@ -6,6 +6,7 @@ use hookferry_aws::{lambda, setting};
 
 fn main() -> ExitCode {
     lambda::serve_http(|stack| {
+        stack.trace_with(hookferry_traces::from_environment()?);
         let core = stack.core()?;
         let operator_keys = setting("HOOKFERRY_OPERATOR_KEY_HASHES")?;
         Ok(hookferry_web::app(hookferry_ingest::router(core.clone(), operator_keys), &core))

@@ -4,9 +4,11 @@
 
 use futures::future::try_join_all;
 use hookferry_domain::attempt::Attempt;
+use hookferry_domain::audit::Author;
 use hookferry_domain::health::Health;
 use hookferry_domain::organization::Organization;
 use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::usage::Part;
 use hookferry_domain::{EndpointId, OrgRef, Span};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::Core;
@@ -21,16 +23,17 @@ pub async fn begin_endpoint(
     core: &Core,
     org: &OrgRef,
     endpoint: EndpointId,
+    by: &Author,
 ) -> Result<Next, Fault> {
-    core.remove_endpoint(org, endpoint).await?;
-    let task = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: true };
+    core.remove_endpoint(org, endpoint, by).await?;
+    let task = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: true, by: None };
     after_workers(core, task).await
 }
 
 /// As [`begin_endpoint`], for an organization.
-pub async fn begin_organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
-    core.remove_organization(org).await?;
-    let task = Task::EraseOrganization { org: org.clone(), workers_ended: true };
+pub async fn begin_organization(core: &Core, org: &OrgRef, by: &Author) -> Result<Next, Fault> {
+    core.remove_organization(org, by).await?;
+    let task = Task::EraseOrganization { org: org.clone(), workers_ended: true, by: None };
     after_workers(core, task).await
 }
 
@@ -42,6 +45,9 @@ async fn after_workers(core: &Core, task: Task) -> Result<Next, Fault> {
 }
 
 pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<Next, Fault> {
+    if !core.count_before_erasing(org, Part::Attempts(endpoint)).await? {
+        return Ok(Next::STEP);
+    }
     let store = &core.store;
     let deliveries = store.first(lists::deliveries(org, endpoint, Span::default()), PAGE).await?;
     let removed =
@@ -75,16 +81,23 @@ async fn forget_last_change(core: &Core, org: &OrgRef, endpoint: EndpointId) -> 
 }
 
 pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
+    if !core.count_before_erasing(org, Part::Events).await? {
+        return Ok(Next::STEP);
+    }
     let store = &core.store;
     let keys = store.first(lists::api_keys(Some(org)).and(lists::portal_links(org)), PAGE).await?;
     for key in &keys {
-        core.delete_key(key).await?;
+        core.delete_key(key, None).await?;
     }
 
     let endpoints = store.first(lists::endpoints(org), PAGE).await?;
     for endpoint in &endpoints {
-        let task =
-            Task::EraseEndpoint { org: org.clone(), endpoint: endpoint.id, workers_ended: true };
+        let task = Task::EraseEndpoint {
+            org: org.clone(),
+            endpoint: endpoint.id,
+            workers_ended: true,
+            by: None,
+        };
         core.enqueue_all([Job::Task(task)]).await?;
         store.remove(org, endpoint).await?;
     }

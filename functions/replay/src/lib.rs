@@ -1,12 +1,15 @@
-//! Runs the long jobs: replays, recoveries and erasures.
+//! Runs the long jobs: replays, backfills, recoveries, cancellations, erasures and the daily count.
 //!
 //! Each message does one page of work and then queues the next, so none outlasts a function's
 //! timeout and memory does not grow with the job.
 
+mod backfill;
+mod cancellation;
 mod erasure;
 mod recovery;
 mod replay;
 mod tally;
+mod usage;
 mod walk;
 
 use std::sync::Arc;
@@ -14,6 +17,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use hookferry_ports::{Fault, Handled, Handler, Job, Task};
 use hookferry_service::Core;
+use hookferry_store::{Record, Stored};
 
 pub struct Tasks {
     core: Arc<Core>,
@@ -33,20 +37,26 @@ impl Handler for Tasks {
         let next = match &task {
             Task::Replay { org, replay } => replay::step(core, org, replay).await?,
             Task::Recovery(recovery) => recovery::step(core, recovery).await?,
+            Task::Cancel { org, id } => cancellation::step(core, org, *id).await?,
+            Task::CountUsage { .. } => usage::step(core).await?,
+            Task::WakeOrganizations { after } => {
+                core.wake_organizations(after.as_deref()).await.map(|()| Next::Done)?
+            }
             Task::Reseal { id, key } => match core.reseal_step(*id, key).await? {
                 true => Next::STEP,
                 false => Next::Done,
             },
-            Task::EraseEndpoint { org, endpoint, workers_ended: false } => {
-                erasure::begin_endpoint(core, org, *endpoint).await?
+            Task::EraseEndpoint { org, endpoint, workers_ended: false, by } => {
+                erasure::begin_endpoint(core, org, *endpoint, &by.clone().unwrap_or_default())
+                    .await?
             }
-            Task::EraseEndpoint { org, endpoint, workers_ended: true } => {
+            Task::EraseEndpoint { org, endpoint, workers_ended: true, .. } => {
                 erasure::endpoint(core, org, *endpoint).await?
             }
-            Task::EraseOrganization { org, workers_ended: false } => {
-                erasure::begin_organization(core, org).await?
+            Task::EraseOrganization { org, workers_ended: false, by } => {
+                erasure::begin_organization(core, org, &by.clone().unwrap_or_default()).await?
             }
-            Task::EraseOrganization { org, workers_ended: true } => {
+            Task::EraseOrganization { org, workers_ended: true, .. } => {
                 erasure::organization(core, org).await?
             }
             Task::ErasePayload { org, event } => {
@@ -72,6 +82,19 @@ impl Handler for Tasks {
         }
         Ok(Handled::Done)
     }
+}
+
+/// Has `page` work on a copy of a long job's record, and stores that. Only repeats of the job's message
+/// write the record, and the one that wins carries the job on, so repeats never multiply.
+async fn advance<R: Record + Clone>(
+    core: &Core,
+    owner: &R::Owner,
+    stored: Stored<R>,
+    page: impl AsyncFnOnce(&mut R) -> Result<Next, Fault>,
+) -> Result<Next, Fault> {
+    let mut record = stored.value.clone();
+    let next = page(&mut record).await?;
+    Ok(core.store.save(owner, &stored, record).await?.map_or(Next::Done, |_| next))
 }
 
 enum Next {

@@ -6,11 +6,9 @@ use hookferry_domain::recovery::Recovery;
 use hookferry_domain::replay::{Replay, RunStatus, record_expiry, wait_between_checks};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::{Core, Settings};
-use hookferry_store::{Operator, Order, lists};
+use hookferry_store::Operator;
 
-use crate::Next;
-
-const ORGANIZATIONS_PER_STEP: usize = 20;
+use crate::{Next, advance};
 
 pub async fn step(core: &Core, requested: &Recovery) -> Result<Next, Fault> {
     let id = requested.id;
@@ -25,15 +23,12 @@ pub async fn step(core: &Core, requested: &Recovery) -> Result<Next, Fault> {
     if stored.status == RunStatus::Finished {
         return Ok(Next::Done);
     }
-    let mut recovery = Recovery { status: RunStatus::Running, ..stored.value.clone() };
-    let next = walk_page(core, &mut recovery).await?;
-    Ok(core.store.save(&Operator, &stored, recovery).await?.map_or(Next::Done, |_| next))
+    advance(core, &Operator, stored, async |recovery| walk_page(core, recovery).await).await
 }
 
 async fn walk_page(core: &Core, recovery: &mut Recovery) -> Result<Next, Fault> {
-    let mut organizations =
-        core.store.scan(lists::organizations(), Order::OldestFirst, recovery.after.as_deref());
-    let page = organizations.take(ORGANIZATIONS_PER_STEP).await?;
+    recovery.status = RunStatus::Running;
+    let (page, rest) = core.organizations_after(recovery.after.as_deref()).await?;
     for org in &page {
         match core.current_settings(org).await? {
             Some(settings) if !recovery.collecting => start(core, &settings, recovery).await?,
@@ -44,7 +39,7 @@ async fn walk_page(core: &Core, recovery: &mut Recovery) -> Result<Next, Fault> 
         }
         recovery.after = Some(org.position().to_owned());
     }
-    if page.len() < ORGANIZATIONS_PER_STEP {
+    if rest.is_none() {
         if recovery.collecting {
             recovery.status = RunStatus::Finished;
             return Ok(Next::Done);

@@ -6,7 +6,7 @@ use hookferry_domain::replay::{Replay, RunStatus, record_expiry};
 use hookferry_ports::Fault;
 use hookferry_service::{Core, Target};
 
-use crate::{Next, tally, walk};
+use crate::{Next, advance, backfill, tally, walk};
 
 pub async fn step(core: &Core, org: &OrgRef, requested: &Replay) -> Result<Next, Fault> {
     let target = core.target(org, requested.endpoint).await?;
@@ -14,25 +14,30 @@ pub async fn step(core: &Core, org: &OrgRef, requested: &Replay) -> Result<Next,
         return Ok(Next::Done);
     };
     let Some(stored) = core.admit_replay(&target, requested).await? else { return Ok(Next::Done) };
-    let mut replay = stored.value.clone();
+    match stored.status {
+        RunStatus::Finished => tally::step(core, &target, stored).await,
+        _ if stored.backfill.is_some() => backfill::step(core, &target, stored).await,
+        _ => advance(core, org, stored, async |replay| go_on(core, &target, replay).await).await,
+    }
+}
+
+async fn go_on(core: &Core, target: &Target, replay: &mut Replay) -> Result<Next, Fault> {
     match replay.status {
         // Noted before it is done, so that a crash in between cannot leave the resumption uncounted.
         RunStatus::Queued if !replay.resumed && replay.resumes(&target.endpoint) => {
             replay.resumed = true
         }
         RunStatus::Queued if replay.resumed && !replay.is_dry_run() => {
-            resume(core, &target, &replay).await?;
+            resume(core, target, replay).await?;
             replay.begin(core.now());
         }
         RunStatus::Queued => {
             replay.begin(core.now());
-            walk::page(core, &target, &mut replay).await?;
+            walk::page(core, target, replay).await?;
         }
-        RunStatus::Running => walk::page(core, &target, &mut replay).await?,
-        RunStatus::Finished => return tally::step(core, &target, stored).await,
+        RunStatus::Running | RunStatus::Finished => walk::page(core, target, replay).await?,
     }
-    // Only a repeat of this task writes the record too, and the winner carries the replay on.
-    Ok(core.store.save(org, &stored, replay).await?.map_or(Next::Done, |_| Next::STEP))
+    Ok(Next::STEP)
 }
 
 async fn resume(core: &Core, target: &Target, replay: &Replay) -> Result<(), Fault> {

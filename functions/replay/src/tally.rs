@@ -56,7 +56,8 @@ fn next_check(replay: &Replay, progress: &Progress, now: Time) -> Option<Time> {
     }
     // A query may not yet show the row of a ticket that another worker is still writing.
     let all_written_at = replay.finished_at? + WORKER_LIFETIME;
-    (replay.position.is_some() && now < all_written_at).then_some(all_written_at)
+    let has_walked = replay.position.is_some() || replay.queued > 0;
+    (has_walked && now < all_written_at).then_some(all_written_at)
 }
 
 async fn report(core: &Core, target: &Target, replay: &Replay) -> Result<(), Fault> {

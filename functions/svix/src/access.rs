@@ -2,6 +2,7 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
+use hookferry_domain::audit::Author;
 use hookferry_domain::{EventId, Name};
 use hookferry_service::{Core, Target};
 use hookferry_web::permission::{self, Permission};
@@ -39,6 +40,10 @@ impl<P: Permission> FromRequestParts<Svix> for InApp<P> {
 }
 
 impl<P> InApp<P> {
+    pub fn author(&self) -> Author {
+        self.acting.author()
+    }
+
     pub fn endpoint_name(&self) -> Result<&Name, ApiError> {
         self.path.endpoint.as_ref().ok_or_else(|| ApiError::not_found("endpoint"))
     }

@@ -7,6 +7,7 @@ use hookferry_svix::Settings;
 
 fn main() -> ExitCode {
     lambda::serve_http(|stack| {
+        stack.trace_with(hookferry_traces::from_environment()?);
         let core = stack.transforming_core()?;
         let settings = Settings {
             operator_keys: setting("HOOKFERRY_OPERATOR_KEY_HASHES")?,

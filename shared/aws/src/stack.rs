@@ -3,12 +3,12 @@
 use std::env;
 use std::fmt::Display;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use hookferry_domain::aws::{AwsSettings, OwnIdentity};
 use hookferry_ports::{
-    Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer,
+    Mailer, Metrics, Queue, QueueName, SLOW_QUEUE, SystemClock, SystemRandom, Timer, Tracer,
 };
 use hookferry_service::{Adapters, Core, Deployment, Keyring, Transformer};
 
@@ -53,6 +53,7 @@ pub struct Stack {
     pub(crate) sqs: Arc<SqsQueue>,
     metrics: Arc<Metrics>,
     keys: Keyring,
+    tracer: OnceLock<Option<Arc<dyn Tracer>>>,
 }
 
 impl Stack {
@@ -63,7 +64,13 @@ impl Stack {
         let url = |queue: &str| setting(&format!("HOOKFERRY_{}_QUEUE_URL", queue.to_uppercase()));
         let urls = QueueName::ALL.into_iter().map(|queue| Ok((queue, url(queue.as_str())?)));
         let sqs = SqsQueue::new(&sdk, urls.collect::<Result<_, _>>()?, url(SLOW_QUEUE)?);
-        Ok(Self { sdk, sqs: Arc::new(sqs), metrics, keys: Keyring::default() })
+        Ok(Self {
+            sdk,
+            sqs: Arc::new(sqs),
+            metrics,
+            keys: Keyring::default(),
+            tracer: OnceLock::new(),
+        })
     }
 
     /// Makes no call in a stack that has no encryption keys.
@@ -79,6 +86,18 @@ impl Stack {
             self.core()?.check_keys().await?;
         }
         Ok(())
+    }
+
+    /// To be called before a core is made. Only the functions that call it hold the exporter's code.
+    pub fn trace_with(&self, tracer: Option<Arc<dyn Tracer>>) {
+        self.tracer.get_or_init(|| tracer);
+    }
+
+    /// A function may be frozen for good once it has answered.
+    pub(crate) async fn flush_spans(&self) {
+        if let Some(Some(tracer)) = self.tracer.get() {
+            tracer.flush().await;
+        }
     }
 
     pub fn core(&self) -> Result<Arc<Core>, SettingError> {
@@ -101,6 +120,7 @@ impl Stack {
             metrics: self.metrics.clone(),
             transformer,
             keys: self.keys.clone(),
+            tracer: self.tracer.get().cloned().flatten(),
         };
         Ok(Core::new(adapters, Deployment::Distributed))
     }

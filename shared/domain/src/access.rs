@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::invalid::optional_text;
+use crate::json::is_default;
+use crate::organization::Organization;
 use crate::{Invalid, KeyId, OrgRef, Time, check_count, check_range};
 
 const PORTAL_LINK_SECONDS: u32 = 3_600;
@@ -82,6 +84,13 @@ impl Scope {
     }
 }
 
+pub struct LinkChoice {
+    pub expires_in_seconds: Option<u32>,
+    pub read_only: bool,
+    /// Who the audit log is to name, such as the signed-in user of the operator's product.
+    pub actor: Option<String>,
+}
+
 /// An API key, or the token of a portal link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ApiKey {
@@ -91,8 +100,17 @@ pub struct ApiKey {
     pub scopes: Vec<Scope>,
     /// `None` for a key that may name any organization.
     pub org: Option<OrgRef>,
-    /// Only portal links expire.
+    /// A portal link always has one.
     pub expires_at: Option<Time>,
+    /// An API key with an expiry. In the first release an expiry made it a portal link.
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_expiring_key: bool,
+    /// For a portal link, its organization's `link_epoch` when it was made.
+    #[serde(default, skip_serializing_if = "is_default")]
+    link_epoch: u32,
+    /// The start of the hour in which it was last used.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_used_at: Option<Time>,
 }
 
 impl ApiKey {
@@ -114,24 +132,56 @@ impl ApiKey {
             return Err(Invalid::new("scopes", problem));
         }
         let name = optional_text("name", name, 256)?;
-        Ok(Self { id, hash: hash_key(key), name, scopes, org, expires_at: None })
+        Ok(Self {
+            id,
+            hash: hash_key(key),
+            name,
+            scopes,
+            org,
+            expires_at: None,
+            is_expiring_key: false,
+            link_epoch: 0,
+            last_used_at: None,
+        })
+    }
+
+    pub fn expiring(self, expires_at: Option<Time>) -> Result<Self, Invalid> {
+        if expires_at.is_some_and(|at| at <= self.id.time()) {
+            return Err(Invalid::new("expires_at", "must be in the future"));
+        }
+        Ok(Self { expires_at, is_expiring_key: expires_at.is_some(), ..self })
     }
 
     pub fn portal_link(
         id: KeyId,
         token: &str,
-        org: OrgRef,
-        expires_in_seconds: Option<u32>,
-        read_only: bool,
+        organization: &Organization,
+        choice: LinkChoice,
     ) -> Result<Self, Invalid> {
+        let LinkChoice { expires_in_seconds, read_only, actor } = choice;
         let seconds = expires_in_seconds.unwrap_or(PORTAL_LINK_SECONDS);
         check_range("expires_in_seconds", seconds, 1..=MAX_PORTAL_LINK_SECONDS)?;
-        let key = Self::new(id, token, Some(org), None, read_only.then(|| vec![Scope::Read]))?;
-        Ok(Self { expires_at: Some(id.time() + Duration::from_secs(seconds.into())), ..key })
+        let (org, actor) = (organization.org.clone(), optional_text("actor", actor, 256)?);
+        let key = Self::new(id, token, Some(org), actor, read_only.then(|| vec![Scope::Read]))?;
+        let expires_at = Some(id.time() + Duration::from_secs(seconds.into()));
+        Ok(Self { expires_at, link_epoch: organization.link_epoch, ..key })
     }
 
     pub fn is_portal_link(&self) -> bool {
-        self.expires_at.is_some()
+        self.expires_at.is_some() && !self.is_expiring_key
+    }
+
+    /// Whether the key is the organization's own, and has not been revoked with all its links.
+    pub fn belongs_to(&self, organization: &Organization) -> bool {
+        self.org.as_ref() == Some(&organization.org)
+            && (!self.is_portal_link() || self.link_epoch >= organization.link_epoch)
+    }
+
+    /// The key with its use noted, unless this hour's is noted already.
+    pub fn used_at(&self, now: Time) -> Option<Self> {
+        let last_used_at = Some(Time::from_millis(now.seconds() / 3_600 * 3_600_000));
+        (self.is_valid(now) && self.last_used_at < last_used_at)
+            .then(|| Self { last_used_at, ..self.clone() })
     }
 
     pub fn is_valid(&self, now: Time) -> bool {

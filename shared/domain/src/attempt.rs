@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::delivery::{Delivery, Lease};
+use crate::delivery::{Context, Delivery, Lease};
 use crate::event::EventType;
 use crate::exchange::{Exchange, MAX_RESPONSE_BYTES, Outcome, Reply};
 use crate::health::Thresholds;
 use crate::json::is_default;
-use crate::policy::{Policy, retry_after};
+use crate::policy::retry_after;
 use crate::{AttemptId, BatchId, EventId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -64,7 +64,7 @@ impl Attempt {
         lease: &Lease,
         exchange: Exchange,
         delivery: &Delivery,
-        policy: &Policy,
+        context: Context,
     ) -> (Self, Option<String>) {
         let duration_ms = exchange.duration_ms();
         let Exchange { request, reply, ended_at, .. } = exchange;
@@ -89,8 +89,8 @@ impl Attempt {
                 }
                 _ => None,
             },
-            thresholds: (failed && lease.work.is_scheduled()).then(|| Thresholds::from(policy)),
-            expires_at: policy.attempt_expiry(lease.attempt.time()),
+            thresholds: (failed && lease.work.is_scheduled()).then(|| Thresholds::from(context)),
+            expires_at: context.policy.attempt_expiry(lease.attempt.time()),
         };
         (attempt, body)
     }

@@ -9,7 +9,9 @@ use crate::invalid::{check_size, optional_text};
 use crate::json::{RawJson, is_default, read_nearest};
 use crate::{Invalid, Time};
 
-const MAX_DOCUMENT_KIB: usize = 64;
+/// Of a schema, and of an example.
+pub const MAX_DOCUMENT_KIB: usize = 64;
+pub const MAX_DESCRIPTION_CHARS: usize = 2_000;
 const MAX_MESSAGE_CHARS: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +63,7 @@ impl CatalogueEntry {
     }
 
     pub fn checked(mut self) -> Result<Self, Invalid> {
-        self.description = optional_text("description", self.description, 2_000)?;
+        self.description = optional_text("description", self.description, MAX_DESCRIPTION_CHARS)?;
         for (param, document) in [("schema", &self.schema), ("example", &self.example)] {
             check_size(
                 param,

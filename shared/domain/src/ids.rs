@@ -145,10 +145,14 @@ ids! {
     AttemptId = "wha_";
     /// The events that one request to a `batched` endpoint carries.
     BatchId = "whb_";
-    /// A replay, a recovery, or a redelivery of one attempt.
+    /// A replay, a backfill, a recovery, or a redelivery of one attempt.
     ReplayId = "whr_";
     /// A point in time among failed attempts and dead letters, which a replay walks together.
     Position = "";
+    /// A cancellation. Its time is its request's.
+    CancellationId = "whc_";
+    /// An entry of the audit log. Its time is the change's.
+    AuditId = "aud_";
     /// An API key or portal link.
     KeyId = "key_";
     /// An organization's generated identity, which is never reused.

@@ -2,8 +2,11 @@
 
 pub mod access;
 pub mod attempt;
+pub mod audit;
 pub mod aws;
+pub mod cancellation;
 pub mod catalogue;
+pub mod controls;
 pub mod delivery;
 pub mod endpoint;
 pub mod event;
@@ -30,10 +33,13 @@ pub mod sealing;
 pub mod stats;
 pub mod stream;
 pub mod time;
+mod trace;
 pub mod transformation;
+pub mod usage;
 
 pub use ids::*;
 pub use invalid::{Invalid, check_count, check_length, check_range};
 pub use labels::{MalformedName, Metadata, Name, check_label};
 pub use reminder::Reminder;
 pub use time::{Span, Time, Window};
+pub use trace::TraceParent;

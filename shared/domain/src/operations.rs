@@ -51,9 +51,9 @@ impl Report {
         Self::new(event_type, Subject { org, endpoint: endpoint.id, at: notice.at, identity }, data)
     }
 
-    /// `None` unless it is a dead letter.
+    /// `None` unless it is a dead letter, and no cancellation made it one.
     pub fn delivery_failed(org: &OrgRef, delivery: &Delivery) -> Option<Self> {
-        let position = delivery.dead_letter_position()?;
+        let position = delivery.dead_letter_position().filter(|_| !delivery.is_cancelled())?;
         let data = json!({
             "event_id": delivery.event,
             "event_type": delivery.event_type,
@@ -70,10 +70,10 @@ impl Report {
         Some(Self::new("hookferry.delivery.failed", subject, data))
     }
 
-    /// `None` until it has finished, and for the parts of a recovery that sent nothing.
+    /// `None` until it has finished, for a dry run, and for the parts of a recovery that sent nothing.
     pub fn replay_finished(org: &OrgRef, replay: &Replay) -> Option<Self> {
-        let idle_part = replay.recovery.is_some() && (replay.is_dry_run() || replay.queued == 0);
-        let at = replay.finished_at.filter(|_| !idle_part)?;
+        let idle_part = replay.recovery.is_some() && replay.queued == 0;
+        let at = replay.finished_at.filter(|_| !idle_part && !replay.is_dry_run())?;
         let data = json!({
             "replay_id": replay.id,
             "since": replay.window.since.to_string(),

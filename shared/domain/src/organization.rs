@@ -3,6 +3,7 @@
 use email_address::{EmailAddress, Options};
 use serde::{Deserialize, Serialize};
 
+use crate::cancellation::Selection;
 use crate::invalid::optional_text;
 use crate::json::is_default;
 use crate::labels::check_metadata;
@@ -21,9 +22,22 @@ pub struct Organization {
     /// The endpoint whose creation, change or deletion was the latest to rewrite this record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_changed: Option<EndpointId>,
+    /// Those of its own that are running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancellations: Vec<Selection>,
+    /// How often all its portal links have been revoked. A link from an earlier epoch is void.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub link_epoch: u32,
 }
 
 impl Organization {
+    /// Whether `text`, which is in lower case, occurs in its id, name or external id.
+    pub fn is_found_by(&self, text: &str) -> bool {
+        let external_id = self.profile.external_id.as_ref().map(Name::as_str);
+        let names = [Some(self.org.id.as_str()), self.profile.name.as_deref(), external_id];
+        names.into_iter().flatten().any(|name| name.to_lowercase().contains(text))
+    }
+
     /// Whether `name` is its id or its external id.
     pub fn answers_to(&self, name: &Name) -> bool {
         self.org.id.as_str() == name.as_str() || self.profile.external_id.as_ref() == Some(name)
@@ -71,7 +85,7 @@ impl Profile {
             return Err(Invalid::new(format!("owner_emails[{index}]"), problem));
         }
         check_metadata(&self.metadata)?;
-        self.policy.in_force().check()?;
+        self.policy.over(&PolicyChoice::default()).check()?;
         Ok(self)
     }
 }

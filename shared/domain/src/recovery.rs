@@ -2,15 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::is_default;
 use crate::replay::{Replay, RunStatus};
 use crate::{EndpointId, ReplayId, Window};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecoveryOptions {
     pub resume_auto_paused: bool,
     pub dry_run: bool,
     /// No `until` was given, so a resumed endpoint's window runs on to the moment it is resumed.
     pub open_ended: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub include_cancelled: bool,
 }
 
 /// Starts a replay under its own id for every endpoint, and then adds up what they did.
@@ -45,7 +48,11 @@ impl Recovery {
     }
 
     pub fn replay_for(&self, endpoint: EndpointId) -> Replay {
-        Replay { recovery: Some(self.options), ..Replay::new(self.id, endpoint, self.window, true) }
+        Replay {
+            recovery: Some(self.options),
+            include_cancelled: self.options.include_cancelled,
+            ..Replay::new(self.id, endpoint, self.window, true)
+        }
     }
 
     pub fn add(&mut self, replay: &Replay) {

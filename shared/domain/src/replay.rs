@@ -2,6 +2,8 @@
 //!
 //! A replay first walks the window's failed attempts and dead letters, and offers each delivery a
 //! ticket. It is then `finished`. After that it tallies the tickets as their attempts end.
+//!
+//! A backfill is a replay that walks the window's events instead, and makes deliveries of them.
 
 use std::time::Duration;
 
@@ -10,7 +12,9 @@ use utoipa::ToSchema;
 
 use crate::delivery::{Claim, Ending, FailureReason, Followed, Ticket, TicketKind};
 use crate::endpoint::Endpoint;
+use crate::event::{Backfilled, Event, Recipient};
 use crate::json::is_default;
+use crate::policy::Policy;
 use crate::recovery::RecoveryOptions;
 use crate::stream::Mode;
 use crate::time::{DAY, MINUTE, SECOND};
@@ -56,6 +60,10 @@ pub struct Replay {
     pub endpoint: EndpointId,
     pub window: Window,
     pub include_unattempted: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub include_cancelled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub backfill: Option<BackfillOptions>,
     /// Set for a part of a recovery, which has no quota and no cap.
     pub recovery: Option<RecoveryOptions>,
     pub status: RunStatus,
@@ -72,6 +80,11 @@ pub struct Replay {
     pub finished_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BackfillOptions {
+    pub dry_run: bool,
 }
 
 /// What has come of a replay's attempts, which go on after its walk has finished.
@@ -99,6 +112,8 @@ impl Replay {
             endpoint,
             window,
             include_unattempted,
+            include_cancelled: false,
+            backfill: None,
             recovery: None,
             status: RunStatus::Queued,
             position: None,
@@ -112,8 +127,37 @@ impl Replay {
         }
     }
 
+    pub fn make_backfill(&mut self, dry_run: bool) {
+        // It sends nothing that a pause ended, so it covers none of the endpoint's gap.
+        (self.backfill, self.include_unattempted) = (Some(BackfillOptions { dry_run }), false);
+    }
+
     pub fn is_dry_run(&self) -> bool {
         self.recovery.is_some_and(|options| options.dry_run)
+            || self.backfill.is_some_and(|options| options.dry_run)
+    }
+
+    /// Whether it counts against the organization's `replays_per_day`.
+    pub fn uses_quota(&self) -> bool {
+        self.recovery.is_none() && !self.is_dry_run()
+    }
+
+    /// What a backfill makes of an event. One that it has taken is taken again when a page is repeated.
+    pub fn backfills(&self, event: &Event, endpoint: &Endpoint, now: Time) -> Claim {
+        match event.recipient(endpoint.id) {
+            Some(own) if own.backfilled.is_some_and(|it| it.by == self.id) => Claim::Taken,
+            Some(_) => Claim::Seen,
+            None if event.is_test || event.retention.0 <= now => Claim::Seen,
+            None if event.wanted_by([endpoint].into_iter()).is_empty() => Claim::Seen,
+            None if event.erased || event.cancelled => Claim::Skipped,
+            None => Claim::Taken,
+        }
+    }
+
+    /// The recipient that a backfill adds. Whether it meets a pause or a hold shows when its job runs.
+    pub fn recipient(&self, endpoint: &Endpoint, policy: &Policy, now: Time) -> Recipient {
+        let backfilled = Some(Backfilled { by: self.id, at: now });
+        Recipient { backfilled, ..Recipient::new(endpoint, policy).undecided() }
     }
 
     /// Whether the replay is to resume the endpoint before it starts.
@@ -156,6 +200,7 @@ impl Replay {
         match reason {
             RetriesExhausted => mode.is_stream() || self.include_unattempted && attempt_expired,
             EndpointInactive | EndpointUnavailable | Skipped | Expired => self.include_unattempted,
+            Cancelled => self.include_cancelled,
             PayloadErased => false,
         }
     }
@@ -171,7 +216,7 @@ impl Replay {
     /// `position` is where the walk came upon the delivery, if the walk did.
     pub fn ticket(&self, position: Option<Position>) -> Ticket {
         let kind = if self.is_dry_run() { TicketKind::DryRun } else { TicketKind::Replay };
-        Ticket { id: self.id, kind, position }
+        Ticket { id: self.id, kind, position, even_cancelled: self.include_cancelled }
     }
 
     /// Counts what a delivery made of the ticket for `position`, or finishes if that ticket would be

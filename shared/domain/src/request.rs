@@ -12,7 +12,7 @@ use crate::exchange::Request;
 use crate::json::RawJson;
 use crate::policy::Policy;
 use crate::transformation::{Reshaping, Variables};
-use crate::{BatchId, EventId, Invalid, Time};
+use crate::{BatchId, EventId, Invalid, Time, TraceParent};
 
 pub(crate) const USER_AGENT: &str = concat!("Hookferry/", env!("CARGO_PKG_VERSION"));
 
@@ -56,6 +56,8 @@ pub struct Outgoing {
     pub headers: Vec<(&'static str, String)>,
     pub subject: Subject,
     pub reshaping: Reshaping,
+    /// Those of its events, each once.
+    pub traces: Vec<TraceParent>,
 }
 
 /// What scripts, queues and buses are told of a message, beside its body.
@@ -82,11 +84,19 @@ impl Outgoing {
         };
         let headers =
             Vec::from_iter(event.content_type.clone().map(|media| ("content-type", media)));
-        Self { headers, ..Self::new(event.id, event.body().unwrap_or_default(), subject) }
+        let traces = Vec::from_iter(event.trace);
+        Self { headers, traces, ..Self::new(event.id, event.body().unwrap_or_default(), subject) }
     }
 
     pub(crate) fn new(id: impl Into<MessageId>, body: String, subject: Subject) -> Self {
-        Self { id: id.into(), body, headers: Vec::new(), subject, reshaping: Reshaping::default() }
+        Self {
+            id: id.into(),
+            body,
+            headers: Vec::new(),
+            subject,
+            reshaping: Reshaping::default(),
+            traces: Vec::new(),
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 //! Deletes expired rows. New rows take their space.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
+
 use std::sync::Arc;
-use std::time::Duration;
 
 use hookferry_domain::Time;
 use hookferry_domain::delivery::Delivery;
@@ -15,23 +14,10 @@ use rusqlite::Connection;
 use crate::queue::FAULTS_TO_PARK;
 use crate::{Database, table};
 
-const INTERVAL: Duration = Duration::from_secs(300);
 /// Small, because the changes that share a commit with these deletions wait for them.
 const ROWS_PER_CHANGE: usize = 200;
 
 impl Database {
-    /// Sweeps now and then, for as long as it is polled.
-    pub async fn keep_sweeping(&self) -> Infallible {
-        loop {
-            match self.sweep().await {
-                Ok(0) => {}
-                Ok(rows) => tracing::info!(rows, "deleted expired rows"),
-                Err(fault) => tracing::warn!(%fault, "cannot delete expired rows"),
-            }
-            self.clock.sleep(INTERVAL).await;
-        }
-    }
-
     /// Deletes the expired rows that no waiting attempt needs, and returns how many those were.
     pub async fn sweep(&self) -> Result<usize, Fault> {
         let now = self.clock.now();
@@ -52,7 +38,7 @@ impl Database {
 /// but only if they are on time.
 struct Needs {
     /// Rows that expire after this are kept. It is the present, or else when the most overdue
-    /// attempt came due, as after a server has been off for weeks.
+    /// attempt or count came due, as after a server has been off for weeks.
     horizon: Time,
     /// The events and deliveries of parked attempts. A parked attempt can be overdue for ever, so
     /// it keeps only its own rows and leaves the horizon alone.

@@ -1,11 +1,12 @@
 //! The jobs, and the versioned text in which queues and schedules carry them.
 //! A job names records; it never holds a payload or a secret.
 
+use hookferry_domain::audit::Author;
 use hookferry_domain::delivery::Work;
 use hookferry_domain::recovery::Recovery;
 use hookferry_domain::replay::Replay;
 use hookferry_domain::stream::{Prompt, StreamKey};
-use hookferry_domain::{EndpointId, EventId, OrgRef, ReplayId, Time, fingerprint};
+use hookferry_domain::{CancellationId, EndpointId, EventId, OrgRef, ReplayId, Time, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use crate::Fault;
@@ -89,6 +90,21 @@ pub enum Task {
         replay: Replay,
     },
     Recovery(Recovery),
+    /// Without `org`, the operator's. Its request stores the record, and without one there is nothing to do.
+    Cancel {
+        org: Option<OrgRef>,
+        id: CancellationId,
+    },
+    /// Counts each finished day that has not been counted.
+    CountUsage {
+        /// When the first of them closed. The embedded runtime keeps the rows that have expired since.
+        #[serde(default)]
+        due: Option<Time>,
+    },
+    /// After a halt, wakes the streams of the organizations from after `after` on.
+    WakeOrganizations {
+        after: Option<String>,
+    },
     /// `key` is the id of the encryption key to seal with.
     Reseal {
         id: ReplayId,
@@ -112,10 +128,16 @@ pub enum Task {
         org: OrgRef,
         endpoint: EndpointId,
         workers_ended: bool,
+        /// Who asked for the deletion.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Author>,
     },
     EraseOrganization {
         org: OrgRef,
         workers_ended: bool,
+        /// Who asked for the deletion.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Author>,
     },
     ErasePayload {
         org: OrgRef,
@@ -201,7 +223,13 @@ impl Job {
             ) => (org, Some(*endpoint), None),
             Self::Task(Task::EraseOrganization { org, .. }) => (org, None, None),
             Self::Task(Task::ErasePayload { org, event }) => (org, None, Some(*event)),
-            Self::Task(Task::Recovery(_) | Task::Reseal { .. }) => return (None, None, None),
+            Self::Task(Task::Cancel { org, .. }) => return (org.as_ref(), None, None),
+            Self::Task(
+                Task::Recovery(_)
+                | Task::Reseal { .. }
+                | Task::CountUsage { .. }
+                | Task::WakeOrganizations { .. },
+            ) => return (None, None, None),
         };
         (Some(org), endpoint, event)
     }
@@ -212,7 +240,10 @@ impl Job {
             (Self::Task(Task::Recovery(Recovery { id, .. }) | Task::Reseal { id, .. }), _) => {
                 id.to_string()
             }
-            (Self::Task(_), (org, ..)) => org.map(|org| org.uid.to_string()).unwrap_or_default(),
+            (Self::Task(Task::Cancel { id, .. }), _) => id.to_string(),
+            (Self::Task(_), (org, ..)) => {
+                org.map_or("operator".to_owned(), |org| org.uid.to_string())
+            }
             (_, (_, endpoint, _)) => endpoint.map(|id| id.to_string()).unwrap_or_default(),
         }
     }
@@ -222,6 +253,7 @@ impl Job {
         match self {
             Self::Attempt(job) | Self::Wait { job, .. } => Some(job.due),
             Self::Drain(job) | Self::WaitToDrain { job, .. } => Some(job.due),
+            Self::Task(Task::CountUsage { due }) => *due,
             Self::Health(_) | Self::Notify(_) | Self::Task(_) => None,
         }
     }

@@ -11,6 +11,7 @@ mod queue;
 mod scripts;
 mod sender;
 mod table;
+mod tracer;
 
 pub use clock::{Clock, Random, SystemClock, SystemRandom};
 pub use fault::Fault;
@@ -21,3 +22,4 @@ pub use queue::{Handled, Handler, MAX_QUEUE_DELAY, Message, Queue, Timer, wait_a
 pub use scripts::ScriptRunner;
 pub use sender::Sender;
 pub use table::{Condition, Item, Key, Page, Query, Revision, Table, Write};
+pub use tracer::{TraceSpan, Traced, Tracer};

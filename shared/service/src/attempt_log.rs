@@ -1,7 +1,7 @@
 //! Reading an endpoint's attempt log.
 
 use futures::future::try_join_all;
-use hookferry_domain::attempt::Attempt;
+use hookferry_domain::attempt::{Attempt, Trigger};
 use hookferry_domain::{AttemptId, EndpointId, OrgRef, Span};
 use hookferry_ports::Fault;
 use hookferry_store::{Log, ResponseBody, lists};
@@ -13,22 +13,35 @@ pub struct LoggedAttempt {
     pub response_body: Option<String>,
 }
 
+pub struct AttemptFilter {
+    /// Only the successes, or only the failures.
+    pub succeeded: Option<bool>,
+    pub trigger: Option<Trigger>,
+    pub span: Span,
+}
+
 impl Core {
-    /// With `succeeded`, only the successes or only the failures.
     pub async fn list_attempts(
         &self,
         target: &Target,
-        succeeded: Option<bool>,
-        span: Span,
+        filter: AttemptFilter,
         request: PageRequest,
     ) -> Result<Listed<LoggedAttempt>, Fault> {
+        let AttemptFilter { succeeded, trigger, span } = filter;
         let log = |log| lists::attempts(&target.org, target.endpoint.id, log, span);
         let listing = match succeeded {
             Some(true) => log(Log::Successes),
             Some(false) => log(Log::Failures),
             None => log(Log::Successes).and(log(Log::Failures)),
         };
-        self.page(listing, request, |attempts| self.with_bodies(&target.org, attempts)).await
+        let is_wanted =
+            |attempt: &Attempt| trigger.is_none_or(|trigger| trigger == attempt.trigger);
+        let load = |mut attempts: Vec<Attempt>| async move {
+            attempts.iter_mut().for_each(|attempt| attempt.has_body &= is_wanted(attempt));
+            let rows = self.with_bodies(&target.org, attempts).await?.into_iter();
+            Ok(rows.map(|row| row.filter(|row| is_wanted(&row.attempt))).collect())
+        };
+        self.page(listing, request, load).await
     }
 
     /// One entry for each of `ids`, in their order: the attempt, unless it has expired.

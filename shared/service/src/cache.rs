@@ -10,9 +10,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hookferry_domain::access::ApiKey;
+use hookferry_domain::controls::Controls;
 use hookferry_domain::event::EventType;
 use hookferry_domain::{Name, OrgId, OrgRef, Time};
 use hookferry_ports::Fault;
+use hookferry_store::Stored;
 
 use crate::catalogue::CompiledSchema;
 use crate::{Core, Deployment, Settings, lock};
@@ -30,7 +32,8 @@ pub(crate) struct Caches {
     pub aliases: Cache<Name, OrgRef>,
     pub keys: Cache<String, Arc<ApiKey>>,
     pub schemas: Cache<EventType, Arc<CompiledSchema>>,
-    pub operations: Cache<(), OrgRef>,
+    pub operations: Entry<OrgRef>,
+    pub controls: Entry<Arc<Stored<Controls>>>,
 }
 
 pub(crate) type Cache<K, V> = Shared<K, Entry<V>>;
@@ -76,25 +79,36 @@ impl Core {
     }
 
     /// The cached value, or else what `load` makes of the outdated one.
-    pub(crate) async fn cached<K, V, F>(
+    pub(crate) async fn cached<K: Clone + Eq + Hash, V: Clone, F>(
         &self,
         cache: &Cache<K, V>,
         key: &K,
         load: impl FnOnce(Option<V>) -> F,
     ) -> Result<Option<V>, Fault>
     where
-        K: Clone + Eq + Hash,
-        V: Clone,
+        F: Future<Output = Result<Option<V>, Fault>>,
+    {
+        self.cached_in(&cache.get(key), |_| true, load).await
+    }
+
+    /// As [`Self::cached`], where a value is also outdated unless it `holds`.
+    pub(crate) async fn cached_in<V: Clone, F>(
+        &self,
+        entry: &Entry<V>,
+        holds: impl Fn(&V) -> bool,
+        load: impl FnOnce(Option<V>) -> F,
+    ) -> Result<Option<V>, Fault>
+    where
         F: Future<Output = Result<Option<V>, Fault>>,
     {
         let asked = self.moment();
-        let entry = cache.get(key);
         let look = || match lock(&entry.loaded).clone() {
             // An entry from the future means that the clock was set back.
             Some((read, value))
                 if read.changes >= asked.changes
                     && asked.time < read.time + FRESH_FOR
-                    && read.time <= self.now() =>
+                    && read.time <= self.now()
+                    && value.as_ref().is_none_or(&holds) =>
             {
                 Ok(value)
             }

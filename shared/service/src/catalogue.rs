@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use hookferry_domain::Invalid;
+use hookferry_domain::audit::Author;
 use hookferry_domain::catalogue::{CatalogueEntry, Schema};
 use hookferry_domain::endpoint::Subscriptions;
 use hookferry_domain::event::{Draft, EventType};
@@ -28,6 +29,7 @@ impl Core {
     pub async fn save_event_type<E: From<Error> + From<Fault>>(
         &self,
         event_type: &EventType,
+        by: &Author,
         edit: impl Fn(&mut CatalogueEntry, bool) -> Result<(), E>,
     ) -> Result<Saved<CatalogueEntry>, E> {
         let saved = self.until_committed(|| async {
@@ -41,10 +43,16 @@ impl Core {
             });
             let (mut new, is_new) =
                 (CatalogueEntry { updated_at: now, ..old.value.clone() }, !old.is_written());
+            let known = (!is_new).then_some(&old.value);
+            by.check_has_seen(known).map_err(Error::from)?;
             edit(&mut new, is_new)?;
             let new = new.checked().map_err(Error::from)?;
-            let saved = self.store.save(&Operator, &old, new).await?;
-            Ok::<_, E>(saved.map(|saved| Saved { value: saved.value, is_new }))
+            let mut transaction = self.store.transaction();
+            let value = transaction.save(&Operator, &old, new).value;
+            transaction.audit(
+                self.entry(by, "event_type", None).about(event_type).of_record(known, Some(&value)),
+            );
+            Ok::<_, E>(transaction.commit().await?.then_some(Saved { value, is_new }))
         });
         let saved = saved.await?;
         self.outlast_caches().await;
@@ -104,6 +112,7 @@ impl Core {
         mut types: Vec<EventType>,
         edit: impl Fn(&mut CatalogueEntry),
         dry_run: bool,
+        by: &Author,
     ) -> Result<Vec<CatalogueEntry>, Error> {
         types.sort();
         types.dedup();
@@ -124,7 +133,7 @@ impl Core {
                 Ok::<_, Error>(())
             };
             try_join_all(
-                entries.iter().map(|entry| self.save_event_type(&entry.event_type, apply)),
+                entries.iter().map(|entry| self.save_event_type(&entry.event_type, by, apply)),
             )
             .await?;
         }
@@ -158,10 +167,20 @@ impl Core {
     }
 
     /// Returns the entry as it was.
-    pub async fn delete_event_type(&self, name: &str) -> Result<CatalogueEntry, Error> {
+    pub async fn delete_event_type(
+        &self,
+        name: &str,
+        by: &Author,
+    ) -> Result<CatalogueEntry, Error> {
         let removed = self.until_committed(|| async {
             let entry = self.stored_event_type(name).await?;
-            Ok::<_, Error>(self.store.remove(&Operator, &entry).await?.then_some(entry.value))
+            by.check_has_seen(Some(&entry.value))?;
+            let mut transaction = self.store.transaction();
+            transaction.remove(&Operator, &entry);
+            transaction.audit(
+                self.entry(by, "event_type", None).about(name).of_record(Some(&entry.value), None),
+            );
+            Ok::<_, Error>(transaction.commit().await?.then_some(entry.value))
         });
         let removed = removed.await?;
         self.outlast_caches().await;

@@ -1,6 +1,7 @@
 //! Failed deliveries: listing them, and redelivering or pruning them in bulk.
 
 use futures::future::try_join_all;
+use hookferry_domain::audit::{AuditEntry, Author, Fields};
 use hookferry_domain::delivery::Delivery;
 use hookferry_domain::replay::DEAD_LETTERS_PER_CALL;
 use hookferry_domain::{EndpointId, Position, Span, Window};
@@ -19,6 +20,15 @@ pub struct Sweep {
     /// Bounds when the deliveries failed.
     pub window: Window,
     pub after: Option<Position>,
+    #[serde(default)]
+    pub options: BulkOptions,
+}
+
+/// For a redelivery.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct BulkOptions {
+    pub include_cancelled: bool,
+    pub dry_run: bool,
 }
 
 pub struct Swept {
@@ -32,14 +42,14 @@ impl Core {
         &self,
         settings: &Settings,
         endpoint: Option<EndpointId>,
+        span: Span,
         request: PageRequest,
     ) -> Result<Listed<Delivery>, Fault> {
         let load = |letters: Vec<DeadLetter>| async move {
             let found = self.load_dead_letters(settings, &letters).await?;
             Ok(found.into_iter().map(|found| Some(found?.1.value)).collect())
         };
-        self.page(lists::dead_letters(settings.org(), endpoint, Span::default()), request, load)
-            .await
+        self.page(lists::dead_letters(settings.org(), endpoint, span), request, load).await
     }
 
     /// Skips those of paused endpoints.
@@ -47,7 +57,12 @@ impl Core {
         &self,
         settings: &Settings,
         sweep: Sweep,
+        by: &Author,
     ) -> Result<Swept, Fault> {
+        let BulkOptions { include_cancelled, dry_run } = sweep.options;
+        if !dry_run {
+            self.audit_sweep(by, "dead_letters.redelivered", settings, &sweep).await?;
+        }
         let (letters, rest) = self.next_dead_letters(settings, sweep).await?;
         let mut count = 0;
         for letters in letters.chunks(WRITES_AT_ONCE) {
@@ -55,13 +70,14 @@ impl Core {
             for (target, delivery) in
                 self.load_dead_letters(settings, letters).await?.into_iter().flatten()
             {
-                if let Ok(work) =
-                    delivery.plan_redelivery(self.new_id(), false, target.at(self.now()))
+                if (include_cancelled || !delivery.is_cancelled())
+                    && let Ok(work) =
+                        delivery.plan_redelivery(self.new_id(), false, target.at(self.now()))
                 {
                     requests.push((target, delivery, work));
                 }
             }
-            count += self.start_work(requests).await?.len();
+            count += if dry_run { requests.len() } else { self.start_work(requests).await?.len() };
         }
         Ok(Swept { count, rest })
     }
@@ -71,7 +87,9 @@ impl Core {
         &self,
         settings: &Settings,
         sweep: Sweep,
+        by: &Author,
     ) -> Result<Swept, Fault> {
+        self.audit_sweep(by, "dead_letters.pruned", settings, &sweep).await?;
         let (letters, rest) = self.next_dead_letters(settings, sweep).await?;
         let mut count = 0;
         for letters in letters.chunks(WRITES_AT_ONCE) {
@@ -89,6 +107,20 @@ impl Core {
                 try_join_all(updates).await?.iter().flatten().filter(|(_, pruned)| *pruned).count();
         }
         Ok(Swept { count, rest })
+    }
+
+    async fn audit_sweep(
+        &self,
+        by: &Author,
+        action: &str,
+        settings: &Settings,
+        sweep: &Sweep,
+    ) -> Result<(), Fault> {
+        let asked = Fields::default()
+            .with_window(sweep.window)
+            .with("include_cancelled", sweep.options.include_cancelled);
+        let entry = self.entry(by, action, Some(settings.org())).asking(asked);
+        self.audit(AuditEntry { target: sweep.endpoint.map(|id| id.to_string()), ..entry }).await
     }
 
     /// One call's dead letters, oldest first, and the sweep for those after them.

@@ -1,8 +1,9 @@
 //! Reading an endpoint's deliveries, and redelivering one.
 
+use hookferry_domain::audit::{Author, Fields};
 use hookferry_domain::delivery::{Delivery, DeliveryStatus};
 use hookferry_domain::event::Event;
-use hookferry_domain::stats::{SAMPLE_SIZE, Stats};
+use hookferry_domain::stats::Stats;
 use hookferry_domain::{EventId, Span, Time};
 use hookferry_ports::Fault;
 use hookferry_store::{DeliveryKey, Order, Stored, lists};
@@ -34,11 +35,7 @@ impl Target {
     }
 
     /// The delivery that has no row because no worker has picked it up, and not because it expired.
-    pub(crate) fn unattempted_delivery(
-        &self,
-        event: &Event,
-        now: Time,
-    ) -> Option<Stored<Delivery>> {
+    pub fn unattempted_delivery(&self, event: &Event, now: Time) -> Option<Stored<Delivery>> {
         let recipient = event.recipient(self.endpoint.id)?;
         self.new_delivery(event).filter(|_| event.may_await_first_attempt(recipient, now))
     }
@@ -111,9 +108,22 @@ impl Core {
         target: &Target,
         id: EventId,
         force: bool,
+        by: &Author,
     ) -> Result<Delivery, Error> {
-        let (stored, current, _) = self.find_delivery(target, id).await?;
+        let (mut stored, mut current, event) = self.find_delivery(target, id).await?;
+        // A cancellation that is still on its way here would otherwise undo the redelivery.
+        if let Some(event) =
+            event.filter(|it| !current.due_cancellations(it, target.at(self.now())).is_empty())
+        {
+            let obey = |delivery: &mut Delivery| {
+                delivery.obey_cancellations(&event, target.at(self.now()))
+            };
+            stored = self.update_delivery(&target.org, stored, obey).await?.ok_or(NOT_FOUND)?.0;
+            current = stored.value.clone();
+        }
         let work = current.plan_redelivery(self.new_id(), force, target.at(self.now()))?;
+        let asked = Fields::default().with("event_id", id).with("force", force);
+        self.audit(self.entry_for(by, "delivery.redelivered", target).asking(asked)).await?;
         if current.streamed.is_some() && self.redeliver_in_stream(target, &current, &work).await? {
             return Ok(current);
         }
@@ -121,10 +131,10 @@ impl Core {
     }
 
     /// `span` bounds when the deliveries' events were accepted.
-    pub async fn stats(&self, target: &Target, span: Span) -> Result<Stats, Fault> {
+    pub async fn stats(&self, target: &Target, span: Span, size: usize) -> Result<Stats, Fault> {
         let deliveries = lists::deliveries(&target.org, target.endpoint.id, span);
         let latest =
-            self.store.scan(deliveries, Order::NewestFirst, None).take_values(SAMPLE_SIZE).await?;
+            self.store.scan(deliveries, Order::NewestFirst, None).take_values(size).await?;
         let now = self.now();
         let sample = latest.into_iter().filter_map(|(_, delivery)| target.as_of(delivery, now));
         Ok(Stats::of(&Vec::from_iter(sample)))

@@ -30,7 +30,11 @@ impl Core {
             }
             let was_dead = old.is_written() && old.failure_reason().is_some();
             if saved.failure_reason().is_some() && !was_dead {
-                self.metrics.count(Metric::DeliveriesFailed);
+                self.metrics.count(if saved.is_cancelled() {
+                    Metric::DeliveriesCancelled
+                } else {
+                    Metric::DeliveriesFailed
+                });
             }
             Ok(Some(saved))
         };

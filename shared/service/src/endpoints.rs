@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::future::try_join_all;
+use hookferry_domain::audit::Author;
 use hookferry_domain::endpoint::{
     Edit, Endpoint, PauseReason, Secret, Secrets, Signing, Subscriptions,
 };
@@ -11,7 +12,7 @@ use hookferry_domain::health::{EndpointStatus, Health};
 use hookferry_domain::organization::MAX_ENDPOINTS;
 use hookferry_domain::policy::MAX_ROTATION_OVERLAP_SECONDS;
 use hookferry_domain::stream::Mode;
-use hookferry_domain::{EndpointId, Invalid, KeyId, OrgRef, Time, check_range};
+use hookferry_domain::{EndpointId, Invalid, OrgRef, Time, check_range};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{UnhealthyEndpoint, lists};
 
@@ -25,18 +26,10 @@ pub struct EndpointState {
     pub endpoint: Endpoint,
     pub health: Health,
     pub holding_since: Option<Time>,
-}
-
-impl EndpointState {
-    fn new(target: &Target, health: Health) -> Self {
-        let (organization, endpoint) = (target.org.clone(), target.endpoint.value.clone());
-        Self {
-            holding_since: endpoint.holding_since(&target.policy),
-            organization,
-            endpoint,
-            health,
-        }
-    }
+    pub rotation_overlap_seconds: u32,
+    pub transformations_allowed: bool,
+    /// When each old secret that still signs will stop.
+    pub overlaps: Vec<Time>,
 }
 
 pub struct NewEndpoint {
@@ -66,12 +59,27 @@ fn check_aliases(settings: &Settings, endpoint: &Endpoint) -> Result<(), Error> 
 }
 
 impl Core {
+    /// `endpoint` is the target's, as the caller has read or written it.
+    fn state(&self, target: &Target, endpoint: Endpoint, health: Health) -> EndpointState {
+        EndpointState {
+            organization: target.org.clone(),
+            holding_since: endpoint.holding_since(&target.policy),
+            rotation_overlap_seconds: target.policy.rotation_overlap_seconds,
+            transformations_allowed: target.policy.transformations,
+            overlaps: endpoint.secrets.overlaps(self.now()).collect(),
+            endpoint,
+            health,
+        }
+    }
+
     pub async fn create_endpoint(
         &self,
-        org: &OrgRef,
+        settings: &Settings,
         new: NewEndpoint,
         guard: &AddressGuard,
+        by: &Author,
     ) -> Result<EndpointState, Error> {
+        let org = settings.org();
         let (mode, events) = (Mode::new(new.edit.mode)?, Subscriptions::parse(&new.events)?);
         let secret = Secret::new(new.signing, new.secret.as_deref(), self.random.key_material())?;
         let bare = Endpoint::new(self.new_id(), mode, events, Secrets::new(secret));
@@ -81,7 +89,7 @@ impl Core {
         };
         self.check_transformation(org, None, &endpoint).await?;
 
-        let created = self.set_endpoint(org, endpoint.id, |settings| {
+        let created = self.set_endpoint(org, endpoint.id, by, |settings| {
             check_aliases(settings, &endpoint)?;
             if settings.endpoints().len() >= MAX_ENDPOINTS {
                 let problem = format!(
@@ -101,11 +109,15 @@ impl Core {
             endpoint,
             health: Health::default(),
             holding_since: None,
+            rotation_overlap_seconds: settings.policy.rotation_overlap_seconds,
+            transformations_allowed: settings.policy.transformations,
+            overlaps: Vec::new(),
         })
     }
 
     pub async fn endpoint_state(&self, target: &Target) -> Result<EndpointState, Fault> {
-        Ok(EndpointState::new(target, self.health(&target.org, target.endpoint.id).await?.value))
+        let health = self.health(&target.org, target.endpoint.id).await?.value;
+        Ok(self.state(target, target.endpoint.value.clone(), health))
     }
 
     /// Oldest first. With `url`, only those that show exactly that URL.
@@ -119,7 +131,11 @@ impl Core {
         let ids: Vec<_> = targets.iter().map(|target| target.endpoint.id).collect();
         let health = self.store.get_many::<Health>(settings.org(), &ids).await?;
         let states = targets.into_iter().zip(health).map(|(target, health)| {
-            EndpointState::new(target, health.map(|health| health.value).unwrap_or_default())
+            self.state(
+                target,
+                target.endpoint.value.clone(),
+                health.map(|health| health.value).unwrap_or_default(),
+            )
         });
         Ok(states.collect())
     }
@@ -146,6 +162,7 @@ impl Core {
         edit: &Edit,
         status: Option<WantedStatus>,
         guard: &AddressGuard,
+        by: &Author,
     ) -> Result<EndpointState, Error> {
         let Target { org, endpoint: old, .. } = target;
         if edit.transformation.is_some() {
@@ -153,8 +170,9 @@ impl Core {
             self.check_transformation(org, old.transformation.as_ref(), &new).await?;
         }
         let health = self.health(org, old.id).await?;
-        let edited = self.set_endpoint(org, old.id, |settings| {
+        let edited = self.set_endpoint(org, old.id, by, |settings| {
             let Target { endpoint, policy, .. } = &**settings.target(old.id).ok_or(NOT_FOUND)?;
+            by.check_has_seen(Some(&endpoint.value))?;
             let failing_since = health.streak(endpoint).since();
             let mut endpoint = endpoint.edited(edit, guard, self.new_id())?;
             check_aliases(settings, &endpoint)?;
@@ -176,24 +194,17 @@ impl Core {
         if new.retry_epoch != old.retry_epoch {
             self.end_retries(&target, None).await?;
         }
-        let holding_since = new.holding_since(&target.policy);
-        Ok(EndpointState {
-            organization: org.clone(),
-            endpoint: new,
-            health: health.value,
-            holding_since,
-        })
+        Ok(self.state(&target, new, health.value))
     }
 
-    /// The endpoint's secrets, for showing the current one. `reader` is `None` for the operator.
-    pub fn read_secret<'a>(&self, target: &'a Target, reader: Option<KeyId>) -> &'a Secrets {
-        tracing::info!(
-            organization_id = %target.org.id,
-            webhook_id = %target.endpoint.id,
-            key_id = reader.map_or_else(|| "operator".to_owned(), |key| key.to_string()),
-            "an endpoint's secret was read"
-        );
-        &target.endpoint.secrets
+    /// The endpoint's secrets, for showing the current one.
+    pub async fn read_secret<'a>(
+        &self,
+        target: &'a Target,
+        by: &Author,
+    ) -> Result<&'a Secrets, Fault> {
+        self.audit(self.entry_for(by, "webhook.secret_read", target)).await?;
+        Ok(&target.endpoint.secrets)
     }
 
     /// Without `overlap_seconds`, the policy says how long the present secret goes on signing.
@@ -202,6 +213,7 @@ impl Core {
         target: &Target,
         brought: Option<&str>,
         overlap_seconds: Option<u32>,
+        by: &Author,
     ) -> Result<Secrets, Error> {
         let overlap = overlap_seconds.unwrap_or(target.policy.rotation_overlap_seconds);
         let overlap = check_range("overlap_seconds", overlap, 0..=MAX_ROTATION_OVERLAP_SECONDS)?;
@@ -209,23 +221,42 @@ impl Core {
         let signing = target.endpoint.secrets.signing();
         let secret = Secret::new(signing, brought, self.random.key_material())?;
 
-        let rotated = self.edit_endpoint(&target.org, target.endpoint.id, |endpoint, _| {
+        let rotated = self.set_endpoint(&target.org, target.endpoint.id, by, |settings| {
+            let mut endpoint =
+                settings.target(target.endpoint.id).ok_or(NOT_FOUND)?.endpoint.value.clone();
+            by.check_has_seen(Some(&endpoint))?;
             endpoint.secrets = endpoint.secrets.rotated(secret.clone(), overlap, self.now())?;
             endpoint.updated_at = self.now();
-            Ok::<_, Error>(())
+            Ok::<_, Error>(Some(endpoint))
         });
         Ok(rotated.await?.ok_or(NOT_FOUND)?.secrets)
     }
 
     /// The endpoint's records are erased in the background.
-    pub async fn delete_endpoint(&self, target: &Target) -> Result<(), Fault> {
-        let (org, endpoint) = (&target.org, target.endpoint.id);
-        let erase = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: false };
-        self.enqueue_all([Job::Task(erase)]).await?;
-        self.remove_endpoint(org, endpoint).await
+    pub async fn delete_endpoint(&self, target: &Target, by: &Author) -> Result<(), Error> {
+        by.check_has_seen(Some(&target.endpoint.value))?;
+        Ok(self.retire_endpoint(target, by).await?)
     }
 
-    pub async fn remove_endpoint(&self, org: &OrgRef, endpoint: EndpointId) -> Result<(), Fault> {
-        self.set_endpoint(org, endpoint, |_| Ok(None)).await.map(drop)
+    /// As [`Self::delete_endpoint`], whatever `by` has seen.
+    pub async fn retire_endpoint(&self, target: &Target, by: &Author) -> Result<(), Fault> {
+        let (org, endpoint) = (&target.org, target.endpoint.id);
+        let erase = Task::EraseEndpoint {
+            org: org.clone(),
+            endpoint,
+            workers_ended: false,
+            by: Some(by.clone()),
+        };
+        self.enqueue_all([Job::Task(erase)]).await?;
+        self.remove_endpoint(org, endpoint, by).await
+    }
+
+    pub async fn remove_endpoint(
+        &self,
+        org: &OrgRef,
+        endpoint: EndpointId,
+        by: &Author,
+    ) -> Result<(), Fault> {
+        self.set_endpoint(org, endpoint, by, |_| Ok(None)).await.map(drop)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
+use hookferry_domain::audit::Author;
 use hookferry_domain::delivery::Delivery;
 use hookferry_domain::event::Event;
 use hookferry_domain::stream::Prompt;
@@ -17,8 +18,9 @@ const BODIES_PER_READ: usize = 100;
 
 impl Core {
     /// An expired event whose row is still there can be erased too.
-    pub async fn erase_payload(&self, org: &OrgRef, id: EventId) -> Result<(), Error> {
+    pub async fn erase_payload(&self, org: &OrgRef, id: EventId, by: &Author) -> Result<(), Error> {
         self.store.get::<Event>(org, &id).await?.ok_or(Error::NotFound("event"))?;
+        self.audit(self.entry(by, "event.payload_erased", Some(org)).about(id)).await?;
         // The erasure is repeated once this request has ended, and every attempt that overlapped it.
         let again = Task::ErasePayload { org: org.clone(), event: id };
         self.enqueue(Job::Task(again), 2 * WORKER_LIFETIME).await?;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hookferry_domain::audit::Outdated;
 use hookferry_domain::delivery::NotRedeliverable;
 use hookferry_domain::endpoint::TooManySecrets;
 use hookferry_domain::{Invalid, Name, OrgId};
@@ -19,6 +20,8 @@ pub enum Error {
     Taken { what: &'static str, param: &'static str, name: Name },
     #[error(transparent)]
     NotRedeliverable(#[from] NotRedeliverable),
+    #[error(transparent)]
+    Outdated(#[from] Outdated),
     #[error("Only the delivery that is first in line in a stream can be skipped.")]
     NotFirstInLine,
     #[error("{0} is not a cursor of this endpoint")]

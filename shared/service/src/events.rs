@@ -4,11 +4,16 @@ use hookferry_domain::delivery::Delivery;
 use hookferry_domain::event::{Event, EventHeading, EventType};
 use hookferry_domain::{EventId, OrgRef, Span};
 use hookferry_ports::Fault;
-use hookferry_store::lists;
+use hookferry_store::{Order, Stored, lists};
 
 use crate::{Core, Error, Listed, PageRequest, Settings};
 
 const NOT_FOUND: Error = Error::NotFound("event");
+
+const EVENTS_PER_READ: usize = 20;
+/// In events or in their recipients, whichever are more.
+const PAGE_LOAD: usize = 200;
+const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct EventFilter {
@@ -29,7 +34,57 @@ impl EventFilter {
     }
 }
 
+/// One step's share of a walk over events.
+pub struct EventPage {
+    /// Oldest first, whether their retention has ended or not.
+    pub events: Vec<Stored<Event>>,
+    /// The event to go on after, unless the walk has ended.
+    pub rest: Option<EventId>,
+}
+
 impl Core {
+    /// The next events that were accepted in `span`, and have `tag` if there is one. A page ends at a
+    /// number of events, of recipients or of bytes, so that a step's time and memory are bounded.
+    pub async fn event_page(
+        &self,
+        org: &OrgRef,
+        span: Span,
+        tag: Option<&str>,
+        after: Option<EventId>,
+    ) -> Result<EventPage, Fault> {
+        let mut page = EventPage { events: Vec::new(), rest: after };
+        let after = after.map(|id| id.to_string());
+        let mut scan =
+            self.store.scan(lists::whole_events(org, span), Order::OldestFirst, after.as_deref());
+        let (mut load, mut bytes) = (0, 0);
+        while load < PAGE_LOAD && bytes < PAGE_BYTES {
+            let (events, last) = match tag {
+                Some(tag) => {
+                    let ids = self
+                        .store
+                        .tagged_after(org, (tag, span), page.rest, EVENTS_PER_READ)
+                        .await?;
+                    let events =
+                        self.store.get_many::<Event>(org, &ids).await?.into_iter().flatten();
+                    (events.collect(), ids.get(EVENTS_PER_READ - 1).copied())
+                }
+                None => {
+                    let events = scan.take(EVENTS_PER_READ).await?;
+                    let last = events.get(EVENTS_PER_READ - 1).map(|last| last.id);
+                    (events, last)
+                }
+            };
+            load += EVENTS_PER_READ.max(events.iter().map(|event| event.recipients.len()).sum());
+            bytes += events.iter().map(|event| event.data.text().len()).sum::<usize>();
+            page.events.extend(events);
+            page.rest = last;
+            if last.is_none() {
+                break;
+            }
+        }
+        Ok(page)
+    }
+
     pub async fn list_events(
         &self,
         org: &OrgRef,

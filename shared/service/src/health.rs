@@ -71,14 +71,14 @@ impl Core {
         target: &Target,
         outcome: Option<Outcome>,
     ) -> Result<bool, Fault> {
-        let Target { org, endpoint, policy } = target;
+        let Target { org, endpoint, .. } = target;
         let Some(outcome) = outcome.filter(|_| endpoint.failing) else {
             return Ok(false);
         };
         let load = |_| async { Ok(Some(Arc::new(self.health(org, endpoint.id).await?.value))) };
         let health = self.cached(&self.health_records, &endpoint.id, load).await?;
         let (now, chance) = (self.now(), self.random.fraction());
-        Ok(health.is_some_and(|it| it.can_wait_for_look(outcome, endpoint, policy, now, chance)))
+        Ok(health.is_some_and(|it| it.can_wait_for_look(outcome, target.at(now), chance)))
     }
 
     fn is_look_coming(&self, endpoint: EndpointId, now: Time) -> bool {

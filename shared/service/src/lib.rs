@@ -2,9 +2,12 @@
 //! jobs call the same ones.
 
 mod attempt_log;
+mod audit;
 mod cache;
+mod cancellations;
 mod catalogue;
 mod contention;
+mod controls;
 mod dead_letters;
 mod deliveries;
 mod delivery_writes;
@@ -31,20 +34,23 @@ mod streams;
 mod test_sends;
 mod transformations;
 mod transport;
+mod usage;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use attempt_log::LoggedAttempt;
-pub use dead_letters::{Sweep, Swept};
+pub use attempt_log::{AttemptFilter, LoggedAttempt};
+pub use audit::AuditFilter;
+pub use dead_letters::{BulkOptions, Sweep, Swept};
 pub use deliveries::DeliveryDetail;
 pub use endpoints::{EndpointState, NewEndpoint, WantedStatus};
 pub use error::Error;
-pub use events::EventFilter;
+pub use events::{EventFilter, EventPage};
 use hookferry_domain::health::Health;
+use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EndpointId, Time};
-use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table};
+use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table, Tracer};
 pub use hookferry_store::Keyring;
 use hookferry_store::Store;
 pub use idempotency::{Claimed, RunningRequest};
@@ -70,6 +76,8 @@ pub struct Adapters {
     /// For the functions that send requests or save endpoints.
     pub transformer: Option<Transformer>,
     pub keys: Keyring,
+    /// For the functions that publish or send, where there is a collector.
+    pub tracer: Option<Arc<dyn Tracer>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +94,7 @@ pub struct Core {
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub metrics: Arc<Metrics>,
+    pub tracer: Option<Arc<dyn Tracer>>,
     transformer: Option<Transformer>,
     keys: Keyring,
     deployment: Deployment,
@@ -100,7 +109,7 @@ pub struct Core {
 
 impl Core {
     pub fn new(adapters: Adapters, deployment: Deployment) -> Arc<Self> {
-        let Adapters { table, queue, clock, random, metrics, transformer, keys } = adapters;
+        let Adapters { table, queue, clock, random, metrics, transformer, keys, tracer } = adapters;
         Arc::new(Self {
             store: Store::new(table, clock.clone(), random.clone()).sealed_with(&keys),
             keys,
@@ -108,6 +117,7 @@ impl Core {
             clock,
             random,
             metrics,
+            tracer,
             transformer,
             deployment,
             caches: cache::Caches::default(),
@@ -125,6 +135,19 @@ impl Core {
 
     pub async fn enqueue(&self, job: Job, delay: Duration) -> Result<(), Fault> {
         self.queue.send(vec![Message { job, delay }]).await
+    }
+
+    /// Makes a change and then queues its job. The job also comes a while later, in case this worker dies
+    /// in between, so it has to cope with a change that was never made.
+    pub(crate) async fn change_and_queue<T, E: From<Fault>>(
+        &self,
+        job: Job,
+        change: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        self.enqueue(job.clone(), WORKER_LIFETIME).await?;
+        let changed = change.await?;
+        self.enqueue_all([job]).await?;
+        Ok(changed)
     }
 
     /// Each comes when it is [due](Job::due), however far off that is, or else at once.

@@ -15,7 +15,7 @@ impl Core {
             let stored = self.store.get::<OperationsReceiver>(&Operator, &()).await?;
             Ok(stored.map(|stored| stored.value.0))
         };
-        let receiver = self.cached(&self.caches.operations, &(), load).await?;
+        let receiver = self.cached_in(&self.caches.operations, |_| true, load).await?;
         Ok(receiver.filter(|receiver| receiver != subject))
     }
 

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use hookferry_domain::audit::Author;
 use hookferry_domain::organization::{Organization, Profile};
 use hookferry_domain::{Name, OrgId, OrgRef};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_store::{
-    OperationsReceiver, Operator, OrganizationAlias, Stored, Transaction, lists,
+    OperationsReceiver, Operator, Order, OrganizationAlias, Stored, Transaction, lists,
 };
 
 use crate::{Core, Deployment, Error, Listed, PageRequest, Settings};
 
 /// 2,000 events of 1 KB a second are 4,000 write units, and a partition takes 1,000.
 const DISTRIBUTED_SHARDS: u8 = 8;
+
+const ORGANIZATIONS_PER_STEP: usize = 20;
 
 const NOT_FOUND: Error = Error::NotFound("organization");
 
@@ -72,6 +75,8 @@ impl Core {
             profile: Profile::default(),
             updated_at: self.now(),
             last_changed: None,
+            cancellations: Vec::new(),
+            link_epoch: 0,
         }
     }
 
@@ -113,6 +118,7 @@ impl Core {
         &self,
         name: Option<&Name>,
         new_id: NewId,
+        by: &Author,
         edit: impl Fn(Option<&Profile>) -> Result<Profile, E>,
     ) -> Result<Saved<Organization>, E> {
         let saved = self.until_committed(|| async {
@@ -120,13 +126,14 @@ impl Core {
                 Some(name) => self.stored_organization(name).await?,
                 None => None,
             };
+            by.check_has_seen(old.as_deref()).map_err(Error::from)?;
             let profile = edit(old.as_ref().map(|old| &old.profile))?;
             let profile = profile.checked().map_err(Error::from)?;
             let old = match old {
                 Some(old) => old,
                 None => self.unwritten_organization(name, new_id)?,
             };
-            Ok::<_, E>(self.commit_profile(name, old, profile).await?)
+            Ok::<_, E>(self.commit_profile(name, old, profile, by).await?)
         });
         let saved = saved.await?;
         self.outlast_caches().await;
@@ -151,6 +158,7 @@ impl Core {
         sought: Option<&Name>,
         old: Stored<Organization>,
         profile: Profile,
+        by: &Author,
     ) -> Result<Option<Saved<Organization>>, Error> {
         let (id, is_new) = (&old.org.id, !old.is_written());
         if !is_new && old.profile == profile {
@@ -168,6 +176,8 @@ impl Core {
         let new = Organization { profile, updated_at: self.now(), ..old.value.clone() };
         let mut transaction = self.store.transaction();
         let new = transaction.save(&Operator, &old, new).value;
+        let entry = self.entry(by, "organization", Some(&new.org)).about(id);
+        transaction.audit(entry.of_record((!is_new).then_some(&old.value), Some(&new)));
         rename(&mut transaction, &old, new.profile.external_id.as_ref());
         match (receiver, new.profile.receives_operations) {
             (Some(other), true) if other.0.id != *id => {
@@ -186,35 +196,62 @@ impl Core {
         Ok(self.settings_named(name).await?.ok_or(NOT_FOUND)?.organization.value.clone())
     }
 
+    /// The organizations for one step of a walk over all, and the position to go on after unless they are the last.
+    pub async fn organizations_after(
+        &self,
+        after: Option<&str>,
+    ) -> Result<(Vec<Stored<OrgRef>>, Option<String>), Fault> {
+        let mut scan = self.store.scan(lists::organizations(), Order::OldestFirst, after);
+        let page = scan.take(ORGANIZATIONS_PER_STEP).await?;
+        let rest = page.get(ORGANIZATIONS_PER_STEP - 1).map(|last| last.position().to_owned());
+        Ok((page, rest))
+    }
+
+    /// With `search`, those that have it in their id, name or external id, in any case.
     pub async fn list_organizations(
         &self,
+        search: Option<&str>,
         request: PageRequest,
     ) -> Result<Listed<Organization>, Fault> {
+        let search = &search.unwrap_or_default().trim().to_lowercase();
         let load = |listed: Vec<OrgRef>| async move {
             let ids: Vec<OrgId> = listed.iter().map(|org| org.id.clone()).collect();
             let found = self.store.get_many::<Organization>(&Operator, &ids).await?;
             let found = found.into_iter().map(|found| found.map(|found| found.value));
-            Ok(found.zip(listed).map(|(found, org)| found.filter(|it| it.org == org)).collect())
+            Ok(found
+                .zip(listed)
+                .map(|(found, org)| found.filter(|it| it.org == org && it.is_found_by(search)))
+                .collect())
         };
         self.page(lists::organizations(), request, load).await
     }
 
     /// Returns the organization as it was. Its data is erased in the background.
-    pub async fn delete_organization(&self, name: &Name) -> Result<Organization, Error> {
+    pub async fn delete_organization(
+        &self,
+        name: &Name,
+        by: &Author,
+    ) -> Result<Organization, Error> {
         let organization = self.organization(name).await?;
-        let erase = Task::EraseOrganization { org: organization.org.clone(), workers_ended: false };
+        by.check_has_seen(Some(&organization))?;
+        let erase = Task::EraseOrganization {
+            org: organization.org.clone(),
+            workers_ended: false,
+            by: Some(by.clone()),
+        };
         self.enqueue_all([Job::Task(erase)]).await?;
-        self.remove_organization(&organization.org).await?;
+        self.remove_organization(&organization.org, by).await?;
         Ok(organization)
     }
 
     /// Frees the organization's id. That revokes its keys too, which name a uid that none has any more.
-    pub async fn remove_organization(&self, org: &OrgRef) -> Result<(), Fault> {
+    pub async fn remove_organization(&self, org: &OrgRef, by: &Author) -> Result<(), Fault> {
         let removed = self.until_committed(|| async {
             let old = self.store.get::<Organization>(&Operator, &org.id).await?;
             let Some(old) = old.filter(|old| old.org == *org) else { return Ok(Some(())) };
             let mut transaction = self.store.transaction();
             transaction.remove(&Operator, &old);
+            transaction.audit([self.entry(by, "organization.deleted", Some(org)).about(&org.id)]);
             rename(&mut transaction, &old, None);
             if old.profile.receives_operations {
                 transaction.delete(&Operator, &(), &OperationsReceiver(org.clone()));

@@ -27,6 +27,13 @@ pub struct Listed<T> {
     pub has_more: bool,
 }
 
+impl<T> Listed<T> {
+    pub fn map<U>(self, change: impl Fn(T) -> U) -> Listed<U> {
+        let rows = self.rows.into_iter().map(|(position, row)| (position, row.map(&change)));
+        Listed { rows: rows.collect(), has_more: self.has_more }
+    }
+}
+
 impl Core {
     /// `load` turns a run of the listing's values into rows, one for each, with `None` for those
     /// that are not wanted.

@@ -5,9 +5,10 @@ use hookferry_domain::delivery::{Delivery, Work};
 use hookferry_domain::event::{Draft, Event};
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::usage::is_too_late_to_count;
 use hookferry_domain::{EventId, OrgRef};
-use hookferry_ports::{Fault, Job, Message, Metric};
-use hookferry_store::DeliveryKey;
+use hookferry_ports::{Fault, Job, Message, Metric, Traced};
+use hookferry_store::{DeliveryKey, Stored};
 
 use crate::{Claimed, Core, Departure, Error, Settings, TRAIL, Target};
 
@@ -96,11 +97,24 @@ impl Core {
         &self,
         settings: &Settings,
         id: EventId,
-        draft: Draft,
+        mut draft: Draft,
     ) -> Result<Published, Fault> {
+        let span = self.tracer.as_ref().map(|tracer| {
+            let attributes = [
+                ("hookferry.organization_id", settings.org().id.to_string()),
+                ("hookferry.event_id", id.to_string()),
+                ("hookferry.event_type", draft.event_type.to_string()),
+            ];
+            tracer.start(Traced::Publish, draft.trace, &attributes)
+        });
+        draft.trace = span.as_ref().map(|span| span.id()).or(draft.trace);
         let mut event = draft.accept(id, &settings.policy);
         event.route(settings.endpoints(), &settings.policy);
-        self.store_event(settings, event).await
+        let published = self.store_event(settings, event).await;
+        if let Some(span) = span {
+            span.end(None, published.as_ref().err().map(Fault::to_string));
+        }
+        published
     }
 
     /// If an event with this id is stored already, that one stands, with the recipients it had.
@@ -124,7 +138,7 @@ impl Core {
         try_join_all(missed_deliveries(settings, &event).into_iter().map(create)).await?;
 
         let mut departures = Vec::new();
-        for recipient in &event.recipients {
+        for recipient in event.recipients.iter().filter(|to| to.backfilled.is_none()) {
             let Some(target) = settings.target(recipient.endpoint) else { continue };
             // A delayed event's job joins the stream when it is due.
             if !recipient.streamed && !recipient.held || event.deliver_at.is_some() {
@@ -175,7 +189,11 @@ impl Core {
     /// The event as it is stored, and whether this call stored it.
     async fn create_event(&self, org: &OrgRef, event: Event) -> Result<(Event, bool), Fault> {
         let id = event.id;
-        let Some(event) = self.store.create(org, &id, event).await? else {
+        let created = match is_too_late_to_count(id, self.now()) {
+            true => Box::pin(self.create_late_event(org, event)).await?,
+            false => self.store.create(org, &id, event).await?,
+        };
+        let Some(event) = created else {
             let stored = self.store.get::<Event>(org, &id).await?;
             let being_erased = || Fault::unavailable("the table", "the event was being erased");
             return Ok((stored.ok_or_else(being_erased)?.value, false));
@@ -189,6 +207,25 @@ impl Core {
             "accepted"
         );
         Ok((event.value, true))
+    }
+
+    /// Counts the event toward today's usage in the write that stores it. `None` if it is stored already.
+    async fn create_late_event(
+        &self,
+        org: &OrgRef,
+        mut event: Event,
+    ) -> Result<Option<Stored<Event>>, Fault> {
+        event.counted = true;
+        self.until_committed(|| async {
+            if self.store.get::<Event>(org, &event.id).await?.is_some() {
+                return Ok(Some(None));
+            }
+            let mut transaction = self.store.transaction();
+            let created = transaction.create(org, &event.id, event.clone());
+            self.add_usage(&mut transaction, org, |counts| counts.add_event(&event)).await?;
+            Ok(transaction.commit().await?.then_some(Some(created)))
+        })
+        .await
     }
 }
 

@@ -1,5 +1,6 @@
 //! Starting replays and recoveries, and reading their records. The `replay` function runs them.
 
+use hookferry_domain::audit::{Author, Fields};
 use hookferry_domain::recovery::{Recovery, RecoveryOptions};
 use hookferry_domain::replay::{Replay, record_expiry};
 use hookferry_domain::{OrgRef, ReplayId, Span, Time, Window};
@@ -9,20 +10,30 @@ use hookferry_store::{Operator, ReplaysToday, Stored, lists};
 use crate::{Core, Error, Listed, PageRequest, Target};
 
 impl Core {
+    /// `choose` sets what the replay selects, or makes it a backfill.
     pub async fn start_replay(
         &self,
         target: &Target,
         span: Span,
-        include_unattempted: bool,
+        by: &Author,
+        choose: impl FnOnce(&mut Replay),
     ) -> Result<Replay, Error> {
         let id: ReplayId = self.new_id();
         let now = id.time();
         let window = Window::for_recovery(span.since, span.until, now)?;
-        let mut replay = Replay::new(id, target.endpoint.id, window, include_unattempted);
+        let mut replay = Replay::new(id, target.endpoint.id, window, true);
+        choose(&mut replay);
         replay.stop_if_paused(&target.endpoint, now);
 
         let today = self.replays_today(&target.org, now).await?;
-        if target.policy.allows_replay(today.accepted) {
+        if !replay.uses_quota() || target.policy.allows_replay(today.accepted) {
+            if !replay.is_dry_run() {
+                let action =
+                    if replay.backfill.is_some() { "backfill.started" } else { "replay.started" };
+                let asked = Fields::default().with_window(window).with("replay_id", id);
+                let asked = asked.with("include_cancelled", replay.include_cancelled);
+                self.audit(self.entry_for(by, action, target).asking(asked)).await?;
+            }
             let task = Task::Replay { org: target.org.clone(), replay: replay.clone() };
             self.enqueue_all([Job::Task(task)]).await?;
             if let Some(admitted) = self.admit_replay(target, &replay).await? {
@@ -50,9 +61,9 @@ impl Core {
         let (org, id) = (&target.org, (replay.endpoint, replay.id));
         self.until_committed(|| async {
             // The count is read first: once it includes this replay, the record is there too.
-            let today = match replay.recovery {
-                None => Some(self.replays_today(org, replay.id.time()).await?),
-                Some(_) => None,
+            let today = match replay.uses_quota() {
+                true => Some(self.replays_today(org, replay.id.time()).await?),
+                false => None,
             };
             if let Some(stored) = self.store.get(org, &id).await? {
                 return Ok(Some(Some(stored)));
@@ -90,19 +101,28 @@ impl Core {
 
     /// The parts of the operator's dry run are none of a customer's business.
     fn if_shown(&self, replay: Replay) -> Option<Replay> {
-        (!replay.is_dry_run() && self.now() < record_expiry(replay.id)).then_some(replay)
+        let is_operators = replay.is_dry_run() && replay.recovery.is_some();
+        (!is_operators && self.now() < record_expiry(replay.id)).then_some(replay)
     }
 
     pub async fn start_recovery(
         &self,
         span: Span,
-        resume_auto_paused: bool,
-        dry_run: bool,
+        options: RecoveryOptions,
+        by: &Author,
     ) -> Result<Recovery, Error> {
         let window = Window::for_recovery(span.since, span.until, self.now())?;
         let open_ended = span.until.is_none_or(|until| until > window.until);
-        let options = RecoveryOptions { resume_auto_paused, dry_run, open_ended };
-        let recovery = Recovery::new(self.new_id(), window, options);
+        let recovery =
+            Recovery::new(self.new_id(), window, RecoveryOptions { open_ended, ..options });
+        if !options.dry_run {
+            let asked = Fields::default()
+                .with_window(window)
+                .with("resume_auto_paused", options.resume_auto_paused);
+            let asked = asked.with("include_cancelled", options.include_cancelled);
+            self.audit(self.entry(by, "recovery.started", None).about(recovery.id).asking(asked))
+                .await?;
+        }
         self.enqueue_all([Job::Task(Task::Recovery(recovery.clone()))]).await?;
         self.store.create(&Operator, &recovery.id, recovery.clone()).await?;
         Ok(recovery)

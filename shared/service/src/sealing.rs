@@ -1,5 +1,6 @@
 //! Starting with encryption keys, and sealing every credential with the first of them.
 
+use hookferry_domain::audit::Author;
 use hookferry_domain::sealing::{Reseal, Sealing};
 use hookferry_domain::{Invalid, ReplayId};
 use hookferry_ports::{Fault, Job, Task};
@@ -25,12 +26,13 @@ impl Core {
             .map_err(|missing| Fault::unreadable("the data", missing))
     }
 
-    pub async fn start_reseal(&self) -> Result<Reseal, Error> {
+    pub async fn start_reseal(&self, by: &Author) -> Result<Reseal, Error> {
         let problem = "is not set, so there is nothing to seal with";
         let (id, key) = (
             self.new_id(),
             *self.keys.ids().first().ok_or(Invalid::new("encryption_key", problem))?,
         );
+        self.audit(self.entry(by, "reseal.started", None).about(id)).await?;
         self.enqueue_all([Job::Task(Task::Reseal { id, key: key.to_owned() })]).await?;
         self.update(&Operator, self.sealing().await?, |sealing| sealing.begin(id, key)).await?;
         Ok(Reseal::new(id, key))

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use hookferry_domain::audit::Author;
+use hookferry_domain::controls::{Controls, Stops};
 use hookferry_domain::delivery::Context;
 use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::organization::{MAX_ENDPOINTS, Organization};
@@ -17,6 +19,7 @@ use crate::Core;
 pub struct Settings {
     pub organization: Stored<Organization>,
     pub policy: Policy,
+    pub controls: Arc<Stored<Controls>>,
     targets: BTreeMap<EndpointId, Arc<Target>>,
 }
 
@@ -25,11 +28,12 @@ pub struct Target {
     pub org: OrgRef,
     pub endpoint: Stored<Endpoint>,
     pub policy: Policy,
+    pub stops: Arc<Stops>,
 }
 
 impl Target {
     pub fn at(&self, now: Time) -> Context<'_> {
-        Context { endpoint: &self.endpoint, policy: &self.policy, now }
+        Context { endpoint: &self.endpoint, policy: &self.policy, stops: &self.stops, now }
     }
 }
 
@@ -78,13 +82,18 @@ impl Settings {
 impl Core {
     /// The organization that has this id now.
     pub async fn settings(&self, id: &OrgId) -> Result<Option<Arc<Settings>>, Fault> {
-        self.cached(&self.caches.settings, id, |known| self.load_settings(id, known)).await
+        // The controls are cached by themselves, or each organization would read their one row.
+        let controls = self.controls().await?;
+        let holds = |settings: &Arc<Settings>| Arc::ptr_eq(&settings.controls, &controls);
+        let load = |known| self.load_settings(id, known, controls.clone());
+        self.cached_in(&self.caches.settings.get(id), holds, load).await
     }
 
     /// Past the cache, to base a write on. `None` if the organization has been deleted.
     pub async fn current_settings(&self, org: &OrgRef) -> Result<Option<Arc<Settings>>, Fault> {
         let known = self.settings(&org.id).await?;
-        Ok(self.load_settings(&org.id, known).await?.filter(|settings| settings.org() == org))
+        let settings = self.load_settings(&org.id, known, self.controls().await?).await?;
+        Ok(settings.filter(|settings| settings.org() == org))
     }
 
     /// The endpoint that a job names, or `None` if it has been deleted.
@@ -99,24 +108,27 @@ impl Core {
         }
     }
 
-    /// Reads the endpoints only if the organization's record has been written since `known`.
+    /// Reads the endpoints only if the organization's record or the controls have been written since `known`.
     async fn load_settings(
         &self,
         id: &OrgId,
         known: Option<Arc<Settings>>,
+        controls: Arc<Stored<Controls>>,
     ) -> Result<Option<Arc<Settings>>, Fault> {
         let Some(organization) = self.store.get::<Organization>(&Operator, id).await? else {
             return Ok(None);
         };
+        let known = known.filter(|known| Arc::ptr_eq(&known.controls, &controls));
         if let Some(known) = known.filter(|known| known.organization.is_same_write(&organization)) {
             return Ok(Some(known));
         }
-        let policy = organization.profile.policy.in_force();
+        let policy = organization.profile.policy.over(&controls.defaults.policy);
+        let stops = Arc::new(controls.stops_for(&organization));
         let targets = self.load_endpoints(&organization).await?.into_iter().map(|endpoint| {
             let (org, policy) = (organization.org.clone(), endpoint.policy.over(policy.clone()));
-            (endpoint.id, Arc::new(Target { org, endpoint, policy }))
+            (endpoint.id, Arc::new(Target { org, endpoint, policy, stops: stops.clone() }))
         });
-        Ok(Some(Arc::new(Settings { targets: targets.collect(), organization, policy })))
+        Ok(Some(Arc::new(Settings { targets: targets.collect(), organization, policy, controls })))
     }
 
     /// Invariant: no endpoint is older than the organization's record, or the cache would keep it
@@ -144,13 +156,17 @@ impl Core {
         &self,
         org: &OrgRef,
         id: EndpointId,
+        by: &Author,
         decide: impl Fn(&Settings) -> Result<Option<Endpoint>, E>,
     ) -> Result<Option<Endpoint>, E> {
         let set = self.until_committed(|| async {
             let Some(settings) = self.current_settings(org).await? else { return Ok(Some(None)) };
-            let new = decide(&settings)?;
+            let mut new = decide(&settings)?;
+            if let Some((new, old)) = new.as_mut().zip(settings.target(id)) {
+                new.edits += u32::from(by.is_person() && *new != old.endpoint.value);
+            }
             let committed =
-                self.commit_endpoint(&settings, id, new.clone(), self.store.transaction());
+                self.commit_endpoint(&settings, id, new.clone(), by, self.store.transaction());
             Ok::<_, E>(committed.await?.then_some(new))
         });
         let new = set.await?;
@@ -165,6 +181,7 @@ impl Core {
         settings: &Settings,
         id: EndpointId,
         new: Option<Endpoint>,
+        by: &Author,
         mut transaction: Transaction<'_>,
     ) -> Result<bool, Fault> {
         let old = settings.target(id).map(|target| &target.endpoint.value);
@@ -182,6 +199,8 @@ impl Core {
             self.enqueue(in_case, WORKER_LIFETIME).await?;
         }
         if old != new.as_ref() {
+            let entry = self.entry(by, "webhook", Some(settings.org())).about(id);
+            transaction.audit(entry.of_endpoint(old, new.as_ref()));
             settings.write_endpoint(&mut transaction, id, new);
         }
         let committed = transaction.commit().await?;
@@ -192,14 +211,14 @@ impl Core {
         Ok(committed)
     }
 
-    /// As [`Self::set_endpoint`], for an endpoint that exists. `None` if it does not.
+    /// As [`Self::set_endpoint`], for Hookferry's own change to an endpoint that exists. `None` if it does not.
     pub async fn edit_endpoint<E: From<Fault>>(
         &self,
         org: &OrgRef,
         id: EndpointId,
         edit: impl Fn(&mut Endpoint, &Policy) -> Result<(), E>,
     ) -> Result<Option<Endpoint>, E> {
-        self.set_endpoint(org, id, |settings| {
+        self.set_endpoint(org, id, &Author::default(), |settings| {
             let Some(target) = settings.target(id) else { return Ok(None) };
             let mut endpoint = target.endpoint.value.clone();
             edit(&mut endpoint, &target.policy).map(|()| Some(endpoint))

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use hookferry_domain::audit::{Author, Fields};
 use hookferry_domain::event::{Draft, Event, EventType, Recipient};
 use hookferry_domain::exchange::Exchange;
 use hookferry_domain::json::RawJson;
@@ -31,8 +32,9 @@ impl Core {
         settings: &Settings,
         target: &Target,
         test: TestSend,
+        by: &Author,
     ) -> Result<Event, Error> {
-        let mut event = self.test_event(target, test).await?;
+        let mut event = self.test_event(target, test, by).await?;
         event.recipients.push(Recipient::new(&target.endpoint, &settings.policy));
         let published = self.store_event(settings, event).await?;
         self.dispatch(published.departures).await?;
@@ -45,9 +47,10 @@ impl Core {
         sender: &dyn Sender,
         target: &Target,
         test: TestSend,
+        by: &Author,
     ) -> Result<Exchange, Error> {
-        let Target { org, endpoint, policy } = target;
-        let event = self.test_event(target, test).await?;
+        let Target { org, endpoint, policy, .. } = target;
+        let event = self.test_event(target, test, by).await?;
         let message = match self.transform(target, test_message(endpoint, event)).await? {
             Continue(message) => message,
             Break(unsent) => return Ok(unsent),
@@ -70,10 +73,20 @@ impl Core {
         Ok(exchange)
     }
 
-    async fn test_event(&self, target: &Target, test: TestSend) -> Result<Event, Error> {
+    async fn test_event(
+        &self,
+        target: &Target,
+        test: TestSend,
+        by: &Author,
+    ) -> Result<Event, Error> {
         let event_type = test.event_type.unwrap_or_else(|| target.endpoint.events.test_type());
         let data = if test.use_example { Some(self.example(&event_type).await?) } else { None };
-        Ok(Draft::test(event_type, data, test.envelope).accept(self.new_id(), &target.policy))
+        let asked = Fields::default().with("event_type", &event_type);
+        self.audit(self.entry_for(by, "webhook.tested", target).asking(asked)).await?;
+        let mut event =
+            Draft::test(event_type, data, test.envelope).accept(self.new_id(), &target.policy);
+        event.is_test = true;
+        Ok(event)
     }
 
     async fn example(&self, event_type: &EventType) -> Result<RawJson, Error> {

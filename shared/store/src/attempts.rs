@@ -3,6 +3,7 @@
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::event::Expiry;
 use hookferry_domain::health::InFlight;
+use hookferry_domain::usage::Day;
 use hookferry_domain::{AttemptId, EndpointId, EventId, OrgRef, Position, Span, Time};
 use hookferry_ports::{Fault, Key};
 use serde::{Deserialize, Serialize};
@@ -46,7 +47,7 @@ impl Record for Attempt {
     }
 
     fn row_expiry(&self) -> Expiry {
-        Expiry::At(self.expires_at)
+        Expiry::At(self.expires_at.max(Day::of(self.id.time()).rows_kept_until()))
     }
 }
 

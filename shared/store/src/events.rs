@@ -7,7 +7,7 @@ use hookferry_ports::{Fault, Key};
 
 use crate::keys::{Collection, OPERATOR_IDEMPOTENCY};
 use crate::record::{Row, decode};
-use crate::{Listing, Record, Store};
+use crate::{Listing, Order, Record, Store};
 
 /// Events that come to 1 MiB at most, as a query's page does.
 const EVENTS_PER_READ: usize = 4;
@@ -43,11 +43,29 @@ pub fn events(org: &OrgRef, span: Span) -> Listing<EventHeading> {
     Collection::Events.listing(org).during(span, EventId)
 }
 
+pub fn whole_events(org: &OrgRef, span: Span) -> Listing<Event> {
+    Collection::Events.listing(org).during(span, EventId)
+}
+
 pub fn tagged_events(org: &OrgRef, tag: &str, span: Span) -> Listing<EventId> {
     Collection::Tags.listing(org).during(span, |id| tagged(tag, EventId(id)))
 }
 
 impl Store {
+    /// The next ids of the events with a tag, oldest first.
+    pub async fn tagged_after(
+        &self,
+        org: &OrgRef,
+        (tag, span): (&str, Span),
+        after: Option<EventId>,
+        most: usize,
+    ) -> Result<Vec<EventId>, Fault> {
+        let after = after.map(|id| tagged(tag, id));
+        let mut scan =
+            self.scan(tagged_events(org, tag, span), Order::OldestFirst, after.as_deref());
+        scan.take_as(most, |row| decode(&row)).await
+    }
+
     /// One entry for each of `ids`, which are distinct, in their order.
     pub async fn event_headings(
         &self,

@@ -27,6 +27,8 @@ pub(crate) enum Collection {
     ApiKeys,
     PortalLinks,
     ReplayQuotas,
+    Cancellations,
+    Audit,
     Events,
     Tags,
     Idempotency,
@@ -56,6 +58,8 @@ impl Collection {
             Self::ApiKeys => ("keys", None, false),
             Self::PortalLinks => ("links", None, false),
             Self::ReplayQuotas => ("quotas", None, false),
+            Self::Cancellations => ("cancellations", None, false),
+            Self::Audit => ("audit", None, false),
             Self::Events => ("events", None, true),
             Self::Tags => ("tags", None, true),
             Self::Idempotency => ("idempotency", None, true),
@@ -124,9 +128,10 @@ pub fn endpoint_rows(org: &OrgRef, endpoint: EndpointId) -> [Listing<()>; 8] {
 
 /// An organization's rows, other than its endpoints' and its keys, in the order to erase them. Tags
 /// follow events, since erasing a delivery writes its event again, and with it the tags.
-pub fn organization_rows(org: &OrgRef) -> [Listing<()>; 5] {
-    use Collection::{Events, Idempotency, ReplayQuotas, ResponseBodies, Tags};
-    [Events, Tags, Idempotency, ResponseBodies, ReplayQuotas].map(|rows| rows.listing(org))
+pub fn organization_rows(org: &OrgRef) -> [Listing<()>; 7] {
+    use Collection::*;
+    [Events, Tags, Idempotency, ResponseBodies, ReplayQuotas, Cancellations, Audit]
+        .map(|rows| rows.listing(org))
 }
 
 impl<T> Listing<T> {

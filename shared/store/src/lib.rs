@@ -8,6 +8,7 @@ mod deliveries;
 mod events;
 mod keys;
 mod listing;
+mod operating;
 mod operator;
 mod pacing;
 mod record;
@@ -38,8 +39,9 @@ pub use transaction::Transaction;
 pub mod lists {
     pub use crate::attempts::{attempts, response_bodies, slow_attempts};
     pub use crate::deliveries::{dead_letters, deliveries, troubled_deliveries};
-    pub use crate::events::{events, tagged_events};
+    pub use crate::events::{events, tagged_events, whole_events};
     pub use crate::keys::{endpoint_rows, organization_rows};
+    pub use crate::operating::{audit_entries, usage};
     pub use crate::operator::{all_api_keys, api_keys, event_types, portal_links};
     pub use crate::replays::{followed_deliveries, replays};
     pub use crate::sealing::credential_rows;
@@ -147,6 +149,16 @@ impl Store {
     /// Deletes records that have no index entries, whatever they hold.
     pub async fn discard<R: Record>(&self, owner: &R::Owner, ids: &[R::Id]) -> Result<(), Fault> {
         self.delete_rows(distinct(ids.iter().map(|id| R::key(owner, id)))).await
+    }
+
+    /// The positions of up to `most` rows of a range, from after `after` on.
+    pub async fn positions<T>(
+        &self,
+        listing: Listing<T>,
+        after: Option<&str>,
+        most: usize,
+    ) -> Result<Vec<String>, Fault> {
+        self.scan(listing, Order::OldestFirst, after).take_as(most, |item| Ok(item.key.sort)).await
     }
 
     /// Deletes up to `most` rows of a range, and says whether that was all of them.

@@ -24,8 +24,9 @@ impl Record for ApiKey {
         key(format!("key/{hash}"), ALONE)
     }
 
+    /// An API key that has expired stays listed, so that the operator can see why it stopped working.
     fn row_expiry(&self) -> Expiry {
-        self.expires_at.into()
+        self.expires_at.filter(|_| self.is_portal_link()).into()
     }
 
     fn index(&self, _: &Operator) -> Vec<Row> {

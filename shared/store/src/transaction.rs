@@ -33,6 +33,21 @@ impl Transaction<'_> {
         Stored { value: new, key: old.key.clone(), revision: Some(self.revision), bytes }
     }
 
+    /// Saves what `edit` makes of `old`, if that is a change.
+    pub fn edit<R: Record + Clone + PartialEq, T>(
+        &mut self,
+        owner: &R::Owner,
+        old: &Stored<R>,
+        edit: impl FnOnce(&mut R) -> T,
+    ) -> T {
+        let mut new = old.value.clone();
+        let result = edit(&mut new);
+        if new != old.value {
+            self.save(owner, old, new);
+        }
+        result
+    }
+
     /// Writes a record, if there is none.
     pub fn create<R: Record>(&mut self, owner: &R::Owner, id: &R::Id, new: R) -> Stored<R> {
         let key = R::key(owner, id);

@@ -5,14 +5,16 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use axum::extract::{FromRef, FromRequestParts};
-use axum::http::header::AUTHORIZATION;
+use axum::http::header::{AUTHORIZATION, IF_MATCH};
 use axum::http::request::Parts;
 use hookferry_domain::access::{ApiKey, Scope};
-use hookferry_domain::{KeyId, Name, OrgId, OrgRef};
+use hookferry_domain::audit::Author;
+use hookferry_domain::{Name, OrgId, OrgRef};
 use hookferry_service::{Core, Settings, Target};
 use tracing::Span;
 use tracing::field::display;
 
+use crate::frame::request_id;
 use crate::{ApiError, ErrorName, Web};
 
 const ORGANIZATION_HEADER: &str = "X-Organization-Id";
@@ -26,6 +28,7 @@ pub struct Caller {
     pub own: Option<Arc<Settings>>,
     /// The organization that the request names.
     pub named: Option<Name>,
+    if_match: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Caller
@@ -42,7 +45,7 @@ where
             let found = core.api_key(token).await?.ok_or_else(ApiError::unauthenticated)?;
             if let Some(org) = &found.org {
                 let settings =
-                    core.settings(&org.id).await?.filter(|settings| settings.org() == org);
+                    core.settings(&org.id).await?.filter(|it| found.belongs_to(&it.organization));
                 own = Some(settings.ok_or_else(ApiError::unauthenticated)?);
             }
             key = Some(found);
@@ -54,7 +57,9 @@ where
                 },
             )
         });
-        Ok(Self { core, key, own, named: named.transpose()? })
+        let if_match =
+            parts.headers.get(IF_MATCH).map(|tags| tags.to_str().unwrap_or_default().to_owned());
+        Ok(Self { core, key, own, named: named.transpose()?, if_match })
     }
 }
 
@@ -80,6 +85,10 @@ impl Caller {
         self.key.is_none()
     }
 
+    pub fn author(&self) -> Author {
+        Author::of_request(self.key.as_deref(), request_id(), self.if_match.clone())
+    }
+
     pub fn scopes(&self) -> &[Scope] {
         self.key.as_ref().map_or(&Scope::ALL, |key| &key.scopes)
     }
@@ -93,8 +102,9 @@ impl Caller {
 
     pub async fn acting<P: permission::Permission>(&self) -> Result<Acting<P>, ApiError> {
         self.require(P::SCOPE)?;
-        let (settings, key) = (self.organization().await?, self.key.as_ref().map(|key| key.id));
-        Ok(Acting { settings, key, permission: PhantomData })
+        let (settings, key, if_match) =
+            (self.organization().await?, self.key.clone(), self.if_match.clone());
+        Ok(Acting { settings, key, if_match, permission: PhantomData })
     }
 
     /// The organization that the request acts for.
@@ -187,7 +197,8 @@ pub mod permission {
 pub struct Acting<P> {
     pub settings: Arc<Settings>,
     /// `None` for the operator.
-    pub key: Option<KeyId>,
+    pub key: Option<Arc<ApiKey>>,
+    if_match: Option<String>,
     permission: PhantomData<fn() -> P>,
 }
 
@@ -205,6 +216,10 @@ where
 impl<P> Acting<P> {
     pub fn is_operator(&self) -> bool {
         self.key.is_none()
+    }
+
+    pub fn author(&self) -> Author {
+        Author::of_request(self.key.as_deref(), request_id(), self.if_match.clone())
     }
 
     pub fn org(&self) -> &OrgRef {

@@ -48,6 +48,7 @@ error_names! {
     NotRedeliverable = 409 "E06020" "The delivery or its endpoint is in a state that allows no redelivery.";
     OperationsAlreadyReceived = 409 "E06021" "Another organization receives operational events.";
     NotFirstInLine = 409 "E06022" "Only the delivery that is first in line in a stream can be skipped.";
+    PreconditionFailed = 412 "E01009" "The record has changed since the `If-Match` was read.";
     PayloadTooLarge = 413 "E01007" "The body or a field is past its limit in bytes.";
     ValidationError = 422 "E01001" "A field or parameter is wrong; `param` names it.";
     InvalidCursor = 422 "E01012" "The cursor did not come from this list.";
@@ -159,7 +160,7 @@ impl ApiError {
             401 => "auth_error",
             403 => "permission_error",
             404 => "not_found_error",
-            409 => "conflict_error",
+            409 | 412 => "conflict_error",
             413 => "payload_too_large_error",
             422 => "validation_error",
             429 => "rate_limit_error",

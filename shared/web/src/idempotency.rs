@@ -74,8 +74,9 @@ pub async fn remember_answers(
     let request = format!("{} {} {} {scopes:?}", parts.method, parts.uri, caller.is_operator());
     let fingerprint = fingerprint(&[&request, &String::from_utf8_lossy(&body)]);
 
-    let is_kept =
-        |status: StatusCode| !status.is_server_error() && !matches!(status.as_u16(), 403 | 429);
+    let is_kept = |status: StatusCode| {
+        !status.is_server_error() && !matches!(status.as_u16(), 403 | 412 | 429)
+    };
     let answer = next.run(Request::from_parts(parts, body.into()));
     answer_once(&web.core, owner, &key, fingerprint, is_kept, answer).await
 }

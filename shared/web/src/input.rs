@@ -1,9 +1,12 @@
 //! Reads paths, queries and bodies, with errors that name the field.
 
+use std::convert::Infallible;
+
 use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::Uri;
 use axum::http::request::Parts;
+use hookferry_domain::TraceParent;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -23,6 +26,22 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0))
             .map_err(|_| ApiError::not_found("record: the id in the path is malformed"))
+    }
+}
+
+/// The request's `traceparent`, unless it is malformed.
+pub struct TraceHeader(pub Option<TraceParent>);
+
+impl<S: Sync> FromRequestParts<S> for TraceHeader {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self(
+            parts
+                .headers
+                .get("traceparent")
+                .and_then(|value| TraceParent::parse(value.to_str().ok()?)),
+        ))
     }
 }
 

@@ -19,7 +19,9 @@ pub use error::{ApiError, Detail, ErrorAnswer, ErrorBody, ErrorName};
 pub use frame::app;
 use hookferry_domain::access::OperatorKeys;
 use hookferry_service::Core;
-pub use input::{Body, MAX_BODY_BYTES, NoQuery, Path, parse_object, parse_query, read_text};
+pub use input::{
+    Body, MAX_BODY_BYTES, NoQuery, Path, TraceHeader, parse_object, parse_query, read_text,
+};
 pub use stamp::Stamp;
 
 /// The state that the extractors here need.

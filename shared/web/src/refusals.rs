@@ -14,6 +14,7 @@ impl From<Error> for ApiError {
             Error::NotFound(_) => named(ErrorName::NotFound),
             Error::Taken { param, .. } => named(ErrorName::AlreadyExists).about(param),
             Error::NotRedeliverable(_) => named(ErrorName::NotRedeliverable),
+            Error::Outdated(_) => named(ErrorName::PreconditionFailed),
             Error::NotFirstInLine => named(ErrorName::NotFirstInLine),
             Error::ForeignCursor(param) => named(ErrorName::InvalidCursor).about(param),
             Error::TooManySecrets(_) => named(ErrorName::WebhookTooManySecrets),

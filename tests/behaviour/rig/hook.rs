@@ -49,6 +49,17 @@ impl Hook {
         sorted(accepted.map(|request| request.id().to_owned()))
     }
 
+    /// The events of the requests that got a 2xx, those in batches too, in the order they arrived.
+    pub fn accepted_events(&self) -> Vec<String> {
+        let events = self.received().into_iter().filter(Received::succeeded).flat_map(|request| {
+            match serde_json::from_str::<Value>(&request.body).unwrap() {
+                body if body["events"].is_array() => column(rows(&body["events"]), "id"),
+                _ => vec![request.id().to_owned()],
+            }
+        });
+        events.collect()
+    }
+
     pub fn last_request(&self) -> Received {
         self.received().pop().expect("a request has arrived")
     }

@@ -103,6 +103,28 @@ impl Rig {
         Hook::create(self, settings).await
     }
 
+    /// One endpoint in each mode that sends, whose receivers give `answer`.
+    pub async fn hook_of_each_mode(&self, answer: u16) -> Vec<Hook> {
+        let mut hooks = Vec::new();
+        for delivery in [
+            json!({"mode": "parallel"}),
+            json!({"mode": "ordered"}),
+            json!({"mode": "batched", "max_wait_seconds": 0}),
+        ] {
+            let hook = self.hook_with(json!({"delivery": delivery})).await;
+            hook.answer([answer]);
+            hooks.push(hook);
+        }
+        hooks
+    }
+
+    /// Waits for a cancellation to finish, and returns its record.
+    pub async fn cancel(&self, selection: Value) -> Value {
+        let started = self.api.post("/v1/cancellations", selection).await.expect(202);
+        self.settle().await;
+        self.api.get(&format!("/v1/cancellations/{}", text(&started["id"]))).await.expect(200)
+    }
+
     /// Returns the event's id before any worker has seen it.
     pub async fn publish(&self, event: impl ToString) -> String {
         text(&self.api.post("/v1/events", event).await.expect(202)["id"])

@@ -5,6 +5,7 @@ mod checks;
 mod grants;
 mod ledger;
 mod moods;
+mod operating;
 mod streams;
 mod sweep;
 mod tokens;
@@ -50,14 +51,21 @@ pub struct Summary {
     pub digest: u64,
 }
 
+impl Summary {
+    fn add(&mut self, story: Self) {
+        self.tally.extend(story.tally);
+        self.grants.extend(story.grants);
+        self.digest ^= story.digest;
+    }
+}
+
 /// With `narrate`, it prints every action, write, message, request and fault.
 pub fn simulate(seed: u64, narrate: bool) -> Result<Summary, Failure> {
     let run = || {
         let mut summary = on_virtual_clock(play(seed, narrate))?;
-        let Summary { tally, grants, digest } = on_virtual_clock(play_streams(seed, narrate))?;
-        summary.tally.extend(tally);
-        summary.grants.extend(grants);
-        Checked::Ok(Summary { digest: summary.digest ^ digest, ..summary })
+        summary.add(on_virtual_clock(play_streams(seed, narrate))?);
+        summary.add(on_virtual_clock(play_operating(seed, narrate))?);
+        Checked::Ok(summary)
     };
     match std::panic::catch_unwind(run) {
         Ok(Ok(summary)) => Ok(summary),
@@ -92,6 +100,15 @@ async fn play_streams(seed: u64, narrate: bool) -> Checked<Summary> {
     let grants = grants::needed_in(&world);
     let tally = within_bounds(&world, streams::play(&world, dice, seed, narrate)).await?;
     tokens::check(&world)?;
+    let grants = lock(&grants).clone();
+    Ok(Summary { tally, grants, digest: digest(&world) })
+}
+
+async fn play_operating(seed: u64, narrate: bool) -> Checked<Summary> {
+    let dice = SeededRandom::new(seed.rotate_left(21) ^ 2);
+    let world = some_world(&dice, Keyring::default()).await;
+    let grants = grants::needed_in(&world);
+    let tally = within_bounds(&world, operating::play(&world, dice, seed, narrate)).await?;
     let grants = lock(&grants).clone();
     Ok(Summary { tally, grants, digest: digest(&world) })
 }

@@ -1,7 +1,7 @@
 //! Leaves every kind of record in the table and every kind of job on the queues.
 
 use hookferry_domain::delivery::Work;
-use hookferry_domain::time::{MINUTE, SECOND};
+use hookferry_domain::time::{DAY, MINUTE, SECOND};
 use hookferry_ports::{Job, MailError, Message, Queue, Task};
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ const FAILING: &str = "https://failing.example.com/";
 
 /// Returns the keys that it made, and the paths that show what it stored.
 pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
+    use_for_a_day(world).await;
     let keys = set_up(world).await;
     world.receivers.script(FAILING, [Answer::status(503).body(None, "down for repairs")]);
     world.mailer.fail_with(Some(MailError::Unavailable("no connection".to_owned())));
@@ -62,6 +63,7 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
     world.patch(&streams[1], json!({"delivery": {"max_events": 5}})).await.expect(200);
     publish(world, "stream.unread").await;
     world.advance(SECOND).await;
+    let cancellation = begin_operating(world, &featured).await;
 
     let lists = [
         "organizations",
@@ -71,6 +73,9 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
         "webhooks",
         "dead-letters",
         "operator/webhooks",
+        "operator/defaults",
+        "operator/audit?limit=100",
+        "operator/usage",
     ];
     let mut paths = Vec::from(lists.map(|list| format!("/v1/{list}")));
     paths.push(format!("/v1/operator/recoveries/{}", text(&recovery["id"])));
@@ -84,8 +89,34 @@ pub async fn play(world: &World) -> (Vec<String>, Vec<String>) {
     paths.extend(
         streams.iter().flat_map(|it| ["attempts", "deliveries"].map(|list| format!("{it}/{list}"))),
     );
-    paths.push(format!("{}/messages", streams[2]));
+    paths.extend([format!("{}/messages", streams[2]), cancellation]);
     (keys, paths)
+}
+
+/// Leaves a day's usage, and an event that no endpoint has had.
+async fn use_for_a_day(world: &World) {
+    publish(world, "order.early").await;
+    world.advance(DAY + 5 * MINUTE).await;
+    world.prompt_daily_count().await;
+    world.settle().await;
+}
+
+/// Leaves a delivery that waits out a halt, and the operator's other long jobs. Returns a cancellation's path.
+async fn begin_operating(world: &World, endpoint: &str) -> String {
+    let defaults = json!({"policy": {"timeout_seconds": 6}, "branding": {"name": "Example"}});
+    world.put("/v1/operator/defaults", defaults).await.expect(200);
+    world.put("/v1/operator/hold", json!({"reason": "looking"})).await.expect(200);
+    publish(world, "order.halted").await;
+    let wrong = publish(world, "order.wrong").await;
+    world.advance(SECOND).await;
+    let cancellation =
+        world.post("/v1/cancellations", json!({"event_id": wrong})).await.expect(202);
+    world.delete("/v1/operator/hold").await.expect(200);
+    let since = json!({"since": "2000-01-01T00:00:00Z"});
+    world.post(&format!("{endpoint}/backfill"), since).await.expect(202);
+    world.prompt_daily_count().await;
+    world.advance(SECOND).await;
+    format!("/v1/cancellations/{}", text(&cancellation["id"]))
 }
 
 /// Blocks an ordered and a batched endpoint, fills a polling one, and makes a parallel one hold.

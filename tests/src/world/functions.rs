@@ -68,6 +68,7 @@ impl Functions {
                     metrics,
                     transformer,
                     keys: options.keys.clone(),
+                    tracer: None,
                 },
                 options.deployment,
             )

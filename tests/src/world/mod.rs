@@ -17,7 +17,7 @@ pub use calls::{Call, Effect, Fate, Function, Run};
 pub use client::{Client, Response};
 use hookferry_domain::Time;
 use hookferry_domain::time::{DAY, SECOND};
-use hookferry_ports::{Clock, Email, Fault, Metric};
+use hookferry_ports::{Clock, Email, Fault, Job, Message, Metric, Queue, Task};
 use hookferry_service::{Deployment, Keyring};
 use tokio::task::{JoinSet, yield_now};
 
@@ -157,6 +157,12 @@ impl World {
             self.clock.sleep(due.since(self.now())).await;
             yield_now().await;
         }
+    }
+
+    /// Prompts the daily count of usage, as the stack's schedule does.
+    pub async fn prompt_daily_count(&self) {
+        let prompt = Message::now(Job::Task(Task::CountUsage { due: None }));
+        self.queues.send(vec![prompt]).await.expect("the fake takes any small message");
     }
 
     pub fn emails(&self) -> Vec<Email> {

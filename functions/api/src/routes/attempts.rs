@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::extract::State;
+use hookferry_domain::attempt::Trigger;
 use hookferry_domain::{Name, Span};
 use hookferry_web::{Path, Stamp};
 use serde::Deserialize;
@@ -24,6 +25,7 @@ pub struct AttemptFilter {
     /// Only those that started after this time, which is left out.
     after: Option<Stamp>,
     status: Option<AttemptStatus>,
+    trigger: Option<Trigger>,
 }
 
 /// List an endpoint's attempts
@@ -44,5 +46,6 @@ pub async fn list_attempts(
     };
     let succeeded = filter.status.map(|status| matches!(status, AttemptStatus::Delivered));
     paging.limit.get_or_insert(DEFAULT_LIMIT);
-    paging.read("attempts", |page| api.core.list_attempts(target, succeeded, span, page)).await
+    let filter = hookferry_service::AttemptFilter { succeeded, trigger: filter.trigger, span };
+    paging.read("attempts", |page| api.core.list_attempts(target, filter, page)).await
 }

@@ -6,13 +6,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hookferry_domain::{EndpointId, Name, Time, Window};
-use hookferry_service::{Sweep, Swept};
+use hookferry_service::{BulkOptions, Sweep, Swept};
 use hookferry_web::{Acting, ApiError, Body, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, AnswerWithStatus, Reader, Writer};
-use crate::paging::{List, Page, Paging};
+use crate::paging::{List, Page, Paging, span};
 use crate::views::DeliveryView;
 use crate::{Api, cursor};
 
@@ -21,6 +21,10 @@ use crate::{Api, cursor};
 #[into_params(parameter_in = Query)]
 pub struct DeadLetterFilter {
     webhook_id: Option<Name>,
+    /// By `settled_at`, included.
+    since: Option<Stamp>,
+    /// By `settled_at`, included.
+    until: Option<Stamp>,
 }
 
 fn endpoint_id<P>(acting: &Acting<P>, name: Option<Name>) -> Result<Option<EndpointId>, ApiError> {
@@ -36,7 +40,8 @@ pub async fn list_dead_letters(
     List(paging, filter): List<DeadLetterFilter>,
 ) -> Answer<Page<DeliveryView>> {
     let endpoint = endpoint_id(&reader, filter.webhook_id)?;
-    let fetch = |page| api.core.list_dead_letters(&reader.settings, endpoint, page);
+    let span = span(filter.since, filter.until)?;
+    let fetch = |page| api.core.list_dead_letters(&reader.settings, endpoint, span, page);
     paging.read("dead-letters", fetch).await
 }
 
@@ -48,6 +53,10 @@ pub struct BulkRedelivery {
     since: Option<Stamp>,
     /// By default, and at most, now.
     until: Option<Stamp>,
+    /// Also sends what a cancellation ended.
+    include_cancelled: Option<bool>,
+    /// Only counts.
+    dry_run: Option<bool>,
     /// The last call's `next_cursor`, which fixes the other fields.
     starting_after: Option<String>,
 }
@@ -70,7 +79,7 @@ pub async fn redeliver_dead_letters(
     Body(request): Body<BulkRedelivery>,
 ) -> AnswerWithStatus<Requeued> {
     let core = &api.core;
-    let sweep = match &request.starting_after {
+    let mut sweep = match &request.starting_after {
         Some(cursor) => cursor::decode("redeliver", "starting_after", cursor)?,
         None => {
             let window = Window::for_recovery(
@@ -78,11 +87,23 @@ pub async fn redeliver_dead_letters(
                 request.until.map(Time::from),
                 core.now(),
             )?;
-            Sweep { endpoint: endpoint_id(&writer, request.webhook_id)?, window, after: None }
+            let options = BulkOptions {
+                include_cancelled: request.include_cancelled == Some(true),
+                dry_run: request.dry_run == Some(true),
+            };
+            Sweep {
+                endpoint: endpoint_id(&writer, request.webhook_id)?,
+                window,
+                after: None,
+                options,
+            }
         }
     };
     endpoint_id(&writer, sweep.endpoint.map(Name::from))?;
-    let Swept { count, rest } = core.redeliver_dead_letters(&writer.settings, sweep).await?;
+    // A request that says so sends nothing, whatever its cursor says.
+    sweep.options.dry_run |= request.dry_run == Some(true);
+    let Swept { count, rest } =
+        core.redeliver_dead_letters(&writer.settings, sweep, &writer.author()).await?;
     let next_cursor = rest.map(|rest| cursor::encode("redeliver", &rest));
     Ok((StatusCode::ACCEPTED, Json(Requeued { requeued: count, next_cursor })))
 }
@@ -120,10 +141,16 @@ pub async fn prune_dead_letters(
         None => {
             let window =
                 Window { since: Time::EPOCH, until: request.before.0 - Duration::from_millis(1) };
-            Sweep { endpoint: endpoint_id(&writer, request.webhook_id)?, window, after: None }
+            Sweep {
+                endpoint: endpoint_id(&writer, request.webhook_id)?,
+                window,
+                after: None,
+                options: BulkOptions::default(),
+            }
         }
     };
     endpoint_id(&writer, sweep.endpoint.map(Name::from))?;
-    let Swept { count, rest } = core.prune_dead_letters(&writer.settings, sweep).await?;
+    let Swept { count, rest } =
+        core.prune_dead_letters(&writer.settings, sweep, &writer.author()).await?;
     Ok(Json(Pruned { pruned: count, next_cursor: rest.map(|rest| cursor::encode("prune", &rest)) }))
 }

@@ -1,12 +1,12 @@
-//! An endpoint's deliveries: listing, reading, redelivering, and figures over them.
+//! An endpoint's deliveries: listing, reading and redelivering.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use hookferry_domain::delivery::{Delivery, DeliveryStatus};
-use hookferry_domain::stats::Stats;
-use hookferry_domain::{EventId, Name, Span};
+
+use hookferry_domain::{EventId, Name};
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::{ApiError, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
@@ -97,8 +97,10 @@ pub async fn redeliver(
     Path((id, event)): Path<(Name, EventId)>,
     Body(request): Body<RedeliveryRequest>,
 ) -> Result<Response, ApiError> {
-    let delivery =
-        api.core.redeliver(writer.target(&id)?, event, request.force == Some(true)).await?;
+    let delivery = api
+        .core
+        .redeliver(writer.target(&id)?, event, request.force == Some(true), &writer.author())
+        .await?;
     Ok(answer_with_delivery(StatusCode::ACCEPTED, delivery))
 }
 
@@ -107,16 +109,4 @@ pub fn answer_with_delivery(status: StatusCode, delivery: Delivery) -> Response 
     let mut kept = delivery.clone();
     kept.forget_response_body();
     shown_once(status, &DeliveryView::from(delivery), &kept.into())
-}
-
-/// Figures over an endpoint's latest 1,000 deliveries
-#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/stats", tag = "deliveries", params(("webhook_id" = Name, Path)),
-    responses((status = 200, description = "The figures", body = Stats)))]
-pub async fn get_stats(
-    State(api): State<Api>,
-    reader: Reader,
-    Path(id): Path<Name>,
-    _: NoQuery,
-) -> Answer<Stats> {
-    Ok(Json(api.core.stats(reader.target(&id)?, Span::default()).await?))
 }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use hookferry_domain::audit::Audited;
 use hookferry_domain::catalogue::CatalogueEntry;
 use hookferry_domain::event::EventType;
 use hookferry_domain::json::RawJson;
@@ -9,9 +10,10 @@ use hookferry_web::{ApiError, AsManager, AsOperator, Body, Caller, NoQuery, Path
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Answer;
+use super::{Answer, TaggedAnswer};
 use crate::Api;
 use crate::paging::{List, Page, Paging};
+use crate::views::{HasEtag, Tagged};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,11 +49,20 @@ pub struct EventTypeView {
     archived: bool,
     created_at: Stamp,
     updated_at: Stamp,
+    /// For `If-Match`.
+    etag: String,
+}
+
+impl HasEtag for EventTypeView {
+    fn etag(&self) -> &str {
+        &self.etag
+    }
 }
 
 impl From<CatalogueEntry> for EventTypeView {
     fn from(entry: CatalogueEntry) -> Self {
         Self {
+            etag: entry.etag(),
             event_type: entry.event_type.to_string(),
             description: entry.description,
             schema: entry.schema,
@@ -72,10 +83,10 @@ impl From<CatalogueEntry> for EventTypeView {
     request_body = Option<EventTypeDefinition>, responses((status = 200, description = "Stored", body = EventTypeView)))]
 pub async fn put_event_type(
     State(api): State<Api>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Path(name): Path<String>,
     Body(given): Body<EventTypeDefinition>,
-) -> Answer<EventTypeView> {
+) -> TaggedAnswer<EventTypeView> {
     let replace = |entry: &mut CatalogueEntry, _| {
         entry.description.clone_from(&given.description);
         entry.schema.clone_from(&given.schema);
@@ -85,8 +96,11 @@ pub async fn put_event_type(
         entry.archived = given.archived == Some(true);
         Ok::<_, ApiError>(())
     };
-    let saved = api.core.save_event_type(&EventType::parse("type", &name)?, replace).await?;
-    Ok(Json(saved.value.into()))
+    let saved = api
+        .core
+        .save_event_type(&EventType::parse("type", &name)?, &caller.author(), replace)
+        .await?;
+    Ok(Tagged(saved.value.into()))
 }
 
 /// Read an event type
@@ -97,8 +111,8 @@ pub async fn get_event_type(
     _: Caller,
     Path(name): Path<String>,
     _: NoQuery,
-) -> Answer<EventTypeView> {
-    Ok(Json(api.core.event_type(&name).await?.into()))
+) -> TaggedAnswer<EventTypeView> {
+    Ok(Tagged(api.core.event_type(&name).await?.into()))
 }
 
 /// List event types
@@ -119,9 +133,9 @@ pub async fn list_event_types(
     responses((status = 200, description = "The event type as it was", body = EventTypeView)))]
 pub async fn delete_event_type(
     State(api): State<Api>,
-    _: AsOperator,
+    AsOperator(caller): AsOperator,
     Path(name): Path<String>,
     _: NoQuery,
 ) -> Answer<EventTypeView> {
-    Ok(Json(api.core.delete_event_type(&name).await?.into()))
+    Ok(Json(api.core.delete_event_type(&name, &caller.author()).await?.into()))
 }

@@ -35,6 +35,9 @@ pub struct EventView {
     content_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     deliver_at: Option<Stamp>,
+    /// The span that its attempts belong under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traceparent: Option<String>,
     delivery_count: usize,
     payload_erased: bool,
     /// When it was accepted.
@@ -60,6 +63,7 @@ impl EventView {
             envelope: !event.bare,
             content_type: event.content_type.clone(),
             deliver_at: event.deliver_at.map(Stamp),
+            traceparent: event.trace.map(String::from),
             delivery_count: event.recipients.len(),
             payload_erased: event.erased,
             created_at: Stamp(event.id.time()),
@@ -138,6 +142,6 @@ pub async fn erase_payload(
     Path(id): Path<EventId>,
     _: NoQuery,
 ) -> NoContent {
-    api.core.erase_payload(caller.organization().await?.org(), id).await?;
+    api.core.erase_payload(caller.organization().await?.org(), id, &caller.author()).await?;
     Ok(axum::response::NoContent)
 }

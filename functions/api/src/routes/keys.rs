@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use hookferry_domain::access::{ApiKey, Scope};
+use hookferry_domain::controls::{Branding, Halt};
 use hookferry_domain::{KeyId, OrgId, OrgRef};
 use hookferry_service::IssuedKey;
 use hookferry_web::idempotency::shown_once;
@@ -12,6 +13,7 @@ use hookferry_web::{ApiError, AsOperator, Body, Caller, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::controls::HoldView;
 use super::{Answer, NoContent};
 use crate::Api;
 use crate::paging::{List, Page, Paging};
@@ -27,6 +29,8 @@ pub struct NewApiKey {
     scopes: Option<Vec<Scope>>,
     /// The key names its organization in each request, as the operator key does.
     all_organizations: Option<bool>,
+    /// By default it never expires.
+    expires_at: Option<Stamp>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,6 +47,11 @@ pub struct ApiKeyView {
     #[schema(required)]
     organization_id: Option<OrgId>,
     created_at: Stamp,
+    #[schema(required)]
+    expires_at: Option<Stamp>,
+    /// The start of the hour.
+    #[schema(required)]
+    last_used_at: Option<Stamp>,
 }
 
 impl From<ApiKey> for ApiKeyView {
@@ -55,6 +64,8 @@ impl From<ApiKey> for ApiKeyView {
             all_organizations: key.org.is_none(),
             organization_id: key.org.map(|org| org.id),
             created_at: Stamp(key.id.time()),
+            expires_at: key.expires_at.map(Stamp),
+            last_used_at: key.last_used_at.map(Stamp),
         }
     }
 }
@@ -73,7 +84,10 @@ pub async fn create_api_key(
         Some(true) => None,
         _ => Some(caller.organization().await?.org().clone()),
     };
-    let IssuedKey { record, secret } = api.core.create_api_key(org, new.name, new.scopes).await?;
+    let IssuedKey { record, secret } = api
+        .core
+        .create_api_key(org, new.name, new.scopes, new.expires_at.map(Into::into), &caller.author())
+        .await?;
     let first = ApiKeyView { key: Some(secret), ..record.clone().into() };
     Ok(shown_once(StatusCode::CREATED, &first, &record.into()))
 }
@@ -111,7 +125,9 @@ pub async fn revoke_api_key(
     Path(id): Path<KeyId>,
     _: NoQuery,
 ) -> NoContent {
-    api.core.revoke_api_key(named_organization(&caller).await?.as_ref(), id).await?;
+    api.core
+        .revoke_api_key(named_organization(&caller).await?.as_ref(), id, &caller.author())
+        .await?;
     Ok(axum::response::NoContent)
 }
 
@@ -121,24 +137,45 @@ pub struct OwnKey {
     all_organizations: bool,
     #[schema(required)]
     organization_id: Option<OrgId>,
-    /// Whether the key's own organization gets the `hookferry.*` events.
+    /// Whether the organization of `organization_name` gets the `hookferry.*` events.
     receives_operations: bool,
     scopes: Vec<Scope>,
-    /// Only a portal link's token expires.
     #[schema(required)]
     expires_at: Option<Stamp>,
+    portal_link: bool,
+    /// Of the key's own organization, or else of the one that the request names.
+    #[schema(required)]
+    organization_name: Option<String>,
+    branding: Branding,
+    /// While the operator holds everything. Only the operator is told the reason.
+    #[schema(required)]
+    hold: Option<HoldView>,
 }
 
 /// What the key of this request may do
 #[utoipa::path(get, path = "/v1/me", tag = "keys", responses((status = 200, description = "The key", body = OwnKey)))]
-pub async fn get_own_key(caller: Caller, _: NoQuery) -> Json<OwnKey> {
+pub async fn get_own_key(State(api): State<Api>, caller: Caller, _: NoQuery) -> Answer<OwnKey> {
+    let controls = api.core.controls().await?;
+    let acting_for = match &caller.own {
+        None if caller.named.is_some() => Some(caller.organization().await?),
+        own => own.clone(),
+    };
+    let profile = acting_for.as_ref().map(|settings| &settings.organization.profile);
+    let halt = controls
+        .halt
+        .clone()
+        .map(|halt| Halt { reason: halt.reason.filter(|_| caller.is_operator()), ..halt });
     let own = caller.own.as_ref().map(|settings| &settings.organization);
-    Json(OwnKey {
+    Ok(Json(OwnKey {
+        portal_link: caller.key.as_ref().is_some_and(|key| key.is_portal_link()),
+        organization_name: profile.and_then(|profile| profile.name.clone()),
+        branding: controls.defaults.branding.clone(),
+        hold: halt.is_some().then(|| halt.into()),
         operator: caller.is_operator(),
         all_organizations: own.is_none(),
         organization_id: own.map(|own| own.org.id.clone()),
-        receives_operations: own.is_some_and(|own| own.profile.receives_operations),
+        receives_operations: profile.is_some_and(|profile| profile.receives_operations),
         scopes: caller.scopes().to_vec(),
         expires_at: caller.key.as_ref().and_then(|key| key.expires_at).map(Stamp),
-    })
+    }))
 }

@@ -1,6 +1,9 @@
 //! The routes, by what they concern. Each describes itself for `/openapi.json`.
 
 mod attempts;
+mod audit;
+mod cancellations;
+mod controls;
 mod dead_letters;
 mod deliveries;
 mod event_types;
@@ -13,10 +16,12 @@ mod portal_links;
 mod replays;
 mod reseal;
 mod secrets;
+mod stats;
 mod status;
 mod streams;
 mod test_sends;
 mod transformations;
+mod usage;
 mod webhook_list;
 mod webhooks;
 
@@ -29,6 +34,7 @@ use crate::Api;
 
 type Answer<T> = Result<axum::Json<T>, hookferry_web::ApiError>;
 type AnswerWithStatus<T> = Result<(axum::http::StatusCode, axum::Json<T>), hookferry_web::ApiError>;
+type TaggedAnswer<T> = Result<crate::views::Tagged<T>, hookferry_web::ApiError>;
 type NoContent = Result<axum::response::NoContent, hookferry_web::ApiError>;
 type Reader = hookferry_web::Acting<hookferry_web::permission::Read>;
 type Writer = hookferry_web::Acting<hookferry_web::permission::Write>;
@@ -45,12 +51,14 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(test_sends::test_webhook))
         .routes(routes!(attempts::list_attempts))
         .routes(routes!(replays::start_replay))
+        .routes(routes!(replays::start_backfill))
         .routes(routes!(replays::list_replays))
         .routes(routes!(replays::get_replay))
         .routes(routes!(deliveries::list_deliveries))
         .routes(routes!(deliveries::get_delivery))
         .routes(routes!(deliveries::redeliver))
-        .routes(routes!(deliveries::get_stats))
+        .routes(routes!(stats::get_stats))
+        .routes(routes!(stats::list_stats))
         .routes(routes!(streams::get_backlog))
         .routes(routes!(streams::skip_delivery))
         .routes(routes!(dead_letters::list_dead_letters))
@@ -59,13 +67,18 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(organizations::list_organizations))
         .routes(routes!(
             organizations::put_organization,
+            organizations::patch_organization,
             organizations::get_organization,
             organizations::delete_organization
         ))
         .routes(routes!(keys::create_api_key, keys::list_api_keys))
         .routes(routes!(keys::revoke_api_key))
         .routes(routes!(keys::get_own_key))
-        .routes(routes!(portal_links::create_portal_link))
+        .routes(routes!(
+            portal_links::create_portal_link,
+            portal_links::list_portal_links,
+            portal_links::revoke_portal_links
+        ))
         .routes(routes!(portal_links::revoke_portal_link))
         .routes(routes!(event_types::list_event_types))
         .routes(routes!(
@@ -76,6 +89,16 @@ pub fn all() -> OpenApiRouter<Api> {
         .routes(routes!(operator::list_unhealthy_webhooks))
         .routes(routes!(operator::start_recovery))
         .routes(routes!(operator::get_recovery))
+        .routes(routes!(cancellations::start_cancellation))
+        .routes(routes!(cancellations::get_cancellation))
+        .routes(routes!(cancellations::start_operator_cancellation))
+        .routes(routes!(cancellations::get_operator_cancellation))
+        .routes(routes!(controls::put_hold, controls::get_hold, controls::release_hold))
+        .routes(routes!(controls::put_defaults, controls::get_defaults))
+        .routes(routes!(audit::list_audit_entries))
+        .routes(routes!(audit::list_all_audit_entries))
+        .routes(routes!(usage::list_usage))
+        .routes(routes!(usage::list_all_usage))
         .routes(routes!(reseal::start_reseal, reseal::get_reseal))
         .routes(routes!(status::healthz))
         .routes(routes!(status::readyz))

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hookferry_domain::health::EndpointStatus;
-use hookferry_domain::recovery::Recovery;
+use hookferry_domain::recovery::{Recovery, RecoveryOptions};
 use hookferry_domain::replay::RunStatus;
 use hookferry_domain::{ReplayId, Span, Time};
 use hookferry_web::{AsOperator, Body, NoQuery, Path, Stamp};
@@ -56,6 +56,8 @@ pub struct NewRecovery {
     /// First resumes the endpoints that failures paused within the window; never those paused by a
     /// person or a 410.
     resume_auto_paused: Option<bool>,
+    /// Also sends what a cancellation ended.
+    include_cancelled: Option<bool>,
     /// Only counts.
     dry_run: Option<bool>,
 }
@@ -90,12 +92,20 @@ impl From<Recovery> for RecoveryView {
     responses((status = 202, description = "Started", body = RecoveryView)))]
 pub async fn start_recovery(
     State(api): State<Api>,
-    _: AsOperator,
+    AsOperator(caller): AsOperator,
     Body(new): Body<NewRecovery>,
 ) -> AnswerWithStatus<RecoveryView> {
     let span = Span { since: Some(new.since.0), until: new.until.map(Time::from) };
-    let (resume, dry_run) = (new.resume_auto_paused == Some(true), new.dry_run == Some(true));
-    Ok((StatusCode::ACCEPTED, Json(api.core.start_recovery(span, resume, dry_run).await?.into())))
+    let options = RecoveryOptions {
+        resume_auto_paused: new.resume_auto_paused == Some(true),
+        include_cancelled: new.include_cancelled == Some(true),
+        dry_run: new.dry_run == Some(true),
+        ..RecoveryOptions::default()
+    };
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(api.core.start_recovery(span, options, &caller.author()).await?.into()),
+    ))
 }
 
 /// Read a recovery

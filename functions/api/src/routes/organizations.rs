@@ -5,17 +5,21 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use hookferry_domain::audit::Audited;
+use hookferry_domain::controls::Controls;
+use hookferry_domain::json::present;
 use hookferry_domain::organization::{Organization, Profile};
 use hookferry_domain::policy::{Policy, PolicyChoice};
 use hookferry_domain::{Name, OrgId};
 use hookferry_service::NewId;
-use hookferry_web::{ApiError, AsManager, AsOperator, Body, NoQuery, Path, Stamp};
+use hookferry_web::{ApiError, AsManager, AsOperator, Body, Caller, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, AnswerWithStatus};
+use super::{Answer, AnswerWithStatus, TaggedAnswer};
 use crate::Api;
 use crate::paging::{List, Page, Paging};
+use crate::views::{HasEtag, Tagged};
 
 /// Replaces all of it: a field that is absent returns to its default. A key other than the operator's
 /// leaves `policy` and `receives_operations` as they are.
@@ -46,26 +50,66 @@ pub struct OrganizationView {
     external_id: Option<Name>,
     metadata: BTreeMap<String, String>,
     owner_emails: Vec<String>,
+    /// In force.
     policy: Policy,
+    /// As it was set.
+    policy_overrides: PolicyChoice,
     receives_operations: bool,
     created_at: Stamp,
     updated_at: Stamp,
+    /// For `If-Match`.
+    etag: String,
 }
 
-impl From<Organization> for OrganizationView {
-    fn from(Organization { org, profile, updated_at, .. }: Organization) -> Self {
+impl HasEtag for OrganizationView {
+    fn etag(&self) -> &str {
+        &self.etag
+    }
+}
+
+impl OrganizationView {
+    fn new(organization: Organization, controls: &Controls) -> Self {
+        let (etag, Organization { org, profile, updated_at, .. }) =
+            (organization.etag(), organization);
         Self {
+            etag,
             id: org.id,
             name: profile.name,
             external_id: profile.external_id,
             metadata: profile.metadata,
             owner_emails: profile.owner_emails,
-            policy: profile.policy.in_force(),
+            policy: profile.policy.over(&controls.defaults.policy),
+            policy_overrides: profile.policy,
             receives_operations: profile.receives_operations,
             created_at: Stamp(org.uid.time()),
             updated_at: Stamp(updated_at),
         }
     }
+}
+
+async fn view(api: &Api, organization: Organization) -> Result<OrganizationView, ApiError> {
+    Ok(OrganizationView::new(organization, &api.core.controls().await?.value))
+}
+
+/// `profile`, with what only the operator may set left as it is in `old`.
+fn permitted(
+    caller: &Caller,
+    profile: Profile,
+    old: Profile,
+    (policy, operations): (bool, Option<bool>),
+) -> Result<Profile, ApiError> {
+    if caller.is_operator() {
+        return Ok(profile);
+    }
+    let refuse =
+        |field| ApiError::forbidden(format!("Only the operator key may set {field}.")).about(field);
+    if policy {
+        return Err(refuse("policy"));
+    }
+    if operations.is_some_and(|given| given != old.receives_operations) {
+        return Err(refuse("receives_operations"));
+    }
+    Ok(Profile { policy: old.policy, receives_operations: old.receives_operations, ..profile })
 }
 
 /// Create or replace an organization
@@ -76,7 +120,7 @@ pub async fn put_organization(
     AsManager(caller): AsManager,
     Path(id): Path<String>,
     Body(given): Body<OrganizationProfile>,
-) -> Answer<OrganizationView> {
+) -> TaggedAnswer<OrganizationView> {
     // What names no organization is meant as a new id, so it gets the error of one.
     let name =
         Name::parse("id", &id).or_else(|_| OrgId::parse("id", &id).map(|id| Name::from(&id)))?;
@@ -88,24 +132,69 @@ pub async fn put_organization(
             policy: given.policy.clone().unwrap_or_default(),
             receives_operations: given.receives_operations.unwrap_or_default(),
             // Were the id in the path dropped, a repeat would create a second organization.
-            external_id: given.external_id.clone().or(old.external_id.filter(|own| *own == name)),
+            external_id: given
+                .external_id
+                .clone()
+                .or(old.external_id.clone().filter(|own| *own == name)),
             metadata: given.metadata.clone().unwrap_or_default(),
         };
-        if caller.is_operator() {
-            return Ok(profile);
-        }
-        let refuse = |field| {
-            ApiError::forbidden(format!("Only the operator key may set {field}.")).about(field)
-        };
-        if given.policy.is_some() {
-            return Err(refuse("policy"));
-        }
-        if given.receives_operations.is_some_and(|given| given != old.receives_operations) {
-            return Err(refuse("receives_operations"));
-        }
-        Ok(Profile { policy: old.policy, receives_operations: old.receives_operations, ..profile })
+        permitted(&caller, profile, old, (given.policy.is_some(), given.receives_operations))
     };
-    Ok(Json(api.core.save_organization(Some(&name), NewId::AsNamed, replace).await?.value.into()))
+    let saved =
+        api.core.save_organization(Some(&name), NewId::AsNamed, &caller.author(), replace).await?;
+    Ok(Tagged(view(&api, saved.value).await?))
+}
+
+/// A field that is absent stays as it is, and `null` returns one to its default.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OrganizationChanges {
+    #[serde(default, deserialize_with = "present")]
+    #[schema(max_length = 256)]
+    name: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    external_id: Option<Option<Name>>,
+    #[serde(default, deserialize_with = "present")]
+    metadata: Option<Option<BTreeMap<String, String>>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(max_items = 50)]
+    owner_emails: Option<Option<Vec<String>>>,
+    /// Replaces the preset and all the overrides.
+    #[serde(default, deserialize_with = "present")]
+    policy: Option<Option<PolicyChoice>>,
+    #[serde(default, deserialize_with = "present")]
+    receives_operations: Option<Option<bool>>,
+}
+
+fn changed<T: Clone + Default>(given: &Option<Option<T>>, old: &T) -> T {
+    given.clone().map_or_else(|| old.clone(), Option::unwrap_or_default)
+}
+
+/// Change some of an organization
+#[utoipa::path(patch, path = "/v1/organizations/{id}", tag = "organizations", params(("id" = Name, Path)),
+    request_body = OrganizationChanges, responses((status = 200, description = "Stored", body = OrganizationView)))]
+pub async fn patch_organization(
+    State(api): State<Api>,
+    AsManager(caller): AsManager,
+    Path(name): Path<Name>,
+    Body(given): Body<OrganizationChanges>,
+) -> TaggedAnswer<OrganizationView> {
+    let change = |old: Option<&Profile>| {
+        let old = old.cloned().ok_or_else(|| ApiError::not_found("organization"))?;
+        let profile = Profile {
+            name: given.name.clone().unwrap_or(old.name.clone()),
+            external_id: given.external_id.clone().unwrap_or(old.external_id.clone()),
+            metadata: changed(&given.metadata, &old.metadata),
+            owner_emails: changed(&given.owner_emails, &old.owner_emails),
+            policy: changed(&given.policy, &old.policy),
+            receives_operations: changed(&given.receives_operations, &old.receives_operations),
+        };
+        let operations = Some(profile.receives_operations);
+        permitted(&caller, profile, old, (given.policy.is_some(), operations))
+    };
+    let saved =
+        api.core.save_organization(Some(&name), NewId::AsNamed, &caller.author(), change).await?;
+    Ok(Tagged(view(&api, saved.value).await?))
 }
 
 /// Read an organization
@@ -116,19 +205,32 @@ pub async fn get_organization(
     _: AsManager,
     Path(id): Path<Name>,
     _: NoQuery,
-) -> Answer<OrganizationView> {
-    Ok(Json(api.core.organization(&id).await?.into()))
+) -> TaggedAnswer<OrganizationView> {
+    Ok(Tagged(view(&api, api.core.organization(&id).await?).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct OrganizationFilter {
+    /// A part of the id, the name or the external id, in any case.
+    search: Option<String>,
 }
 
 /// List organizations
-#[utoipa::path(get, path = "/v1/organizations", tag = "organizations", params(Paging),
+#[utoipa::path(get, path = "/v1/organizations", tag = "organizations", params(Paging, OrganizationFilter),
     responses((status = 200, description = "A page", body = Page<OrganizationView>)))]
 pub async fn list_organizations(
     State(api): State<Api>,
     _: AsManager,
-    List(paging, _): List<NoQuery>,
+    List(paging, filter): List<OrganizationFilter>,
 ) -> Answer<Page<OrganizationView>> {
-    paging.read("organizations", |page| api.core.list_organizations(page)).await
+    let controls = api.core.controls().await?;
+    let fetch = async |page| {
+        let listed = api.core.list_organizations(filter.search.as_deref(), page).await?;
+        Ok(listed.map(|organization| OrganizationView::new(organization, &controls)))
+    };
+    paging.read("organizations", fetch).await
 }
 
 /// Delete an organization
@@ -138,9 +240,10 @@ pub async fn list_organizations(
     responses((status = 202, description = "The organization as it was", body = OrganizationView)))]
 pub async fn delete_organization(
     State(api): State<Api>,
-    _: AsOperator,
+    AsOperator(caller): AsOperator,
     Path(id): Path<Name>,
     _: NoQuery,
 ) -> AnswerWithStatus<OrganizationView> {
-    Ok((StatusCode::ACCEPTED, Json(api.core.delete_organization(&id).await?.into())))
+    let deleted = api.core.delete_organization(&id, &caller.author()).await?;
+    Ok((StatusCode::ACCEPTED, Json(view(&api, deleted).await?)))
 }

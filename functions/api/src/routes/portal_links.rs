@@ -3,7 +3,8 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use hookferry_domain::KeyId;
+use hookferry_domain::access::{ApiKey, LinkChoice, Scope};
+use hookferry_domain::{KeyId, OrgId};
 use hookferry_service::IssuedKey;
 use hookferry_web::idempotency::shown_once;
 use hookferry_web::permission::CreatePortal;
@@ -11,8 +12,9 @@ use hookferry_web::{Acting, ApiError, Body, NoQuery, Path, Stamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::NoContent;
+use super::{Answer, NoContent};
 use crate::Api;
+use crate::paging::{List, Page, Paging};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +23,9 @@ pub struct NewPortalLink {
     #[schema(minimum = 1, maximum = 2592000)]
     expires_in_seconds: Option<u32>,
     read_only: Option<bool>,
+    /// Who the audit log is to name, such as the signed-in user of your product.
+    #[schema(max_length = 256)]
+    actor: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,6 +39,31 @@ pub struct PortalLink {
     token: Option<String>,
     #[schema(value_type = Stamp, required)]
     expires_at: Option<Stamp>,
+    #[schema(value_type = OrgId, required)]
+    organization_id: Option<OrgId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actor: Option<String>,
+    read_only: bool,
+    created_at: Stamp,
+    /// The start of the hour.
+    #[schema(required)]
+    last_used_at: Option<Stamp>,
+}
+
+impl From<ApiKey> for PortalLink {
+    fn from(link: ApiKey) -> Self {
+        Self {
+            id: link.id,
+            url: None,
+            token: None,
+            expires_at: link.expires_at.map(Stamp),
+            organization_id: link.org.map(|org| org.id),
+            actor: link.name,
+            read_only: !link.scopes.contains(&Scope::Write),
+            created_at: Stamp(link.id.time()),
+            last_used_at: link.last_used_at.map(Stamp),
+        }
+    }
 }
 
 /// Create a portal link
@@ -44,13 +74,38 @@ pub async fn create_portal_link(
     acting: Acting<CreatePortal>,
     Body(new): Body<NewPortalLink>,
 ) -> Result<Response, ApiError> {
-    let (org, read_only) = (acting.org().clone(), new.read_only == Some(true));
-    let IssuedKey { record: key, secret: token } =
-        api.core.create_portal_link(org, new.expires_in_seconds, read_only).await?;
-    let kept =
-        PortalLink { id: key.id, url: None, token: None, expires_at: key.expires_at.map(Stamp) };
-    let first = PortalLink { url: Some(api.public_url.portal(&token)), token: Some(token), ..kept };
-    Ok(shown_once(StatusCode::CREATED, &first, &kept))
+    let NewPortalLink { expires_in_seconds, read_only, actor } = new;
+    let choice = LinkChoice { expires_in_seconds, read_only: read_only == Some(true), actor };
+    let IssuedKey { record, secret: token } =
+        api.core.create_portal_link(&acting.settings, choice, &acting.author()).await?;
+    let first = PortalLink {
+        url: Some(api.public_url.portal(&token)),
+        token: Some(token),
+        ..record.clone().into()
+    };
+    Ok(shown_once(StatusCode::CREATED, &first, &record.into()))
+}
+
+/// List the organization's portal links that still work
+#[utoipa::path(get, path = "/v1/portal-links", tag = "keys", params(Paging),
+    responses((status = 200, description = "A page", body = Page<PortalLink>)))]
+pub async fn list_portal_links(
+    State(api): State<Api>,
+    acting: Acting<CreatePortal>,
+    List(paging, _): List<NoQuery>,
+) -> Answer<Page<PortalLink>> {
+    paging.read("portal-links", |page| api.core.list_portal_links(&acting.settings, page)).await
+}
+
+/// Revoke all of the organization's portal links
+#[utoipa::path(delete, path = "/v1/portal-links", tag = "keys", responses((status = 204, description = "Revoked")))]
+pub async fn revoke_portal_links(
+    State(api): State<Api>,
+    acting: Acting<CreatePortal>,
+    _: NoQuery,
+) -> NoContent {
+    api.core.revoke_portal_links(acting.org(), &acting.author()).await?;
+    Ok(axum::response::NoContent)
 }
 
 /// Revoke a portal link
@@ -62,6 +117,6 @@ pub async fn revoke_portal_link(
     Path(id): Path<KeyId>,
     _: NoQuery,
 ) -> NoContent {
-    api.core.revoke_portal_link(acting.org(), id).await?;
+    api.core.revoke_portal_link(&acting.settings, id, &acting.author()).await?;
     Ok(axum::response::NoContent)
 }

@@ -1,4 +1,4 @@
-//! Starting replays, and following them.
+//! Starting replays and backfills, and following them.
 
 use axum::Json;
 use axum::extract::State;
@@ -23,18 +23,43 @@ pub struct NewReplay {
     /// With `false`, only failed attempts select their events. Otherwise so do the dead letters that
     /// a pause ended, and those whose attempts have expired.
     include_unattempted: Option<bool>,
+    /// Also sends what a cancellation ended.
+    include_cancelled: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewBackfill {
+    /// By when the events were accepted, included.
+    since: Stamp,
+    /// Included. By default, and at most, now.
+    until: Option<Stamp>,
+    /// Only counts, and uses none of the day's replays.
+    dry_run: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum ReplayKind {
+    Replay,
+    Backfill,
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Replay)]
 pub struct ReplayView {
     id: ReplayId,
+    kind: ReplayKind,
+    dry_run: bool,
     /// `finished` means that all its attempts are queued, not that they have been made.
     status: RunStatus,
     since: Stamp,
     until: Stamp,
+    /// How far in the window it has come.
+    #[schema(required)]
+    reached: Option<Stamp>,
     queued: u64,
-    /// Delivered already, awaiting a replay attempt already, or erased.
+    /// Delivered already, awaiting a replay attempt already, erased or cancelled.
     skipped: u64,
     /// Of the queued attempts, those that have succeeded so far.
     delivered: u64,
@@ -54,9 +79,12 @@ impl From<Replay> for ReplayView {
     fn from(replay: Replay) -> Self {
         Self {
             id: replay.id,
+            kind: replay.backfill.map_or(ReplayKind::Replay, |_| ReplayKind::Backfill),
+            dry_run: replay.is_dry_run(),
             status: replay.status,
             since: Stamp(replay.window.since),
             until: Stamp(replay.window.until),
+            reached: replay.position.map(|position| Stamp(position.time())),
             queued: replay.queued,
             skipped: replay.skipped,
             delivered: replay.tally.delivered,
@@ -82,13 +110,36 @@ pub async fn start_replay(
     Body(new): Body<NewReplay>,
 ) -> AnswerWithStatus<ReplayView> {
     let span = Span { since: new.since.map(Time::from), until: new.until.map(Time::from) };
-    let include_unattempted = new.include_unattempted != Some(false);
+    let choose = |replay: &mut Replay| {
+        replay.include_unattempted = new.include_unattempted != Some(false);
+        replay.include_cancelled = new.include_cancelled == Some(true);
+    };
     let replay =
-        api.core.start_replay(writer.target(&endpoint)?, span, include_unattempted).await?;
+        api.core.start_replay(writer.target(&endpoint)?, span, &writer.author(), choose).await?;
     Ok((StatusCode::ACCEPTED, Json(replay.into())))
 }
 
-/// List an endpoint's replays of the last 30 days
+/// Backfill an endpoint
+///
+/// Gives it the stored events that it would get today and has no delivery for, oldest first. It is followed,
+/// limited and counted as a replay is.
+#[utoipa::path(post, path = "/v1/webhooks/{webhook_id}/backfill", tag = "recovery",
+    params(("webhook_id" = Name, Path)), request_body = NewBackfill,
+    responses((status = 202, description = "Started", body = ReplayView)))]
+pub async fn start_backfill(
+    State(api): State<Api>,
+    writer: Writer,
+    Path(endpoint): Path<Name>,
+    Body(new): Body<NewBackfill>,
+) -> AnswerWithStatus<ReplayView> {
+    let span = Span { since: Some(new.since.0), until: new.until.map(Time::from) };
+    let choose = |replay: &mut Replay| replay.make_backfill(new.dry_run == Some(true));
+    let replay =
+        api.core.start_replay(writer.target(&endpoint)?, span, &writer.author(), choose).await?;
+    Ok((StatusCode::ACCEPTED, Json(replay.into())))
+}
+
+/// List an endpoint's replays and backfills of the last 30 days
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/replays", tag = "recovery",
     params(("webhook_id" = Name, Path), Paging),
     responses((status = 200, description = "A page", body = Page<ReplayView>)))]

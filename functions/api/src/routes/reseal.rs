@@ -41,10 +41,10 @@ impl From<Reseal> for ResealView {
     responses((status = 202, description = "Started", body = ResealView)))]
 pub async fn start_reseal(
     State(api): State<Api>,
-    _: AsOperator,
+    AsOperator(caller): AsOperator,
     _: Body<NoQuery>,
 ) -> AnswerWithStatus<ResealView> {
-    Ok((StatusCode::ACCEPTED, Json(api.core.start_reseal().await?.into())))
+    Ok((StatusCode::ACCEPTED, Json(api.core.start_reseal(&caller.author()).await?.into())))
 }
 
 /// Read the latest reseal

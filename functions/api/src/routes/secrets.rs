@@ -38,7 +38,7 @@ impl From<&Secrets> for NewSecret {
 
 /// Read an endpoint's current secret
 ///
-/// Needs `webhooks:write`. Each reading is logged.
+/// Needs `webhooks:write`. Each reading is in the audit log.
 #[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/secret", tag = "webhooks",
     params(("webhook_id" = Name, Path)),
     responses((status = 200, description = "The secret", body = NewSecret)))]
@@ -48,7 +48,7 @@ pub async fn get_secret(
     Path(id): Path<Name>,
     _: NoQuery,
 ) -> Answer<NewSecret> {
-    Ok(Json(api.core.read_secret(writer.target(&id)?, writer.key).into()))
+    Ok(Json(api.core.read_secret(writer.target(&id)?, &writer.author()).await?.into()))
 }
 
 /// Rotate an endpoint's secret
@@ -62,7 +62,9 @@ pub async fn rotate_secret(
     Body(rotation): Body<Rotation>,
 ) -> Answer<NewSecret> {
     let Rotation { secret, overlap_seconds } = rotation;
-    let secrets =
-        api.core.rotate_secret(writer.target(&id)?, secret.as_deref(), overlap_seconds).await?;
+    let secrets = api
+        .core
+        .rotate_secret(writer.target(&id)?, secret.as_deref(), overlap_seconds, &writer.author())
+        .await?;
     Ok(Json(NewSecret::from(&secrets)))
 }

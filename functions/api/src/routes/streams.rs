@@ -57,6 +57,6 @@ pub async fn skip_delivery(
     Path((id, event)): Path<(Name, EventId)>,
     _: Body<NoQuery>,
 ) -> Result<Response, ApiError> {
-    let skipped = api.core.skip(writer.target(&id)?, event).await?;
+    let skipped = api.core.skip(writer.target(&id)?, event, &writer.author()).await?;
     Ok(answer_with_delivery(StatusCode::OK, skipped))
 }

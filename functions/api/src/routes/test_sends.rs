@@ -69,12 +69,12 @@ pub async fn test_webhook(
         envelope: test.envelope,
     };
     if test.queued == Some(true) {
-        let event = core.queue_test(&writer.settings, target, send).await?;
+        let event = core.queue_test(&writer.settings, target, send, &writer.author()).await?;
         return Ok(
             (StatusCode::ACCEPTED, Json(AcceptedEvent::new(writer.org(), &event))).into_response()
         );
     }
-    let exchange = core.send_test(&*api.sender, target, send).await?;
+    let exchange = core.send_test(&*api.sender, target, send, &writer.author()).await?;
     Ok(Json(TestResult::from(exchange)).into_response())
 }
 

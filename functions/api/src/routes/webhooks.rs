@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hookferry_domain::aws::AwsChoice;
@@ -17,9 +16,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Answer, AnswerWithStatus, NoContent, Reader, Writer};
+use super::{NoContent, Reader, TaggedAnswer, Writer};
 use crate::Api;
-use crate::views::EndpointView;
+use crate::views::{EndpointView, HasEtag, Tagged};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -142,6 +141,12 @@ pub struct CreatedEndpoint {
     secret: String,
 }
 
+impl HasEtag for CreatedEndpoint {
+    fn etag(&self) -> &str {
+        self.endpoint.etag()
+    }
+}
+
 fn check_allowed(writer: &Writer, edit: &Edit, filter: Option<IgnoredAny>) -> Result<(), ApiError> {
     if edit.policy.is_some() && !writer.is_operator() {
         return Err(ApiError::forbidden("Only the operator key may set a policy.").about("policy"));
@@ -158,7 +163,7 @@ pub async fn create_webhook(
     State(api): State<Api>,
     writer: Writer,
     Body(new): Body<NewEndpoint>,
-) -> AnswerWithStatus<CreatedEndpoint> {
+) -> Result<(StatusCode, Tagged<CreatedEndpoint>), ApiError> {
     let edit = Edit {
         url: new.url,
         destination: Some(new.destination),
@@ -186,9 +191,10 @@ pub async fn create_webhook(
         paused: matches!(status, Some(WantedStatus::Paused)),
         edit,
     };
-    let created = api.core.create_endpoint(writer.org(), new, &api.guard).await?;
+    let created =
+        api.core.create_endpoint(&writer.settings, new, &api.guard, &writer.author()).await?;
     let secret = created.endpoint.secrets.current.reveal();
-    Ok((StatusCode::CREATED, Json(CreatedEndpoint { endpoint: created.into(), secret })))
+    Ok((StatusCode::CREATED, Tagged(CreatedEndpoint { endpoint: created.into(), secret })))
 }
 
 /// Read an endpoint
@@ -199,8 +205,8 @@ pub async fn get_webhook(
     reader: Reader,
     Path(id): Path<Name>,
     _: NoQuery,
-) -> Answer<EndpointView> {
-    Ok(Json(api.core.endpoint_state(reader.target(&id)?).await?.into()))
+) -> TaggedAnswer<EndpointView> {
+    Ok(Tagged(api.core.endpoint_state(reader.target(&id)?).await?.into()))
 }
 
 /// Change, pause or resume an endpoint
@@ -211,7 +217,7 @@ pub async fn update_webhook(
     writer: Writer,
     Path(id): Path<Name>,
     Body(changes): Body<EndpointChanges>,
-) -> Answer<EndpointView> {
+) -> TaggedAnswer<EndpointView> {
     let target = writer.target(&id)?;
     let edit = Edit {
         url: changes.url,
@@ -237,7 +243,9 @@ pub async fn update_webhook(
         WantedStatus::Active => hookferry_service::WantedStatus::Active,
         WantedStatus::Paused => hookferry_service::WantedStatus::Paused,
     });
-    Ok(Json(api.core.update_endpoint(target, &edit, status, &api.guard).await?.into()))
+    Ok(Tagged(
+        api.core.update_endpoint(target, &edit, status, &api.guard, &writer.author()).await?.into(),
+    ))
 }
 
 /// Delete an endpoint
@@ -251,6 +259,6 @@ pub async fn delete_webhook(
     Path(id): Path<Name>,
     _: NoQuery,
 ) -> NoContent {
-    api.core.delete_endpoint(writer.target(&id)?).await?;
+    api.core.delete_endpoint(writer.target(&id)?, &writer.author()).await?;
     Ok(axum::response::NoContent)
 }

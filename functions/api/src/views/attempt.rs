@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use hookferry_domain::attempt::Trigger;
-use hookferry_domain::exchange::{NoAnswer, Outcome};
+use hookferry_domain::exchange::{MAX_RESPONSE_BYTES, NoAnswer, Outcome};
 use hookferry_domain::{AttemptId, BatchId, EventId};
 use hookferry_service::LoggedAttempt;
 use hookferry_web::Stamp;
@@ -45,6 +45,9 @@ pub struct AttemptView {
     /// The first 16 KiB, kept only for a failure whose body is text.
     #[serde(skip_serializing_if = "Option::is_none")]
     response_body: Option<String>,
+    /// The body reached that limit, so the receiver's may have been longer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    response_body_truncated: bool,
     response_duration_ms: u32,
     /// Where no status came back.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +72,10 @@ impl From<LoggedAttempt> for AttemptView {
             url: attempt.url,
             request_headers: attempt.headers,
             response_status_code: attempt.outcome.status(),
+            // A cut falls on a character's boundary.
+            response_body_truncated: response_body
+                .as_ref()
+                .is_some_and(|body| body.len() + 3 >= MAX_RESPONSE_BYTES),
             response_body,
             response_duration_ms: attempt.duration_ms,
             failure_reason: attempt.outcome.no_answer(),

@@ -28,6 +28,11 @@ pub struct DeliveryView {
     created_at: Stamp,
     #[schema(required)]
     settled_at: Option<Stamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    payload_erased: bool,
+    /// An attempt that a redelivery or a replay asked for has yet to end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    redelivery_queued: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,6 +66,8 @@ impl From<Delivery> for DeliveryView {
             next_attempt_at: delivery.next_attempt_at().map(Stamp),
             created_at: Stamp(delivery.event.time()),
             settled_at: delivery.settled_at().map(Stamp),
+            payload_erased: delivery.payload_erased,
+            redelivery_queued: delivery.has_open_ticket(),
             last_response: delivery.last_response.map(|last| LastResponse {
                 response_status_code: last.outcome.status(),
                 response_body: last.excerpt,

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use hookferry_domain::audit::Audited;
 use hookferry_domain::aws::{self, AwsChoice};
 use hookferry_domain::endpoint::{OAuth2Choice, PauseReason, Signing, TlsChoice};
 use hookferry_domain::health::EndpointStatus;
@@ -12,6 +13,8 @@ use hookferry_service::EndpointState;
 use hookferry_web::Stamp;
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use super::HasEtag;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Endpoint)]
@@ -54,12 +57,18 @@ pub struct EndpointView {
     headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     transformation: Option<TransformationFields>,
+    /// By its organization's policy.
+    transformations_allowed: bool,
     #[schema(required)]
     rate_limit_per_second: Option<u32>,
     signing: Signing,
     /// With `ed25519`: the `whpk_` key that receivers verify with.
     #[serde(skip_serializing_if = "Option::is_none")]
     public_key: Option<String>,
+    /// When each old secret that still signs will stop.
+    old_secrets_expire_at: Vec<Stamp>,
+    /// What a rotation gives an old secret, unless it says otherwise.
+    rotation_overlap_seconds: u32,
     /// Where it differs from its organization's.
     policy: EndpointPolicy,
     consecutive_failures: u64,
@@ -77,11 +86,27 @@ pub struct EndpointView {
     pause_reason: Option<PauseReason>,
     created_at: Stamp,
     updated_at: Stamp,
+    /// For `If-Match`. Health does not change it.
+    etag: String,
+}
+
+impl HasEtag for EndpointView {
+    fn etag(&self) -> &str {
+        &self.etag
+    }
 }
 
 impl From<EndpointState> for EndpointView {
     fn from(
-        EndpointState { organization, endpoint, health, holding_since }: EndpointState,
+        EndpointState {
+            organization,
+            endpoint,
+            health,
+            holding_since,
+            rotation_overlap_seconds,
+            transformations_allowed,
+            overlaps,
+        }: EndpointState,
     ) -> Self {
         let streak = health.streak(&endpoint);
         Self {
@@ -106,9 +131,12 @@ impl From<EndpointState> for EndpointView {
             conditions: endpoint.filter.clone().map(RawJson::from),
             headers: endpoint.headers.shown(),
             transformation: endpoint.transformation.as_ref().map(Transformation::shown),
+            transformations_allowed,
             rate_limit_per_second: endpoint.rate_limit_per_second,
             signing: endpoint.secrets.signing(),
             public_key: endpoint.secrets.public_key(),
+            old_secrets_expire_at: overlaps.into_iter().map(Stamp).collect(),
+            rotation_overlap_seconds,
             policy: endpoint.policy.clone(),
             consecutive_failures: streak.failures,
             failing_since: streak.since().map(Stamp),
@@ -118,6 +146,7 @@ impl From<EndpointState> for EndpointView {
             pause_reason: endpoint.pause.map(|pause| pause.reason),
             created_at: Stamp(endpoint.id.time()),
             updated_at: Stamp(endpoint.updated_at),
+            etag: endpoint.etag(),
         }
     }
 }

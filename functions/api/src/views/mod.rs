@@ -3,7 +3,9 @@
 mod attempt;
 mod delivery;
 mod endpoint;
+mod tagged;
 
 pub use attempt::{AttemptStatus, AttemptView};
 pub use delivery::DeliveryView;
 pub use endpoint::EndpointView;
+pub use tagged::{HasEtag, Tagged};

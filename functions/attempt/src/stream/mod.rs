@@ -9,9 +9,8 @@ mod send;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::channel::oneshot;
-use futures::future::{Either, select};
 use hookferry_domain::Time;
+use hookferry_domain::audit::Author;
 use hookferry_domain::stream::{Admission, Head, Prompt};
 use hookferry_ports::{DrainJob, Fault, Handled, Job};
 use hookferry_service::{Attending, Core, Reader, Target};
@@ -21,8 +20,6 @@ use crate::Attempts;
 
 /// After this a job begins nothing more and queues another, so that other streams get workers too.
 const TIME_TO_READ: Duration = Duration::from_secs(1);
-
-const LINGER: Duration = Duration::from_millis(50);
 
 /// One job's reading of its stream.
 struct Reading<'a> {
@@ -106,12 +103,14 @@ impl Reading<'_> {
     async fn run(mut self) -> Result<Option<Handled>, Fault> {
         let deadline = self.core.now() + TIME_TO_READ;
         if self.head.unpolled_at(&self.target.endpoint).is_some_and(|at| at <= self.core.now()) {
-            return self.core.delete_endpoint(&self.target).await.map(|()| Some(Handled::Done));
+            return self
+                .core
+                .retire_endpoint(&self.target, &Author::default())
+                .await
+                .map(|()| Some(Handled::Done));
         }
-        let stream = self.target.stream(self.job.key.clone());
-        self.attending = self.core.attend(&stream);
+        self.attending = self.core.attend(&self.target.stream(self.job.key.clone()));
         loop {
-            let appended = self.core.listen_for_append(&stream);
             let step = match self.target.endpoint.mode.is_stream() {
                 true => self.send_next().await?,
                 false => self.release_next().await?,
@@ -119,23 +118,12 @@ impl Reading<'_> {
             return match step {
                 Step::Again if self.core.now() < deadline => continue,
                 Step::Again => self.hand_over().await,
-                Step::Rest(None)
-                    if self.core.now() < deadline && self.lingers_for(appended).await =>
-                {
-                    continue;
-                }
                 Step::Rest(wake) => self.rest(wake, false).await,
                 Step::Sleep(until) => self.rest(Some(until), true).await,
                 Step::Lost => Ok(None),
                 Step::Gone => Ok(Some(self.handled)),
             };
         }
-    }
-
-    /// Whether something is appended soon. For a busy stream that saves a job and a write of the head.
-    async fn lingers_for(&self, appended: oneshot::Receiver<()>) -> bool {
-        self.attending.is_some()
-            && matches!(select(appended, self.core.clock.sleep(LINGER)).await, Either::Left(_))
     }
 
     /// `false` if another job has changed the head.
@@ -184,7 +172,8 @@ impl Reading<'_> {
         let decided_under = self.target.clone();
         let has_changed = sleeps
             && self.read_target().await?
-            && !self.target.endpoint.is_same_write(&decided_under.endpoint);
+            && (!self.target.endpoint.is_same_write(&decided_under.endpoint)
+                || self.target.stops != decided_under.stops);
         if has_changed || !sleeps && may_have_missed && self.reader.has_grown().await? {
             self.queue_next(Prompt::Continue, self.core.now()).await?;
         }

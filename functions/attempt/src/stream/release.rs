@@ -21,7 +21,7 @@ impl Reading<'_> {
             return Ok(Step::Gone);
         }
         let (core, target) = (self.core, &*self.target);
-        let is_holding = target.endpoint.holding_since(&target.policy).is_some();
+        let is_holding = self.head.is_held(target.at(core.now()));
         let waiting =
             self.reader.read(self.head.cursor(), if is_holding { 1 } else { RELEASE_PAGE }).await?;
         let waiting = &waiting[..self.head.to_look_at(waiting, target.at(core.now()))];
@@ -51,7 +51,10 @@ impl Reading<'_> {
             match fate {
                 Fate::Release => {
                     let job = core.attempt_job(target, event, work.clone(), now);
-                    released.push(Job::Attempt(AttemptJob { released: true, ..job }));
+                    released.push(Job::Attempt(AttemptJob {
+                        released: !self.job.key.is_halted(),
+                        ..job
+                    }));
                 }
                 Fate::Unavailable => unavailable.push(give_up(core, target, &waiting.entry, row)),
                 Fate::Pass => {}

@@ -1,5 +1,6 @@
 //! One step of an `ordered`, `batched` or `polling` stream: take the first entries, and send them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::try_join_all;
@@ -39,9 +40,10 @@ impl Reading<'_> {
             Take::First(count) => &waiting[..count],
         };
 
-        let (members, now) = (core.members(&target, taken).await?, core.now());
-        let dead_in_front = members.iter().take_while(|member| !member.is_live(now)).count();
-        let (live, dead): (Vec<_>, Vec<_>) = members.into_iter().partition(|it| it.is_live(now));
+        let (members, context) = (core.members(&target, taken).await?, target.at(core.now()));
+        let dead_in_front = members.iter().take_while(|member| !member.is_live(context)).count();
+        let (live, dead): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|it| it.is_live(context));
         core.dismiss(&target, dead).await?;
         if let Some(last) = taken[..dead_in_front].last() {
             self.head.pass(last);
@@ -68,7 +70,7 @@ impl Reading<'_> {
             }
         };
         let first = members[0].delivery.as_ref().expect("a live member has a delivery");
-        let (mut attempt, body) = Attempt::log(lease, exchange, first, &target.policy);
+        let (mut attempt, body) = Attempt::log(lease, exchange, first, target.at(core.now()));
         attempt.batch = batch;
         self.head.describe(&mut attempt, members.len(), target.at(core.now()));
         // The response to a batch that is halved is not recorded on its deliveries, so no erasure would find it.
@@ -82,6 +84,7 @@ impl Reading<'_> {
 
     /// Takes the payloads out of the members, so that each is held once.
     fn message(&self, members: &mut [Member]) -> (Outgoing, Option<BatchNote>) {
+        let traces = BTreeSet::from_iter(members.iter().filter_map(|it| it.event.as_ref()?.trace));
         let mut events =
             members.iter_mut().filter_map(|it| Some((it.event.take()?, it.waiting.sequence)));
         if !matches!(self.target.endpoint.mode, Mode::Batched(_)) {
@@ -90,7 +93,10 @@ impl Reading<'_> {
         }
         let items = Vec::from_iter(events.map(|(event, sequence)| Item::new(event, sequence)));
         let (id, message) = batch_message(self.job.endpoint, &items);
-        (message, Some(BatchNote { id, events: items.len() as u32 }))
+        (
+            Outgoing { traces: Vec::from_iter(traces), ..message },
+            Some(BatchNote { id, events: items.len() as u32 }),
+        )
     }
 
     /// Records a logged attempt on its deliveries, and then on this job's copy of the head.

@@ -41,9 +41,13 @@ impl ApplicationIn {
         })
     }
 
-    async fn get_or_create(&self, core: &Core) -> Result<Saved<Organization>, ApiError> {
+    async fn get_or_create(
+        &self,
+        core: &Core,
+        caller: &Caller,
+    ) -> Result<Saved<Organization>, ApiError> {
         let keep = |old: Option<&Profile>| old.cloned().map_or_else(|| self.over(None), Ok);
-        core.save_organization(self.uid.as_ref(), NewId::Generated, keep).await
+        core.save_organization(self.uid.as_ref(), NewId::Generated, &caller.author(), keep).await
     }
 }
 
@@ -94,7 +98,7 @@ pub async fn acting_or_creating<P: Permission>(
             if *application.uid.get_or_insert(app.clone()) != app {
                 return Err(Invalid::new("application.uid", "must be the one in the path").into());
             }
-            application.get_or_create(core).await?;
+            application.get_or_create(core, &caller).await?;
             caller.acting().await
         }
         (acting, _) => acting,
@@ -109,14 +113,18 @@ pub struct Creation {
 
 pub async fn create(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Query(Creation { get_if_exists }): Query<Creation>,
     Body(given): Body<ApplicationIn>,
 ) -> AnswerWithStatus<ApplicationOut> {
     if get_if_exists == Some(true) {
-        return saved(given.get_or_create(svix.core()).await?);
+        return saved(given.get_or_create(svix.core(), &caller).await?);
     }
-    saved(svix.core().save_organization(None, NewId::Generated, |old| given.over(old)).await?)
+    saved(
+        svix.core()
+            .save_organization(None, NewId::Generated, &caller.author(), |old| given.over(old))
+            .await?,
+    )
 }
 
 pub async fn get(
@@ -130,7 +138,7 @@ pub async fn get(
 
 pub async fn put(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Path(app): Path<Name>,
     _: Query<NoQuery>,
     Body(given): Body<ApplicationIn>,
@@ -143,7 +151,11 @@ pub async fn put(
         }
         Ok::<_, ApiError>(profile)
     };
-    saved(svix.core().save_organization(Some(&app), NewId::Generated, replace).await?)
+    saved(
+        svix.core()
+            .save_organization(Some(&app), NewId::Generated, &caller.author(), replace)
+            .await?,
+    )
 }
 
 #[derive(Deserialize)]
@@ -157,7 +169,7 @@ pub struct ApplicationPatch {
 
 pub async fn patch(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Path(app): Path<Name>,
     _: Query<NoQuery>,
     Body(given): Body<ApplicationPatch>,
@@ -171,16 +183,20 @@ pub async fn patch(
             ..old
         })
     };
-    saved(svix.core().save_organization(Some(&app), NewId::Generated, change).await?)
+    saved(
+        svix.core()
+            .save_organization(Some(&app), NewId::Generated, &caller.author(), change)
+            .await?,
+    )
 }
 
 pub async fn delete(
     State(svix): State<Svix>,
-    _: AsOperator,
+    AsOperator(caller): AsOperator,
     Path(app): Path<Name>,
     _: Query<NoQuery>,
 ) -> NoContent {
-    svix.core().delete_organization(&app).await?;
+    svix.core().delete_organization(&app, &caller.author()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -218,6 +234,6 @@ pub async fn list(
         let is_excluded = settings.is_some_and(|settings| exclusions.exclude(&settings));
         Ok((!is_excluded).then(|| organization.into()))
     };
-    let listed = core.list_organizations(paging.request(Order::Ascending, excludes)).await?;
+    let listed = core.list_organizations(None, paging.request(Order::Ascending, excludes)).await?;
     paging.load(listed, |rows| try_join_all(rows.into_iter().map(&show))).await
 }

@@ -80,7 +80,8 @@ pub async fn list_of_endpoint(
     };
     let drops_rows = filter.narrows_events() || filter.status_code_class.is_some();
     let request = paging.request(Order::Descending, drops_rows);
-    let listed = core.list_attempts(target, succeeded, wanted.span, request).await?;
+    let of_log = hookferry_service::AttemptFilter { succeeded, trigger: None, span: wanted.span };
+    let listed = core.list_attempts(target, of_log, request).await?;
 
     let show = async |attempts: Vec<LoggedAttempt>| {
         let ids = Vec::from_iter(attempts.iter().map(|logged| logged.attempt.event));

@@ -7,8 +7,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use hookferry_domain::endpoint::{Edit, Endpoint, Signing};
 use hookferry_domain::json::present;
+use hookferry_domain::stats::SAMPLE_SIZE;
 use hookferry_domain::{Invalid, Metadata, Name, Span, Time};
-use hookferry_service::{NewEndpoint, Target, WantedStatus};
+use hookferry_service::{NewEndpoint, WantedStatus};
 use hookferry_web::{ApiError, NoQuery, Stamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -91,18 +92,25 @@ impl EndpointFields {
             paused: self.disabled == Some(true),
             edit,
         };
-        let created = svix.core().create_endpoint(writer.acting.org(), new, &svix.guard).await?;
+        let created = svix
+            .core()
+            .create_endpoint(&writer.acting.settings, new, &svix.guard, &writer.author())
+            .await?;
         Ok((StatusCode::CREATED, Json((&created.endpoint).into())))
     }
 
-    async fn update(self, svix: &Svix, target: &Target) -> AnswerWithStatus<EndpointOut> {
+    async fn update(self, svix: &Svix, writer: &Writer) -> AnswerWithStatus<EndpointOut> {
+        let target = writer.target()?;
         if self.secret.is_some() {
             return Err(unsupported("secret").into());
         }
         let edit = self.edit(svix, Some(&target.endpoint)).await?;
         let status =
             self.disabled.map(|off| if off { WantedStatus::Paused } else { WantedStatus::Active });
-        let updated = svix.core().update_endpoint(target, &edit, status, &svix.guard).await?;
+        let updated = svix
+            .core()
+            .update_endpoint(target, &edit, status, &svix.guard, &writer.author())
+            .await?;
         Ok((StatusCode::OK, Json((&updated.endpoint).into())))
     }
 }
@@ -132,7 +140,7 @@ pub async fn put(
         given.uid.get_or_insert_default().get_or_insert(name.clone());
     }
     match old {
-        Some(target) => given.update(&svix, target).await,
+        Some(_) => given.update(&svix, &writer).await,
         None => given.create(&svix, &writer).await,
     }
 }
@@ -143,11 +151,11 @@ pub async fn patch(
     _: Query<NoQuery>,
     Body(given): Body<EndpointFields>,
 ) -> AnswerWithStatus<EndpointOut> {
-    given.update(&svix, writer.target()?).await
+    given.update(&svix, &writer).await
 }
 
 pub async fn delete(State(svix): State<Svix>, writer: Writer, _: Query<NoQuery>) -> NoContent {
-    svix.core().delete_endpoint(writer.target()?).await?;
+    svix.core().delete_endpoint(writer.target()?, &writer.author()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -188,7 +196,7 @@ pub async fn stats(
     Query(period): Query<Period>,
 ) -> Answer<Value> {
     let span = Span { since: period.since.map(Time::from), until: period.until.map(Time::from) };
-    let counts = svix.core().stats(reader.target()?, span).await?.counts;
+    let counts = svix.core().stats(reader.target()?, span, SAMPLE_SIZE).await?.counts;
     Ok(Json(json!({
         "success": counts.delivered,
         "pending": counts.pending,

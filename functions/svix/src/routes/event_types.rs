@@ -92,7 +92,7 @@ impl From<CatalogueEntry> for EventTypeOut {
 /// An archived type of that name comes back.
 pub async fn create(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     _: Query<NoQuery>,
     Body(given): Body<EventTypeFields>,
 ) -> AnswerWithStatus<EventTypeOut> {
@@ -105,7 +105,10 @@ pub async fn create(
         Err(ApiError::new(ErrorName::AlreadyExists, "An event type has this name already.")
             .about("name"))
     };
-    Ok((StatusCode::CREATED, Json(svix.core().save_event_type(&name, create).await?.value.into())))
+    Ok((
+        StatusCode::CREATED,
+        Json(svix.core().save_event_type(&name, &caller.author(), create).await?.value.into()),
+    ))
 }
 
 pub async fn get(
@@ -119,35 +122,37 @@ pub async fn get(
 
 pub async fn put(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Path(name): Path<String>,
     _: Query<NoQuery>,
     Body(given): Body<EventTypeFields>,
 ) -> AnswerWithStatus<EventTypeOut> {
     let (name, given) = (EventType::parse("name", &name)?, given.whole()?);
-    let saved = svix.core().save_event_type(&name, |entry, _| given.apply(entry)).await?;
+    let saved =
+        svix.core().save_event_type(&name, &caller.author(), |entry, _| given.apply(entry)).await?;
     Ok((created_or_ok(saved.is_new), Json(saved.value.into())))
 }
 
 async fn change(
     svix: &Svix,
+    caller: &Caller,
     name: &str,
     given: EventTypeFields,
 ) -> Result<CatalogueEntry, ApiError> {
     let not_found = || ApiError::not_found("event type");
     let name = EventType::parse("name", name).map_err(|_| not_found())?;
     let change = |entry: &mut _, is_new| if is_new { Err(not_found()) } else { given.apply(entry) };
-    Ok(svix.core().save_event_type(&name, change).await?.value)
+    Ok(svix.core().save_event_type(&name, &caller.author(), change).await?.value)
 }
 
 pub async fn patch(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     Path(name): Path<String>,
     _: Query<NoQuery>,
     Body(given): Body<EventTypeFields>,
 ) -> Answer<EventTypeOut> {
-    Ok(Json(change(&svix, &name, given).await?.into()))
+    Ok(Json(change(&svix, &caller, &name, given).await?.into()))
 }
 
 #[derive(Deserialize)]
@@ -163,11 +168,18 @@ pub async fn delete(
     Query(Deletion { expunge }): Query<Deletion>,
 ) -> NoContent {
     match expunge {
-        Some(true) if caller.is_operator() => svix.core().delete_event_type(&name).await?,
+        Some(true) if caller.is_operator() => {
+            svix.core().delete_event_type(&name, &caller.author()).await?
+        }
         Some(true) => return Err(ApiError::forbidden("Only the operator key may expunge a type.")),
         _ => {
-            change(&svix, &name, EventTypeFields { archived: Some(true), ..Default::default() })
-                .await?
+            change(
+                &svix,
+                &caller,
+                &name,
+                EventTypeFields { archived: Some(true), ..Default::default() },
+            )
+            .await?
         }
     };
     Ok(StatusCode::NO_CONTENT)
@@ -214,7 +226,7 @@ pub struct Import {
 
 pub async fn import_openapi(
     State(svix): State<Svix>,
-    _: AsManager,
+    AsManager(caller): AsManager,
     _: Query<NoQuery>,
     Body(import): Body<Import>,
 ) -> Answer<Value> {
@@ -240,7 +252,7 @@ pub async fn import_openapi(
         names.extend(svix.core().event_type_names().await?);
     }
     let dry_run = import.dry_run == Some(true);
-    let changed = svix.core().edit_event_types(names, edit, dry_run).await?;
+    let changed = svix.core().edit_event_types(names, edit, dry_run, &caller.author()).await?;
     let modified = Vec::from_iter(changed.iter().map(|entry| entry.event_type.clone()));
     let to_modify = dry_run.then(|| Vec::from_iter(changed.into_iter().map(EventTypeOut::from)));
     Ok(Json(json!({"data": {"modified": modified, "to_modify": to_modify}})))

@@ -13,7 +13,7 @@ use hookferry_domain::json::RawJson;
 use hookferry_domain::{Invalid, Name, Span};
 use hookferry_service::{EventFilter, TestSend};
 use hookferry_web::idempotency::{KeyHeader, shown_once};
-use hookferry_web::{ApiError, AsOperator, Caller, NoQuery, Path, Stamp, permission};
+use hookferry_web::{ApiError, AsOperator, Caller, NoQuery, Path, Stamp, TraceHeader, permission};
 use serde::Deserialize;
 
 use super::applications::acting_or_creating;
@@ -48,6 +48,7 @@ pub async fn create(
     caller: Caller,
     Path(app): Path<Name>,
     KeyHeader(key): KeyHeader,
+    TraceHeader(trace): TraceHeader,
     Query(Content { with_content }): Query<Content>,
     message: Result<Body<MessageIn>, ApiError>,
 ) -> AnswerWithStatus<MessageOut> {
@@ -70,10 +71,13 @@ pub async fn create(
     let mut draft = draft.in_channels(&channels.unwrap_or_default())?;
     (draft.external_id, draft.deliver_at) = (event_id, deliver_at.map(Into::into));
 
+    draft.trace = trace;
+
     let core = svix.core();
     let acting = acting_or_creating::<permission::Publish>(core, caller, app, application.as_ref());
     let acting = acting.await?;
-    let key = key.map(|key| idempotency::scoped(&key, acting.key, "msg"));
+    let key =
+        key.map(|key| idempotency::scoped(&key, acting.key.as_ref().map(|key| key.id), "msg"));
     let event = core.publish_first(&acting.settings, draft, key.as_ref()).await?;
     Ok((StatusCode::ACCEPTED, Json(MessageOut::new(&event, with_content))))
 }
@@ -94,7 +98,9 @@ pub async fn expunge(
     writer: Writer,
     _: Query<NoQuery>,
 ) -> NoContent {
-    svix.core().erase_payload(writer.acting.org(), writer.event_id(svix.core()).await?).await?;
+    svix.core()
+        .erase_payload(writer.acting.org(), writer.event_id(svix.core()).await?, &writer.author())
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -112,7 +118,10 @@ pub async fn send_example(
 ) -> Result<Response, ApiError> {
     let event_type = Some(EventType::parse("eventType", &example.event_type)?);
     let test = TestSend { event_type, use_example: true, envelope: Some(false) };
-    let event = svix.core().queue_test(&writer.acting.settings, writer.target()?, test).await?;
+    let event = svix
+        .core()
+        .queue_test(&writer.acting.settings, writer.target()?, test, &writer.author())
+        .await?;
     // An idempotency record must not hold a payload.
     Ok(shown_once(
         StatusCode::OK,

@@ -49,6 +49,7 @@ pub fn all(web: &Web) -> Router<Svix> {
         ("app/{app}/endpoint/{endpoint}/headers", get(secrets::get_headers).put(secrets::put_headers).patch(secrets::patch_headers)),
         ("app/{app}/endpoint/{endpoint}/transformation", get(transformations::get).patch(transformations::patch)),
         ("app/{app}/endpoint/{endpoint}/recover", once(post(recovery::recover))),
+        ("app/{app}/endpoint/{endpoint}/replay-missing", once(post(recovery::replay_missing))),
         ("app/{app}/endpoint/{endpoint}/send-example", once(post(messages::send_example))),
         ("app/{app}/endpoint/{endpoint}/msg", get(messages::list_of_endpoint)),
         ("app/{app}/msg", get(messages::list).post(messages::create)),

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hookferry_domain::access::Scope;
+use hookferry_domain::access::{LinkChoice, Scope};
 use hookferry_domain::json::RawJson;
 use hookferry_domain::{Invalid, Name};
 use hookferry_web::permission::CreatePortal;
@@ -56,16 +56,18 @@ pub async fn access(
     let core = svix.core();
     let acting =
         acting_or_creating::<CreatePortal>(core, caller, app, application.as_ref()).await?;
-    let expiry = expiry.or(Some(EXPIRY_SECONDS));
-    let token = core.create_portal_link(acting.org().clone(), expiry, read_only).await?.secret;
+    let choice =
+        LinkChoice { expires_in_seconds: expiry.or(Some(EXPIRY_SECONDS)), read_only, actor: None };
+    let token = core.create_portal_link(&acting.settings, choice, &acting.author()).await?.secret;
     Ok(Json(json!({"url": svix.public_url.portal(&token), "token": token})))
 }
 
 /// Revokes the portal link whose token the request carries.
 pub async fn logout(State(svix): State<Svix>, caller: Caller, _: Query<NoQuery>) -> NoContent {
+    let by = caller.author();
     let link = caller.key.filter(|key| key.is_portal_link()).zip(caller.own);
     let (link, settings) =
         link.ok_or_else(|| ApiError::forbidden("Only a portal token can log out."))?;
-    svix.core().revoke_portal_link(settings.org(), link.id).await?;
+    svix.core().revoke_portal_link(&settings, link.id, &by).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,4 +1,5 @@
-//! Sending again: one message, which is a forced redelivery, or all that failed, which is a replay.
+//! Sending again: one message, which is a forced redelivery, all that failed, which is a replay, or
+//! all that an endpoint never got, which is a backfill.
 
 use axum::Json;
 use axum::extract::State;
@@ -19,7 +20,9 @@ pub async fn resend(
     writer: Writer,
     _: Query<NoQuery>,
 ) -> AnswerWithStatus<Value> {
-    svix.core().redeliver(writer.target()?, writer.event_id(svix.core()).await?, true).await?;
+    svix.core()
+        .redeliver(writer.target()?, writer.event_id(svix.core()).await?, true, &writer.author())
+        .await?;
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }
 
@@ -44,7 +47,7 @@ impl Task {
                 RunStatus::Queued | RunStatus::Running => "running",
                 RunStatus::Finished => "finished",
             },
-            task: "endpoint.recover",
+            task: if replay.backfill.is_some() { "endpoint.replay" } else { "endpoint.recover" },
             updated_at: Stamp(replay.finished_at.unwrap_or(replay.id.time())),
             data: None,
         }
@@ -64,15 +67,36 @@ pub struct Recover {
     until: Option<Stamp>,
 }
 
+impl Recover {
+    async fn start(
+        self,
+        svix: &Svix,
+        writer: &Writer,
+        choose: fn(&mut Replay),
+    ) -> AnswerWithStatus<Task> {
+        let span = Span { since: Some(self.since.0), until: self.until.map(Time::from) };
+        let replay =
+            svix.core().start_replay(writer.target()?, span, &writer.author(), choose).await?;
+        Ok((StatusCode::ACCEPTED, Json(Task::new(writer.acting.org(), &replay))))
+    }
+}
+
 pub async fn recover(
     State(svix): State<Svix>,
     writer: Writer,
     _: Query<NoQuery>,
-    Body(Recover { since, until }): Body<Recover>,
+    Body(window): Body<Recover>,
 ) -> AnswerWithStatus<Task> {
-    let span = Span { since: Some(since.0), until: until.map(Time::from) };
-    let replay = svix.core().start_replay(writer.target()?, span, true).await?;
-    Ok((StatusCode::ACCEPTED, Json(Task::new(writer.acting.org(), &replay))))
+    window.start(&svix, &writer, |_| {}).await
+}
+
+pub async fn replay_missing(
+    State(svix): State<Svix>,
+    writer: Writer,
+    _: Query<NoQuery>,
+    Body(window): Body<Recover>,
+) -> AnswerWithStatus<Task> {
+    window.start(&svix, &writer, |replay| replay.make_backfill(false)).await
 }
 
 pub async fn task(

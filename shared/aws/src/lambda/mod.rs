@@ -32,6 +32,7 @@ pub fn serve_jobs<H: Handler>(make: impl FnOnce(&Stack) -> Result<H, Error>) -> 
             let failures = run_batch(handler, &exporter.metrics, batch, time_left).await;
             bring_back(&stack.sqs, batch, &failures).await;
             exporter.flush();
+            stack.flush_spans().await;
             Ok::<_, Infallible>(failures)
         }))
         .await
@@ -45,6 +46,7 @@ pub fn serve_http(make: impl FnOnce(&Stack) -> Result<Router, Error>) -> ExitCod
         lambda_http::run(service_fn(|request: lambda_http::Request| async move {
             let response = router.clone().oneshot(request).await;
             exporter.flush();
+            stack.flush_spans().await;
             response
         }))
         .await

@@ -46,6 +46,8 @@ pub enum Start {
     Later(Time),
     /// A hold keeps the work back. Append this entry, and come back when its wait ends.
     Held(Entry),
+    /// The operator's halt keeps the work back. Append this entry, which stands for the job from then on.
+    Halted(Entry),
     /// Another worker died with this lease. Record its attempt or release the lease, and start again.
     Abandoned(Lease),
     /// The attempt was made already, or is not to be made.

@@ -5,12 +5,13 @@
 //!
 //! A job names its [`Work`]. `lease` decides whether that work may be sent, `outcome` records how it
 //! went, `tickets` and `redelivery` add work that a person asked for, and `retention` ends it all.
-//! `streamed` is the delivery's part in a stream.
+//! `streamed` is the delivery's part in a stream, and `stopping` in a cancellation or a halt.
 
 mod lease;
 mod outcome;
 mod redelivery;
 mod retention;
+mod stopping;
 mod streamed;
 mod tickets;
 mod work;
@@ -23,9 +24,11 @@ pub use tickets::{Claim, Ending, Followed, Ticket, TicketKind};
 use utoipa::ToSchema;
 pub use work::Work;
 
+use self::stopping::Cancelled;
 use self::tickets::Tickets;
+use crate::controls::Stops;
 use crate::endpoint::Endpoint;
-use crate::event::{Event, EventType, Expiry, Recipient, Retention};
+use crate::event::{Backfilled, Event, EventType, Expiry, Recipient, Retention};
 use crate::exchange::Outcome;
 use crate::json::is_default;
 use crate::policy::Policy;
@@ -76,6 +79,10 @@ pub struct Delivery {
     event_retention: Retention,
     #[serde(default, skip_serializing_if = "is_default")]
     deliver_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    backfilled: Option<Backfilled>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    cancelled: Option<Cancelled>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +114,8 @@ pub enum FailureReason {
     Expired,
     /// A hold lasted as long as its retries would have.
     EndpointUnavailable,
+    /// A cancellation selected it.
+    Cancelled,
 }
 
 /// Outlives the attempt log's entry.
@@ -119,11 +128,12 @@ pub struct LastResponse {
     pub excerpt: Option<String>,
 }
 
-/// What a delivery is judged against: its endpoint and that endpoint's policy, as they are now.
+/// What a delivery is judged against: its endpoint, that endpoint's policy and the stops, as they are now.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub endpoint: &'a Endpoint,
     pub policy: &'a Policy,
+    pub stops: &'a Stops,
     pub now: Time,
 }
 
@@ -135,7 +145,7 @@ impl Delivery {
             event: event.id,
             endpoint: recipient.endpoint,
             event_type: event.event_type.clone(),
-            state: State::Waiting { due: event.due() },
+            state: State::Waiting { due: event.due_for(recipient) },
             generation: 0,
             attempts_used: 0,
             attempts_allowed: policy.attempts_allowed(),
@@ -153,6 +163,8 @@ impl Delivery {
             pruned: false,
             event_retention: event.retention,
             deliver_at: event.deliver_at,
+            backfilled: recipient.backfilled,
+            cancelled: None,
         };
         if recipient.paused {
             // An event's id can be older than the pause, and a replay starts from the pause.

@@ -27,7 +27,7 @@ impl Delivery {
         force: bool,
         context: Context,
     ) -> Result<Work, NotRedeliverable> {
-        let extra = |kind| Work::Extra(Ticket { id, kind, position: None });
+        let extra = |kind| Work::Extra(Ticket { id, kind, position: None, even_cancelled: true });
         let work = match (self.status(), context.policy.redelivery) {
             _ if context.endpoint.is_paused() => return Err(NotRedeliverable::EndpointPaused),
             _ if self.payload_erased => return Err(NotRedeliverable::PayloadErased),

@@ -45,9 +45,17 @@ impl Delivery {
         endpoint.mode.stream_for(self.streamed.as_ref().and_then(|it| it.ordering_key.as_deref()))
     }
 
-    fn entry(&self, work: &Work, joined_at: Option<Time>, until: Time) -> Entry {
+    pub(super) fn entry(&self, work: &Work, joined_at: Option<Time>, until: Time) -> Entry {
         let bytes = self.streamed.as_ref().map_or(0, |streamed| streamed.bytes);
-        Entry { event: self.event, work: work.clone(), joined_at, until, bytes, limit_epoch: 0 }
+        Entry {
+            event: self.event,
+            work: work.clone(),
+            joined_at,
+            until,
+            bytes,
+            limit_epoch: 0,
+            visit: 0,
+        }
     }
 
     /// The entry by which `work` joins the delivery's stream, if that work has yet to be tried.
@@ -55,7 +63,8 @@ impl Delivery {
         let joined_at = match work {
             _ if !self.awaits(work) => return None,
             Work::Scheduled { generation: 0, .. } => {
-                return Some(self.entry(work, self.deliver_at, self.event_retention.0));
+                let joined_at = self.deliver_at.max(self.backfilled.map(|it| it.at));
+                return Some(self.entry(work, joined_at, self.event_retention.0));
             }
             Work::Scheduled { .. } => self.next_attempt_at()?,
             Work::Extra(ticket) => ticket.id.time(),
@@ -151,7 +160,7 @@ impl Delivery {
     /// Holds back work that has come due while the endpoint is holding, and returns its entry. The job
     /// is to come again when that entry's wait ends. What a person asked for is never held back.
     pub fn hold_back(&mut self, work: &Work, context: Context) -> Option<Entry> {
-        let Context { endpoint, policy, now } = context;
+        let Context { endpoint, policy, now, .. } = context;
         let is_asked_for = !matches!(
             work,
             Work::Scheduled { generation: 0, .. } | Work::Scheduled { attempt: 1.., .. }

@@ -21,6 +21,8 @@ pub struct Ticket {
     /// `None` if no walk did.
     #[serde(rename = "place", default, skip_serializing_if = "is_default")]
     pub position: Option<Position>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub even_cancelled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -171,6 +173,10 @@ impl Delivery {
         Claim::Taken
     }
 
+    pub fn has_open_ticket(&self) -> bool {
+        self.tickets.open().next().is_some()
+    }
+
     /// Notes that a ticket was passed over, unless it has been dealt with.
     pub fn skip(&mut self, ticket: &Ticket) {
         if self.tickets.recall(ticket).is_none() {
@@ -178,9 +184,10 @@ impl Delivery {
         }
     }
 
-    /// The replays that wait, or have waited, for one of this delivery's attempts.
+    /// The replays and the backfill that wait, or have waited, for one of this delivery's attempts.
     pub fn followers(&self) -> impl Iterator<Item = ReplayId> {
-        self.tickets.marks.iter().filter(|mark| mark.follows.is_some()).map(|mark| mark.id)
+        let following = self.tickets.marks.iter().filter(|mark| mark.follows.is_some());
+        following.map(|mark| mark.id).chain(self.backfilled.map(|it| it.by))
     }
 
     /// The followers that the delivery joined after their walk had passed it.
@@ -190,6 +197,9 @@ impl Delivery {
 
     /// What became of the attempt that `replay` waits for. `None` until that attempt has ended.
     pub fn followed_by(&self, replay: ReplayId) -> Option<Followed> {
+        if self.backfilled.is_some_and(|it| it.by == replay) {
+            return self.first_outcome();
+        }
         let Some(own) = self.tickets.mark(replay) else { return Some(Followed::default()) };
         let awaited = own.follows.and_then(|id| self.tickets.mark(id)).unwrap_or(own);
         let taken = own.fate != Fate::Skipped;
@@ -201,8 +211,20 @@ impl Delivery {
         (awaited.fate != Fate::Open).then_some(Followed { ending, position: own.position, taken })
     }
 
+    /// A backfill waits for each delivery's first attempt, and not for its retries.
+    fn first_outcome(&self) -> Option<Followed> {
+        let ending = match self.status() {
+            DeliveryStatus::Delivered => Some(Ending::Delivered),
+            _ if self.attempts_total > 0 => Some(Ending::Failed),
+            DeliveryStatus::Failed => None,
+            DeliveryStatus::Pending | DeliveryStatus::Retrying => return None,
+        };
+        Some(Followed { ending, position: Some(Position(self.event.0)), taken: true })
+    }
+
     pub(super) fn allows(&self, ticket: &Ticket) -> bool {
         !self.payload_erased
+            && !self.is_barred_by_cancellation(ticket)
             && (ticket.kind == TicketKind::Forced || self.status() != DeliveryStatus::Delivered)
     }
 }

@@ -97,6 +97,9 @@ pub struct Endpoint {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slow_until: Option<Time>,
     pub updated_at: Time,
+    /// How often a person has changed it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub edits: u32,
 }
 
 /// Where an endpoint's messages go.
@@ -161,6 +164,7 @@ impl Endpoint {
             hold: None,
             slow_until: None,
             updated_at: id.time(),
+            edits: 0,
         }
     }
 

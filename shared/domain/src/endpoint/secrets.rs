@@ -182,6 +182,11 @@ impl Secrets {
         Ok(Self { current: new, retired })
     }
 
+    /// When each old secret that still signs will stop, the newest first.
+    pub fn overlaps(&self, now: Time) -> impl Iterator<Item = Time> {
+        self.retired.iter().map(|old| old.until).filter(move |until| now < *until)
+    }
+
     /// The newest first.
     fn valid(&self, now: Time) -> impl Iterator<Item = &Secret> {
         let overlapping = self.retired.iter().filter(move |old| now < old.until);

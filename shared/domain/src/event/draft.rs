@@ -8,7 +8,9 @@ use crate::invalid::check_size;
 use crate::json::RawJson;
 use crate::labels::{check_label, distinct_labels};
 use crate::policy::Policy;
-use crate::{EventId, Invalid, Name, Time, check_count, check_length, fingerprint, time};
+use crate::{
+    EventId, Invalid, Name, Time, TraceParent, check_count, check_length, fingerprint, time,
+};
 
 pub(crate) const MAX_DATA_KIB: usize = 256;
 const MAX_DATA_DEPTH: usize = 100;
@@ -25,6 +27,8 @@ pub struct Draft {
     /// The publisher's own id for it.
     pub external_id: Option<Name>,
     pub deliver_at: Option<Time>,
+    /// No part of its fingerprint, since a repeat comes from another span.
+    pub trace: Option<TraceParent>,
     content_type: Option<String>,
     timestamp: Option<String>,
     tags: Vec<String>,
@@ -121,6 +125,7 @@ impl Draft {
             data,
             external_id: None,
             deliver_at: None,
+            trace: None,
             content_type: None,
             timestamp: None,
             tags: Vec::new(),
@@ -178,6 +183,11 @@ impl Draft {
             deliver_at,
             content_type: self.content_type,
             erased: false,
+            erased_bytes: 0,
+            trace: self.trace,
+            is_test: false,
+            cancelled: false,
+            counted: false,
             recipients: Vec::new(),
             retention: Retention(policy.delivered_expiry(deliver_at.unwrap_or(id.time()))),
             pins: BTreeMap::new(),

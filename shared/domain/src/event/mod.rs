@@ -14,7 +14,7 @@ pub(crate) use self::draft::MAX_DATA_KIB;
 use crate::endpoint::{Document, Endpoint};
 use crate::json::{RawJson, is_default};
 use crate::policy::Policy;
-use crate::{EndpointId, EventId, Invalid, Name, Time, time};
+use crate::{EndpointId, EventId, Invalid, Name, ReplayId, Time, TraceParent, time};
 
 pub const MAX_BATCH: usize = 100;
 
@@ -81,6 +81,21 @@ pub struct Event<Data = RawJson> {
     pub deliver_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub erased: bool,
+    /// The size that `data` had before it was erased.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub erased_bytes: u32,
+    /// The span that its attempts belong under: its publish's, or else its producer's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trace: Option<TraceParent>,
+    /// A queued test, which is for one endpoint alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_test: bool,
+    /// A cancellation selected it for all endpoints, so no backfill gives it to another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancelled: bool,
+    /// It was stored too late for the count of its id's day, and was added to the usage at once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counted: bool,
     pub recipients: Vec<Recipient>,
     pub retention: Retention,
     /// Until when each delivery needs the event, where that is past the event's own retention.
@@ -126,6 +141,15 @@ pub struct Recipient {
     /// The endpoint was holding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub backfilled: Option<Backfilled>,
+}
+
+/// Says that a backfill made an endpoint a recipient, after the event was published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backfilled {
+    pub by: ReplayId,
+    pub at: Time,
 }
 
 impl Recipient {
@@ -141,7 +165,13 @@ impl Recipient {
             retry_epoch: endpoint.retry_epoch,
             streamed,
             held: endpoint.hold.is_some() && pause.is_none() && is_holding(),
+            backfilled: None,
         }
+    }
+
+    /// Leaves it to the delivery's job to find a pause or a hold.
+    pub(crate) fn undecided(self) -> Self {
+        Self { paused: false, paused_at: None, held: false, ..self }
     }
 }
 
@@ -183,24 +213,29 @@ impl Retention {
 impl Event {
     /// Addresses the event to each of `endpoints` that subscribes to it.
     pub fn route<'a>(&mut self, endpoints: impl Iterator<Item = &'a Endpoint>, policy: &Policy) {
+        // Whether a delayed event meets a pause or a hold shows only when it is due.
+        let recipient = |endpoint| match Recipient::new(endpoint, policy) {
+            to if self.deliver_at.is_some() => to.undecided(),
+            to => to,
+        };
+        self.recipients = self.wanted_by(endpoints).into_iter().map(recipient).collect();
+    }
+
+    /// Those of `endpoints` whose subscriptions, channels and filter take the event.
+    pub fn wanted_by<'a>(
+        &self,
+        endpoints: impl Iterator<Item = &'a Endpoint>,
+    ) -> Vec<&'a Endpoint> {
         let subscribes = |endpoint: &&Endpoint| {
             endpoint.events.include(&self.event_type) && endpoint.listens_to(&self.channels)
         };
-        let subscribed: Vec<&Endpoint> = endpoints.filter(subscribes).collect();
-        let filtered = subscribed.iter().any(|endpoint| endpoint.filter.is_some());
-        let envelope = if filtered { self.envelope() } else { String::new() };
-        let document = Document::new(&envelope);
-        let wanted = |endpoint: &&Endpoint| {
-            endpoint.filter.as_ref().is_none_or(|filter| filter.matches(&document))
-        };
-        // Whether a delayed event meets a pause or a hold shows only when it is due.
-        let recipient = |endpoint| match Recipient::new(endpoint, policy) {
-            to if self.deliver_at.is_some() => {
-                Recipient { paused: false, paused_at: None, held: false, ..to }
-            }
-            to => to,
-        };
-        self.recipients = subscribed.into_iter().filter(wanted).map(recipient).collect();
+        let mut wanting: Vec<&Endpoint> = endpoints.filter(subscribes).collect();
+        if wanting.iter().any(|endpoint| endpoint.filter.is_some()) {
+            let envelope = self.envelope();
+            let document = Document::new(&envelope);
+            wanting.retain(|it| it.filter.as_ref().is_none_or(|filter| filter.matches(&document)));
+        }
+        wanting
     }
 
     /// Neither a type nor a timestamp has a character that JSON would escape.
@@ -224,7 +259,18 @@ impl Event {
         self.deliver_at.unwrap_or(self.id.time())
     }
 
+    /// As [`Self::due`], for one recipient.
+    pub fn due_for(&self, recipient: &Recipient) -> Time {
+        self.due().max(recipient.backfilled.map_or(Time::EPOCH, |it| it.at))
+    }
+
+    /// The size of `data` as it was published.
+    pub fn data_bytes(&self) -> u32 {
+        if self.erased { self.erased_bytes } else { self.data.text().len() as u32 }
+    }
+
     pub fn erase_payload(&mut self) {
+        self.erased_bytes = self.data_bytes();
         self.data = RawJson::null();
         self.transformation_params = None;
         self.erased = true;

@@ -6,9 +6,9 @@
 use std::time::Duration;
 
 use super::{Entry, Failure, Health, Streak};
-use crate::endpoint::Endpoint;
+use crate::delivery::Context;
 use crate::exchange::Outcome;
-use crate::policy::Policy;
+
 use crate::time::{MINUTE, WORKER_LIFETIME};
 use crate::{AttemptId, Time};
 
@@ -34,18 +34,12 @@ impl Streak {
 }
 
 impl Health {
-    /// Whether an attempt that was logged by `now` can wait for the look that is queued. `chance` is
+    /// Whether an attempt that has been logged can wait for the look that is queued. `chance` is
     /// uniform in `[0, 1)`.
-    pub fn can_wait_for_look(
-        &self,
-        outcome: Outcome,
-        endpoint: &Endpoint,
-        policy: &Policy,
-        now: Time,
-        chance: f64,
-    ) -> bool {
+    pub fn can_wait_for_look(&self, outcome: Outcome, context: Context, chance: f64) -> bool {
+        let Context { endpoint, now, .. } = context;
         let mut streak = self.streak(endpoint);
-        let (id, thresholds) = (AttemptId::first_at(now), policy.into());
+        let (id, thresholds) = (AttemptId::first_at(now), context.into());
         !outcome.is_success()
             && chance >= PROMPTING_SHARE
             && self.next_look.is_pending(now)

@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::Attempt;
+use crate::delivery::Context;
 use crate::endpoint::PauseReason;
 use crate::exchange::{Outcome, OutcomeClass};
 use crate::json::is_default;
-use crate::policy::Policy;
+
 use crate::{AttemptId, Time};
 
 /// Logged with each failure, so that a changed policy applies from the next attempt on.
@@ -21,15 +22,19 @@ pub struct Thresholds {
     pause_after_seconds: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pause_on_410: bool,
+    /// How long the operator's halts had lasted in all. Time spent in one is no time spent failing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    halted_seconds: u64,
 }
 
-impl From<&Policy> for Thresholds {
-    fn from(policy: &Policy) -> Self {
+impl From<Context<'_>> for Thresholds {
+    fn from(Context { policy, stops, .. }: Context) -> Self {
         Self {
             degrade_after: policy.degrade_after_failures,
             pause_after: policy.pause_after_failures,
             pause_after_seconds: policy.pause_after_seconds,
             pause_on_410: policy.pause_on_410,
+            halted_seconds: stops.halted_seconds,
         }
     }
 }
@@ -78,6 +83,9 @@ pub struct Streak {
     pub last: Option<AttemptId>,
     pub last_error: Option<Outcome>,
     pub degraded: bool,
+    /// The first failure's [`Thresholds::halted_seconds`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    halted_before: u64,
 }
 
 impl Streak {
@@ -93,7 +101,12 @@ impl Streak {
         let Entry::Failure(Failure { id, outcome, thresholds, .. }) = *entry else { return None };
         self.failures += 1;
         (self.last, self.last_error) = (Some(id), Some(outcome));
-        let failing_for = id.time().since(self.first.get_or_insert(id).time());
+        if self.first.is_none() {
+            self.halted_before = thresholds.halted_seconds;
+        }
+        let halted =
+            Duration::from_secs(thresholds.halted_seconds.saturating_sub(self.halted_before));
+        let failing_for = id.time().since(self.first.get_or_insert(id).time() + halted);
         let pause = if thresholds.pause_on_410 && outcome.class() == OutcomeClass::Gone {
             Some(PauseReason::Gone)
         } else if thresholds.pause_after.is_some_and(|most| self.failures >= most.into()) {

@@ -15,7 +15,9 @@ use crate::time::DAY;
 
 pub const MAX_ROTATION_OVERLAP_SECONDS: u32 = 7 * 86_400;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
     #[default]

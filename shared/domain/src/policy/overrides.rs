@@ -39,16 +39,22 @@ pub struct EndpointPolicy {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object")]
 pub struct PolicyChoice {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub preset: Option<Preset>,
     #[schema(minimum = 1, maximum = 30)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u32>,
     /// Each from 1 second to 7 days.
     #[schema(max_items = 20)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_delays_seconds: Option<Vec<u32>>,
     #[schema(minimum = 0, maximum = 0.5)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub jitter: Option<f64>,
     #[schema(maximum = 3600)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub throttle_floor_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub svix_headers: Option<bool>,
     /// The breaker, for `parallel` endpoints.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -61,6 +67,7 @@ pub struct PolicyChoice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transformations: Option<bool>,
     #[schema(minimum = 1, maximum = 100)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub degrade_after_failures: Option<u32>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1)]
@@ -68,17 +75,23 @@ pub struct PolicyChoice {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 100)]
     pub pause_after_failures: Option<Option<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pause_on_410: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pause_ends_retries: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub redelivery: Option<Redelivery>,
     #[schema(maximum = 604800)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub rotation_overlap_seconds: Option<u32>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1)]
     pub replays_per_day: Option<Option<u64>>,
     #[schema(minimum = 1, maximum = 365)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt_retention_days: Option<u32>,
     #[schema(minimum = 1, maximum = 365)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub delivered_retention_days: Option<u32>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 365)]
@@ -108,8 +121,13 @@ impl EndpointPolicy {
 }
 
 impl PolicyChoice {
-    pub fn in_force(&self) -> Policy {
-        let mut policy = self.preset.unwrap_or_default().policy();
+    /// The policy in force. Naming a preset sets the operator's `defaults` aside.
+    pub fn over(&self, defaults: &Self) -> Policy {
+        let under_defaults = || defaults.applied_to(defaults.preset.unwrap_or_default().policy());
+        self.applied_to(self.preset.map_or_else(under_defaults, Preset::policy))
+    }
+
+    fn applied_to(&self, mut policy: Policy) -> Policy {
         override_fields!(policy, self:
             timeout_seconds, retry_delays_seconds, jitter, throttle_floor_seconds, svix_headers,
             degrade_after_failures, pause_after_seconds, pause_after_failures, pause_on_410,

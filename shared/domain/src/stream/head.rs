@@ -57,7 +57,7 @@ pub(super) struct Holder {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Sleep {
     until: Time,
-    /// The endpoint was paused or holding.
+    /// The endpoint was paused, holding or halted.
     stopped: bool,
 }
 
@@ -97,7 +97,8 @@ pub enum Admission {
 }
 
 fn is_stopped(context: Context) -> bool {
-    context.endpoint.is_paused() || context.endpoint.holding_since(context.policy).is_some()
+    let Context { endpoint, policy, stops, .. } = context;
+    endpoint.is_paused() || endpoint.holding_since(policy).is_some() || stops.is_halted
 }
 
 impl Head {
@@ -158,6 +159,10 @@ impl Head {
         self.reminder.set(wake, context.now)?;
         self.kept_until = self.kept_until.max(wake + DAY);
         Some(wake)
+    }
+
+    pub fn lease(&self) -> Option<&Lease> {
+        self.holder.as_ref().map(|holder| &holder.lease)
     }
 
     pub fn give_up_lease(&mut self) {

@@ -29,6 +29,7 @@ use crate::{EventId, fingerprint};
 pub struct StreamKey(String);
 
 const RATE_LIMITED: &str = "limit-";
+const HALTED: &str = "halt-";
 
 impl StreamKey {
     /// The stream of all that has no stream of its own.
@@ -43,7 +44,20 @@ impl StreamKey {
     /// Where an event waits for a rate limit. Order does not matter there, so the workers of a burst
     /// are spread over `shards` streams.
     pub fn rate_limited(event: EventId, shards: u8) -> Self {
-        Self(format!("{RATE_LIMITED}{}", event.0.0 % u128::from(shards)))
+        Self::spread(RATE_LIMITED, event, shards)
+    }
+
+    /// Where an event waits for the operator's halt to end, spread in the same way.
+    pub fn halted(event: EventId, shards: u8) -> Self {
+        Self::spread(HALTED, event, shards)
+    }
+
+    fn spread(prefix: &str, event: EventId, shards: u8) -> Self {
+        Self(format!("{prefix}{}", event.0.0 % u128::from(shards)))
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.0.starts_with(HALTED)
     }
 
     fn is_rate_limited(&self) -> bool {

@@ -1,12 +1,12 @@
-//! Emptying the streams in which a `parallel` endpoint's deliveries wait: for a hold to end, or for a
-//! rate limit. The reader sends nothing itself. It releases an entry by queueing the delivery's job.
+//! Emptying the streams in which a `parallel` endpoint's deliveries wait: for a hold or a halt to end, or
+//! for a rate limit. The reader sends nothing itself. It releases an entry by queueing the delivery's job.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::head::Holder;
-use super::{Head, Waiting};
+use super::{Head, StreamKey, Waiting};
 use crate::delivery::{Context, Lease, Work};
 use crate::policy::Policy;
 use crate::time::{MINUTE, SECOND};
@@ -43,7 +43,7 @@ pub(super) struct Pace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
-    /// The delivery's job is queued, and is not held back again.
+    /// The delivery's job is queued. Unless it waited for a halt, the breaker does not hold it back again.
     Release,
     /// The delivery's own job has come due, and sees to it.
     Pass,
@@ -66,12 +66,19 @@ impl Head {
         is_free
     }
 
+    /// Whether the stream is the breaker's, and the breaker holds.
+    pub fn is_held(&self, context: Context) -> bool {
+        self.key == StreamKey::shared() && context.endpoint.holding_since(context.policy).is_some()
+    }
+
     /// How many of `waiting` one step looks at. During a hold most stay, and each costs a read.
     pub fn to_look_at(&self, waiting: &[Waiting], context: Context) -> usize {
-        let is_holding = context.endpoint.holding_since(context.policy).is_some();
         let expired = waiting.iter().take_while(|it| it.entry.until <= context.now).count();
-        let most =
-            if is_holding && !context.endpoint.is_paused() { expired + 2 } else { RELEASE_PAGE };
+        let most = if self.is_held(context) && !context.endpoint.is_paused() {
+            expired + 2
+        } else {
+            RELEASE_PAGE
+        };
         most.min(RELEASE_PAGE).min(waiting.len())
     }
 
@@ -83,15 +90,16 @@ impl Head {
         is_probing: bool,
         context: Context,
     ) -> (Vec<Fate>, Option<Time>) {
-        let is_rate_limited = self.key.is_rate_limited();
-        if !is_rate_limited {
+        if self.key == StreamKey::shared() {
             self.pace.renew(is_probing, context);
         }
         let mut fates = Vec::new();
         for &(waiting, is_awaited) in waiting {
-            let decided = match is_rate_limited {
-                true => fate_in_line(waiting, context),
-                false => self.pace.fate(waiting, is_awaited, context),
+            let decided = match &self.key {
+                key if key.is_rate_limited() => fate_in_line(waiting, context),
+                _ if context.stops.is_halted => fate_in_halt(waiting, is_awaited, context.now),
+                key if key.is_halted() => Ok(Fate::Release),
+                _ => self.pace.fate(waiting, is_awaited, context),
             };
             match decided {
                 Ok(fate) => fates.push(fate),
@@ -112,9 +120,17 @@ fn fate_in_line(waiting: &Waiting, context: Context) -> Result<Fate, Time> {
     }
 }
 
+/// No probe goes and no wait ends in failure. A job that is let out finds the halt, and waits anew.
+fn fate_in_halt(waiting: &Waiting, is_awaited: bool, now: Time) -> Result<Fate, Time> {
+    match waiting.entry.until {
+        until if is_awaited && now < until => Err(until.max(now + TIDYING_INTERVAL)),
+        _ => Ok(Fate::Release),
+    }
+}
+
 impl Pace {
     fn renew(&mut self, is_probing: bool, context: Context) {
-        let Context { endpoint, policy, now } = context;
+        let Context { endpoint, policy, now, .. } = context;
         let hold = endpoint.holding_since(policy).filter(|_| !endpoint.is_paused());
         if hold != self.hold {
             let renewed_at = hold.map_or(now, |since| since + FIRST_PROBE_AFTER);

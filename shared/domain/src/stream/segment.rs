@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::delivery::Work;
+use crate::delivery::{Context, Work};
 use crate::event::QUEUE_LIFETIME;
 use crate::json::is_default;
 use crate::policy::Policy;
@@ -32,6 +32,9 @@ pub struct Entry {
     /// For a wait for a rate limit, the endpoint's `limit_epoch` when the turn was taken.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) limit_epoch: u32,
+    /// For a wait for a halt, random. The same work can wait for one again, which is no repeat.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) visit: u32,
 }
 
 impl Entry {
@@ -39,9 +42,14 @@ impl Entry {
         self.joined_at.unwrap_or(self.event.time())
     }
 
+    /// Nothing expires during a halt.
+    pub fn has_expired(&self, context: Context) -> bool {
+        self.until <= context.now && !context.stops.is_halted
+    }
+
     /// Whether one is a repeat of the other.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        (self.event, &self.work) == (other.event, &other.work)
+        (self.event, &self.work, self.visit) == (other.event, &other.work, other.visit)
     }
 }
 

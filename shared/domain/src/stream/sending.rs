@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::head::Holder;
 use super::{Head, Mode, Prompt, Waiting};
 use crate::attempt::{Attempt, Trigger};
+use crate::controls::HALT_CHECK_INTERVAL;
 use crate::delivery::{Context, Lease};
 use crate::exchange::Outcome;
 use crate::json::is_default;
@@ -77,7 +78,7 @@ impl Head {
     pub fn take(&self, waiting: &[Waiting], context: Context) -> Take {
         let Some(first) = waiting.first() else { return Take::Nothing };
         let expired =
-            waiting.iter().take(EXPIRED_PER_STEP).take_while(|it| it.entry.until <= context.now);
+            waiting.iter().take(EXPIRED_PER_STEP).take_while(|it| it.entry.has_expired(context));
         match (expired.count(), self.front, context.endpoint.mode) {
             (count @ 1.., ..) => Take::First(count),
             (_, Some(front), _) => {
@@ -112,6 +113,9 @@ impl Head {
         context: Context,
     ) -> Next {
         let (first, now) = (&live[0].entry, context.now);
+        if context.stops.is_halted {
+            return Next::SleepUntil(now + HALT_CHECK_INTERVAL);
+        }
         if context.endpoint.is_paused() || context.endpoint.mode.is_polling() {
             return Next::SleepUntil(first.until);
         }
@@ -160,7 +164,7 @@ impl Head {
     /// Makes the log entry of a lone delivery's attempt into that of the leased request.
     pub fn describe(&self, attempt: &mut Attempt, carried: usize, context: Context) {
         let counts = !attempt.outcome.is_success() && !is_too_large(attempt, carried);
-        attempt.thresholds = counts.then(|| context.policy.into());
+        attempt.thresholds = counts.then(|| context.into());
         if self.front.is_some_and(|front| front.manual) {
             attempt.trigger = Trigger::Manual;
         }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
+use hookferry_domain::controls::Stops;
 use hookferry_domain::delivery::{Context, Delivery, Lease, Start, Work};
 use hookferry_domain::endpoint::{
     Endpoint, EndpointUrl, PauseReason, Secret, Secrets, Signing, Subscriptions,
 };
-use hookferry_domain::event::{Draft, EventType, Recipient};
+use hookferry_domain::event::{Draft, Event, EventType, Recipient};
 use hookferry_domain::exchange::{Exchange, Reply};
 use hookferry_domain::policy::{Policy, Preset};
 use hookferry_domain::request::LoggedRequest;
@@ -33,6 +34,8 @@ pub fn endpoint() -> Endpoint {
 pub struct Scene {
     pub endpoint: Endpoint,
     pub policy: Policy,
+    pub stops: Stops,
+    pub event: Event,
     pub delivery: Delivery,
     pub now: Time,
 }
@@ -43,7 +46,16 @@ impl Scene {
         let event = Draft::test(EventType::parse("type", "a").unwrap(), None, None)
             .accept(id(START), &policy);
         let delivery = Delivery::new(&event, &Recipient::new(&endpoint, &policy), &policy);
-        Self { endpoint, policy, delivery, now: START }
+        Self { endpoint, policy, stops: Stops::default(), event, delivery, now: START }
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context {
+            endpoint: &self.endpoint,
+            policy: &self.policy,
+            stops: &self.stops,
+            now: self.now,
+        }
     }
 
     /// Lets a millisecond pass, so that no two attempts share an id, and changes the delivery.
@@ -51,7 +63,12 @@ impl Scene {
         self.now = self.now + Duration::from_millis(1);
         change(
             &mut self.delivery,
-            Context { endpoint: &self.endpoint, policy: &self.policy, now: self.now },
+            Context {
+                endpoint: &self.endpoint,
+                policy: &self.policy,
+                stops: &self.stops,
+                now: self.now,
+            },
         )
     }
 
@@ -79,7 +96,7 @@ impl Scene {
             sent_at: lease.attempt.time(),
             ended_at: self.now,
         };
-        Attempt::log(lease, exchange, &self.delivery, &self.policy)
+        Attempt::log(lease, exchange, &self.delivery, self.context())
     }
 
     pub fn finish(&mut self, lease: &Lease, status: u16) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hookferry_domain::delivery::Context;
 use hookferry_domain::endpoint::{Endpoint, PauseReason};
 use hookferry_domain::exchange::Outcome;
 use hookferry_domain::health::EndpointStatus::{Active, Degraded, Paused};
@@ -37,7 +38,13 @@ impl Watch {
 
     /// Looks at what is logged of `attempts` by `now`, as the health function does.
     fn look(&mut self, attempts: &[Made], now: Time) -> Option<Time> {
-        let thresholds = (&self.policy).into();
+        let thresholds = Context {
+            endpoint: &self.endpoint,
+            policy: &self.policy,
+            stops: &Default::default(),
+            now,
+        }
+        .into();
         let entry = |&(start, took, status): &Made| match status {
             200 => Entry::Success(id(start)),
             _ => Entry::Failure(Failure {
@@ -172,7 +179,8 @@ fn only_a_failure_that_changes_nothing_but_a_long_count_waits_for_the_next_look(
     };
     let waits = |watch: &Watch, status, second, chance| {
         let Watch { health, endpoint, policy } = watch;
-        health.can_wait_for_look(Outcome::Status(status), endpoint, policy, at(second), chance)
+        let context = Context { endpoint, policy, stops: &Default::default(), now: at(second) };
+        health.can_wait_for_look(Outcome::Status(status), context, chance)
     };
     let mut long = outage(100);
     assert!(waits(&long, 503, 101, 0.5));

@@ -1,5 +1,6 @@
 //! The rules, checked with no storage and no clock.
 
+mod audit;
 mod delivery;
 mod destinations;
 mod filter;
@@ -15,10 +16,12 @@ mod reply;
 mod retry_after;
 mod sealing;
 mod signatures;
+mod stopping;
 mod stream;
 mod tickets;
 mod time;
 mod tls;
+mod trace;
 mod transformation;
 mod url;
 

@@ -1,6 +1,6 @@
 //! A stream's head: who may read, what goes next, and what an outcome does.
 
-use hookferry_domain::delivery::{Context, Work};
+use hookferry_domain::delivery::Work;
 use hookferry_domain::policy::Preset::Brief;
 use hookferry_domain::stream::OnExhausted::{self, Block, Skip};
 use hookferry_domain::stream::{
@@ -40,12 +40,8 @@ impl Stream {
         Self { head: Head::new(scene.endpoint.id, StreamKey::shared()), scene, entries }
     }
 
-    fn context(scene: &Scene) -> Context<'_> {
-        Context { endpoint: &scene.endpoint, policy: &scene.policy, now: scene.now }
-    }
-
     fn take(&self) -> Take {
-        self.head.take(&self.entries[self.head.cursor() as usize - 1..], Self::context(&self.scene))
+        self.head.take(&self.entries[self.head.cursor() as usize - 1..], self.scene.context())
     }
 
     /// The entries that were taken, and what is to be done with them.
@@ -53,8 +49,7 @@ impl Stream {
         let Take::First(count) = self.take() else { return None };
         let taken = self.entries[self.head.cursor() as usize - 1..][..count].to_vec();
         let (live, attempt) = (Vec::from_iter(&taken), id(self.scene.now));
-        let next =
-            self.head.next((&taken, &live), (TOKEN, prompt), attempt, Self::context(&self.scene));
+        let next = self.head.next((&taken, &live), (TOKEN, prompt), attempt, self.scene.context());
         Some((taken, next))
     }
 
@@ -66,11 +61,8 @@ impl Stream {
                 (_, Next::SleepUntil(due) | Next::WaitUntil(due)) => self.scene.now = due,
                 (taken, Next::Send(lease)) => {
                     let (attempt, _) = self.scene.logged(&lease, status);
-                    let verdict = self.head.settle(
-                        &attempt,
-                        &Vec::from_iter(&taken),
-                        Self::context(&self.scene),
-                    );
+                    let verdict =
+                        self.head.settle(&attempt, &Vec::from_iter(&taken), self.scene.context());
                     return Some((taken.iter().map(|it| it.number).collect(), verdict));
                 }
             }
@@ -125,11 +117,11 @@ fn only_the_jobs_that_may_be_needed_stay_while_another_holds_the_lease() {
         (0, Prompt::Changed(now), later),
     ];
     for (token, prompt, admission) in table {
-        assert_eq!(stream.head.admit(token, prompt, Stream::context(&stream.scene)), admission);
+        assert_eq!(stream.head.admit(token, prompt, stream.scene.context()), admission);
     }
     stream.scene.now = lease.until;
     assert_eq!(
-        stream.head.admit(0, Prompt::Appended, Stream::context(&stream.scene)),
+        stream.head.admit(0, Prompt::Appended, stream.scene.context()),
         Admission::Abandoned(lease)
     );
 }

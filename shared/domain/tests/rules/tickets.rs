@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use crate::fixtures::{START, Scene, at, id};
 
 fn ticket(number: u64, kind: TicketKind) -> Ticket {
-    Ticket { id: id(at(number)), kind, position: Some(id(START)) }
+    Ticket { id: id(at(number)), kind, position: Some(id(START)), even_cancelled: false }
 }
 
 fn dead_letter() -> Scene {

@@ -207,7 +207,7 @@ impl Core {
     }
 
     /// Answers once this process has appended to the stream.
-    pub fn listen_for_append(&self, stream: &StreamId) -> oneshot::Receiver<()> {
+    pub(super) fn listen_for_append(&self, stream: &StreamId) -> oneshot::Receiver<()> {
         let ((listener, appended), appender) = (oneshot::channel(), self.appenders.get(stream));
         let mut listeners = lock(&appender.listeners);
         listeners.retain(|listener| !listener.is_canceled());

@@ -1,6 +1,7 @@
 //! Skipping and redelivering what waits in a stream.
 
 use hookferry_domain::EventId;
+use hookferry_domain::audit::{Author, Fields};
 use hookferry_domain::delivery::{Delivery, DeliveryStatus, FailureReason, NotRedeliverable, Work};
 use hookferry_domain::stream::{Prompt, StreamKey};
 use hookferry_ports::Fault;
@@ -20,7 +21,7 @@ impl Core {
         while let Some(first) = reader.read(from, 1).await?.first() {
             from = first.number + 1;
             let member = self.members(target, std::slice::from_ref(first)).await?.pop();
-            if let Some(member) = member.filter(|member| member.is_live(self.now())) {
+            if let Some(member) = member.filter(|member| member.is_live(target.at(self.now()))) {
                 return Ok(Some(member));
             }
         }
@@ -28,7 +29,7 @@ impl Core {
     }
 
     /// Gives up the first in line, so that the rest go on.
-    pub async fn skip(&self, target: &Target, id: EventId) -> Result<Delivery, Error> {
+    pub async fn skip(&self, target: &Target, id: EventId, by: &Author) -> Result<Delivery, Error> {
         let (stored, current, _) = self.find_delivery(target, id).await?;
         if !target.endpoint.mode.is_stream() {
             return Err(Error::NotFirstInLine);
@@ -36,6 +37,8 @@ impl Core {
         let key = current.stream_key(&target.endpoint);
         let first = self.first_in_line(target, key.clone()).await?.map(|first| first.waiting.entry);
         let work = first.filter(|first| first.event == id).ok_or(Error::NotFirstInLine)?.work;
+        let asked = Fields::default().with("event_id", id);
+        self.audit(self.entry_for(by, "delivery.skipped", target).asking(asked)).await?;
         let skip = |delivery: &mut Delivery| {
             delivery.leave_stream(&work, FailureReason::Skipped, target.at(self.now()))
         };

@@ -1,8 +1,8 @@
 //! The deliveries and events behind a stream's entries.
 
 use futures::future::{try_join, try_join_all};
-use hookferry_domain::Time;
-use hookferry_domain::delivery::{Delivery, FailureReason};
+
+use hookferry_domain::delivery::{Context, Delivery, FailureReason};
 use hookferry_domain::event::Event;
 use hookferry_domain::stream::Waiting;
 use hookferry_ports::Fault;
@@ -20,10 +20,14 @@ pub struct Member {
 
 impl Member {
     /// Whether the entry is still to be sent.
-    pub fn is_live(&self, now: Time) -> bool {
+    pub fn is_live(&self, context: Context) -> bool {
         let entry = &self.waiting.entry;
-        let waits = self.delivery.as_ref().is_some_and(|it| it.waits_in_stream(&entry.work));
-        waits && self.event.is_some() && now < entry.until
+        let Some((delivery, event)) = self.delivery.as_ref().zip(self.event.as_ref()) else {
+            return false;
+        };
+        delivery.waits_in_stream(&entry.work)
+            && !entry.has_expired(context)
+            && delivery.due_cancellations(event, context).is_empty()
     }
 }
 
@@ -54,12 +58,15 @@ impl Core {
     /// Writes down why each of these members, which are not live, is not sent. Safe to repeat.
     pub async fn dismiss(&self, target: &Target, members: Vec<Member>) -> Result<(), Fault> {
         let dismiss = |member: Member| async move {
-            let (entry, is_erased) = (member.waiting.entry, member.event.is_none());
+            let (entry, event) = (member.waiting.entry, member.event);
             let leave = |delivery: &mut Delivery| {
                 let context = target.at(self.now());
-                if entry.until <= context.now {
+                if let Some(event) = &event {
+                    delivery.obey_cancellations(event, context);
+                }
+                if entry.has_expired(context) {
                     delivery.leave_stream(&entry.work, FailureReason::Expired, context);
-                } else if is_erased {
+                } else if event.is_none() {
                     delivery.erase_payload(context);
                 }
             };

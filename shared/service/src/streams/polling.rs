@@ -89,14 +89,14 @@ impl Core {
                 .target(&target.org, stream.endpoint)
                 .await?
                 .ok_or(Error::NotFound("webhook"))?;
-            let waiting = if target.endpoint.is_paused() {
+            let waiting = if target.endpoint.is_paused() || target.stops.is_halted {
                 &[]
             } else {
                 page(reader.read(from, limit).await?, limit)
             };
             let parts = waiting.chunks(EVENTS_PER_PART).map(|part| self.members(&target, part));
             let (parts, now) = (try_join_all(Vec::from_iter(parts)).await?, self.now());
-            let live = parts.into_iter().flatten().filter(|member| member.is_live(now));
+            let live = parts.into_iter().flatten().filter(|member| member.is_live(target.at(now)));
             let items = Vec::from_iter(
                 live.filter_map(|it| Some(Item::new(it.event?, it.waiting.sequence))),
             );
@@ -133,7 +133,8 @@ impl Core {
 
     async fn deliver_polled(&self, target: &Target, waiting: &[Waiting]) -> Result<usize, Fault> {
         let (members, now) = (self.members(target, waiting).await?, self.now());
-        let (live, dead): (Vec<_>, Vec<_>) = members.into_iter().partition(|it| it.is_live(now));
+        let (live, dead): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|it| it.is_live(target.at(now)));
         self.dismiss(target, dead).await?;
         let mut updates = Vec::new();
         for member in live {

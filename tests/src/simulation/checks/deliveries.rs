@@ -117,9 +117,10 @@ impl Audit<'_> {
             FailureReason::EndpointInactive => {
                 self.was_paused_since(owed.endpoint, owed.publication.asked)
             }
-            // This story has neither stream modes nor holds.
+            // This story has no stream modes, holds or cancellations.
             FailureReason::Skipped
             | FailureReason::Expired
+            | FailureReason::Cancelled
             | FailureReason::EndpointUnavailable => false,
             FailureReason::RetriesExhausted => {
                 let generation = owed.record.map_or(0, |record| record.generation);

@@ -57,6 +57,8 @@ impl Audit<'_> {
         for row in self.world.table.rows().iter().filter(|row| collection(row) != "pacing") {
             let key = &row.key;
             let left = deleted.iter().any(|id| key.partition.contains(id) || key.sort.contains(id));
+            // The operator still has to bill a deleted organization.
+            let left = left && key.partition != "usage";
             ensure!("what is deleted is erased", !left, "{key:?}");
             let value = String::from_utf8_lossy(&row.value);
             let quotes = erased.iter().any(|publication| value.contains(&publication.mark));

@@ -1,0 +1,95 @@
+//! The audit log.
+
+use std::collections::BTreeMap;
+
+use axum::extract::State;
+use hookferry_domain::access::Scope;
+use hookferry_domain::audit::{Actor, AuditEntry, Change};
+use hookferry_domain::{AuditId, Invalid, KeyId, OrgId};
+use hookferry_service::AuditFilter;
+use hookferry_web::{AsOperator, Stamp};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, Reader};
+use crate::Api;
+use crate::paging::{List, Page, Paging, span};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EntryFilter {
+    /// Such as `webhook.updated`.
+    action: Option<String>,
+    target_id: Option<String>,
+    actor_id: Option<KeyId>,
+    /// Included.
+    since: Option<Stamp>,
+    /// Included.
+    until: Option<Stamp>,
+}
+
+impl EntryFilter {
+    fn checked(self) -> Result<AuditFilter, Invalid> {
+        let span = span(self.since, self.until)?;
+        Ok(AuditFilter { action: self.action, target: self.target_id, actor: self.actor_id, span })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = AuditEntry)]
+pub struct EntryView {
+    id: AuditId,
+    at: Stamp,
+    action: String,
+    #[schema(required)]
+    organization_id: Option<OrgId>,
+    #[schema(required)]
+    target_id: Option<String>,
+    actor: Actor,
+    #[schema(required)]
+    request_id: Option<String>,
+    /// For work that was started, `new` is what was asked for.
+    changes: BTreeMap<String, Change>,
+}
+
+impl From<AuditEntry> for EntryView {
+    fn from(
+        AuditEntry { id, action, org, target, actor, request_id, changes }: AuditEntry,
+    ) -> Self {
+        let (at, organization_id) = (Stamp(id.time()), org.map(|org| org.id));
+        Self { id, at, action, organization_id, target_id: target, actor, request_id, changes }
+    }
+}
+
+/// List the organization's audit entries
+///
+/// The changes to the organization itself are shown only with `organizations:manage`.
+#[utoipa::path(get, path = "/v1/audit", tag = "organizations", params(Paging, EntryFilter),
+    responses((status = 200, description = "A page", body = Page<EntryView>)))]
+pub async fn list_audit_entries(
+    State(api): State<Api>,
+    reader: Reader,
+    List(paging, filter): List<EntryFilter>,
+) -> Answer<Page<EntryView>> {
+    let filter = filter.checked()?;
+    let manages =
+        reader.key.as_ref().is_none_or(|key| key.scopes.contains(&Scope::ManageOrganizations));
+    let fetch = async |page| {
+        let listed = api.core.list_audit_entries(Some(reader.org()), filter, page).await?;
+        Ok(if manages { listed } else { listed.map(AuditEntry::for_customer) })
+    };
+    paging.read("audit", fetch).await
+}
+
+/// List all audit entries
+#[utoipa::path(get, path = "/v1/operator/audit", tag = "operator", params(Paging, EntryFilter),
+    responses((status = 200, description = "A page", body = Page<EntryView>)))]
+pub async fn list_all_audit_entries(
+    State(api): State<Api>,
+    _: AsOperator,
+    List(paging, filter): List<EntryFilter>,
+) -> Answer<Page<EntryView>> {
+    let filter = filter.checked()?;
+    paging.read("audit", |page| api.core.list_audit_entries(None, filter, page)).await
+}

@@ -1,0 +1,137 @@
+//! What the operator sets for all organizations: the hold on everything, and the defaults.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use hookferry_domain::audit::Audited;
+use hookferry_domain::controls::{Branding, Defaults, Halt};
+use hookferry_domain::policy::{Policy, PolicyChoice, Preset};
+use hookferry_web::{AsOperator, Body, NoQuery, Stamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Answer, TaggedAnswer};
+use crate::Api;
+use crate::views::{HasEtag, Tagged};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewHold {
+    #[schema(max_length = 500)]
+    reason: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Hold)]
+pub struct HoldView {
+    active: bool,
+    #[schema(required)]
+    since: Option<Stamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+impl From<Option<Halt>> for HoldView {
+    fn from(halt: Option<Halt>) -> Self {
+        let since = halt.as_ref().map(|halt| Stamp(halt.since));
+        Self { active: halt.is_some(), since, reason: halt.and_then(|halt| halt.reason) }
+    }
+}
+
+/// Hold everything
+///
+/// Publishes are accepted, and nothing but a direct test is sent, until the hold is released.
+#[utoipa::path(put, path = "/v1/operator/hold", tag = "operator", request_body = Option<NewHold>,
+    responses((status = 200, description = "It is on", body = HoldView)))]
+pub async fn put_hold(
+    State(api): State<Api>,
+    AsOperator(caller): AsOperator,
+    Body(new): Body<NewHold>,
+) -> Answer<HoldView> {
+    Ok(Json(api.core.begin_halt(new.reason, &caller.author()).await?.halt.into()))
+}
+
+/// Whether everything is held
+#[utoipa::path(get, path = "/v1/operator/hold", tag = "operator",
+    responses((status = 200, description = "The hold", body = HoldView)))]
+pub async fn get_hold(State(api): State<Api>, _: AsOperator, _: NoQuery) -> Answer<HoldView> {
+    Ok(Json(api.core.controls().await?.halt.clone().into()))
+}
+
+/// Release the hold
+#[utoipa::path(delete, path = "/v1/operator/hold", tag = "operator",
+    responses((status = 200, description = "It is off", body = HoldView)))]
+pub async fn release_hold(
+    State(api): State<Api>,
+    AsOperator(caller): AsOperator,
+    _: NoQuery,
+) -> Answer<HoldView> {
+    Ok(Json(api.core.end_halt(&caller.author()).await?.halt.into()))
+}
+
+/// Replaces both: a field that is absent returns to its default.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDefaults {
+    /// Lies under the policy of every organization that names no preset.
+    policy: Option<PolicyChoice>,
+    branding: Option<Branding>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Defaults)]
+pub struct DefaultsView {
+    /// As it was set.
+    policy: PolicyChoice,
+    /// For an organization that sets nothing.
+    policy_in_force: Policy,
+    #[schema(value_type = BTreeMap<String, Policy>)]
+    presets: BTreeMap<Preset, Policy>,
+    branding: Branding,
+    /// For `If-Match`.
+    etag: String,
+}
+
+impl HasEtag for DefaultsView {
+    fn etag(&self) -> &str {
+        &self.etag
+    }
+}
+
+impl From<Defaults> for DefaultsView {
+    fn from(defaults: Defaults) -> Self {
+        Self {
+            etag: defaults.etag(),
+            policy_in_force: PolicyChoice::default().over(&defaults.policy),
+            presets: [Preset::Standard, Preset::Persistent, Preset::Brief]
+                .map(|it| (it, it.policy()))
+                .into(),
+            policy: defaults.policy,
+            branding: defaults.branding,
+        }
+    }
+}
+
+/// Set the defaults
+#[utoipa::path(put, path = "/v1/operator/defaults", tag = "operator", request_body = Option<NewDefaults>,
+    responses((status = 200, description = "Stored", body = DefaultsView)))]
+pub async fn put_defaults(
+    State(api): State<Api>,
+    AsOperator(caller): AsOperator,
+    Body(new): Body<NewDefaults>,
+) -> TaggedAnswer<DefaultsView> {
+    let new = Defaults::new(new.policy.unwrap_or_default(), new.branding.unwrap_or_default())?;
+    Ok(Tagged(api.core.set_defaults(new, &caller.author()).await?.defaults.into()))
+}
+
+/// Read the defaults
+#[utoipa::path(get, path = "/v1/operator/defaults", tag = "operator",
+    responses((status = 200, description = "The defaults", body = DefaultsView)))]
+pub async fn get_defaults(
+    State(api): State<Api>,
+    _: AsOperator,
+    _: NoQuery,
+) -> TaggedAnswer<DefaultsView> {
+    Ok(Tagged(api.core.controls().await?.defaults.clone().into()))
+}

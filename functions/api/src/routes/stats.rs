@@ -1,0 +1,80 @@
+//! Figures over endpoints' latest deliveries.
+
+use axum::Json;
+use axum::extract::{RawQuery, State};
+use futures::future::try_join_all;
+use hookferry_domain::stats::{GLANCE_SIZE, SAMPLE_SIZE, Stats};
+use hookferry_domain::{EndpointId, Name, Span, check_count};
+use hookferry_web::{ApiError, Path, Stamp, parse_query};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, Reader};
+use crate::Api;
+use crate::paging::span;
+
+const MOST_ENDPOINTS: usize = 25;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct StatsFilter {
+    /// By `created_at`, included.
+    since: Option<Stamp>,
+    /// By `created_at`, included.
+    until: Option<Stamp>,
+}
+
+/// Figures over an endpoint's latest 1,000 deliveries
+#[utoipa::path(get, path = "/v1/webhooks/{webhook_id}/stats", tag = "deliveries", params(("webhook_id" = Name, Path), StatsFilter),
+    responses((status = 200, description = "The figures", body = Stats)))]
+pub async fn get_stats(
+    State(api): State<Api>,
+    reader: Reader,
+    Path(id): Path<Name>,
+    RawQuery(query): RawQuery,
+) -> Answer<Stats> {
+    let StatsFilter { since, until } = parse_query(&query.unwrap_or_default())?;
+    Ok(Json(api.core.stats(reader.target(&id)?, span(since, until)?, SAMPLE_SIZE).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct WhichEndpoints {
+    /// From 1 to 25, separated by commas. One that does not exist is left out.
+    webhook_ids: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct StatsList {
+    data: Vec<EndpointStats>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct EndpointStats {
+    webhook_id: EndpointId,
+    #[serde(flatten)]
+    stats: Stats,
+}
+
+/// Figures over the latest 200 deliveries of each of several endpoints
+#[utoipa::path(get, path = "/v1/stats", tag = "deliveries", params(WhichEndpoints),
+    responses((status = 200, description = "The figures", body = StatsList)))]
+pub async fn list_stats(
+    State(api): State<Api>,
+    reader: Reader,
+    RawQuery(query): RawQuery,
+) -> Answer<StatsList> {
+    let WhichEndpoints { webhook_ids } = parse_query(&query.unwrap_or_default())?;
+    let names = webhook_ids.split(',').map(|name| Name::parse("webhook_ids", name));
+    let names = names.collect::<Result<Vec<_>, _>>()?;
+    check_count("webhook_ids", names.len(), 1..=MOST_ENDPOINTS, "ids")?;
+    let targets = names.iter().filter_map(|name| reader.settings.target_named(name));
+    let core = &api.core;
+    let all = targets.map(|target| async move {
+        let stats = core.stats(target, Span::default(), GLANCE_SIZE).await?;
+        Ok::<_, ApiError>(EndpointStats { webhook_id: target.endpoint.id, stats })
+    });
+    Ok(Json(StatsList { data: try_join_all(Vec::from_iter(all)).await? }))
+}

@@ -1,0 +1,98 @@
+//! Walking a backfill's window: the organization's events, oldest first.
+//!
+//! Invariant: an event's recipients say whether the endpoint has a delivery of it, so no backfill gives
+//! it twice. A page that is walked again after a crash finds its own recipients, and queues them again.
+
+use futures::future::try_join_all;
+use hookferry_domain::delivery::{Claim, Delivery, Work};
+use hookferry_domain::event::Event;
+use hookferry_domain::replay::{Replay, RunStatus};
+use hookferry_domain::{EventId, Position};
+use hookferry_ports::{Fault, Job};
+use hookferry_service::{Core, Departure, Target};
+use hookferry_store::Stored;
+
+use crate::Next;
+
+/// As [`crate::advance`], and the same write adds the new deliveries to the organization's usage.
+pub async fn step(core: &Core, target: &Target, stored: Stored<Replay>) -> Result<Next, Fault> {
+    let mut replay = stored.value.clone();
+    page(core, target, &mut replay).await?;
+    let made = if replay.is_dry_run() { 0 } else { replay.queued - stored.queued };
+    core.until_committed(|| async {
+        let mut transaction = core.store.transaction();
+        transaction.save(&target.org, &stored, replay.clone());
+        core.add_usage(&mut transaction, &target.org, |counts| counts.deliveries += made).await?;
+        if transaction.commit().await? {
+            return Ok(Some(Next::STEP));
+        }
+        let has_lost =
+            core.store.reread(&stored).await?.is_none_or(|it| !it.is_same_write(&stored));
+        Ok(has_lost.then_some(Next::Done))
+    })
+    .await
+}
+
+async fn page(core: &Core, target: &Target, replay: &mut Replay) -> Result<(), Fault> {
+    let (endpoint, after) = (&target.endpoint, replay.position.map(|at| EventId(at.0)));
+    let page = core.event_page(&target.org, replay.window.into(), None, after).await?;
+    replay.begin(core.now());
+    let mut taken = Vec::new();
+    for event in page.events {
+        let (position, claim) =
+            (Position(event.id.0), replay.backfills(&event, endpoint, core.now()));
+        // A pause lets the walk finish only what it had begun before a crash.
+        let is_left = endpoint.is_paused() && event.recipient(endpoint.id).is_none();
+        if !is_left && !replay.count(position, claim, core.now()) {
+            break;
+        }
+        taken.extend((claim == Claim::Taken && !is_left && !replay.is_dry_run()).then_some(event));
+    }
+
+    let departures =
+        try_join_all(taken.into_iter().map(|event| give(core, target, replay, event))).await?;
+    replay.queued -= departures.iter().filter(|it| it.is_none()).count() as u64;
+    core.dispatch(departures.into_iter().flatten().flatten().collect()).await?;
+    if replay.status != RunStatus::Finished && !replay.stop_if_paused(endpoint, core.now()) {
+        match page.rest {
+            Some(last) => replay.position = Some(Position(last.0)),
+            None => replay.finish(core.now()),
+        }
+    }
+    Ok(())
+}
+
+/// Makes the endpoint a recipient, and returns how the delivery sets out, unless it has already. `None` if
+/// another backfill or a cancellation came first.
+async fn give<'a>(
+    core: &Core,
+    target: &'a Target,
+    replay: &Replay,
+    event: Stored<Event>,
+) -> Result<Option<Option<Departure<&'a Target>>>, Fault> {
+    let Target { org, endpoint, policy, .. } = target;
+    let add = |event: &mut Event| {
+        let is_taken = replay.backfills(event, endpoint, core.now()) == Claim::Taken;
+        if is_taken && event.recipient(endpoint.id).is_none() {
+            event.recipients.push(replay.recipient(endpoint, policy, core.now()));
+        }
+        is_taken
+    };
+    let Some((event, true)) = core.update(org, event, add).await? else { return Ok(None) };
+    let Some(new) = target.new_delivery(&event) else { return Ok(None) };
+    // The row pins an old event, and has the backfill tally the delivery.
+    let Some((delivery, ())) = core.update_delivery(org, new, |_: &mut Delivery| {}).await? else {
+        return Ok(None);
+    };
+    let context = target.at(core.now());
+    Ok(Some(match delivery.next_attempt_at().filter(|_| delivery.awaits(&Work::FIRST)) {
+        None => None,
+        Some(due) if endpoint.mode.is_stream() && due <= context.now => {
+            let entry = delivery.stream_entry(&Work::FIRST, context);
+            entry.map(|entry| Departure::Stream(target, delivery.stream_key(endpoint), entry))
+        }
+        Some(due) => {
+            Some(Departure::Job(Job::Attempt(core.attempt_job(target, event.id, Work::FIRST, due))))
+        }
+    }))
+}

@@ -1,0 +1,173 @@
+//! Walking a cancellation: marking and counting what its selection has already stopped.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use hookferry_domain::cancellation::Cancellation;
+use hookferry_domain::delivery::Delivery;
+use hookferry_domain::event::Event;
+use hookferry_domain::replay::RunStatus;
+use hookferry_domain::stream::{Head, Prompt};
+use hookferry_domain::time::SECOND;
+use hookferry_domain::{CancellationId, OrgRef};
+use hookferry_ports::Fault;
+use hookferry_service::{Core, Settings, Target};
+use hookferry_store::Stored;
+
+use crate::{Next, advance};
+
+/// A step begins no further organization after this.
+const TIME_TO_WALK: Duration = Duration::from_secs(2);
+
+pub async fn step(core: &Core, org: &Option<OrgRef>, id: CancellationId) -> Result<Next, Fault> {
+    let stored = core.store.get::<Cancellation>(org, &id).await?;
+    match stored {
+        Some(stored) if stored.status != RunStatus::Finished => {
+            advance(core, org, stored, async |cancellation| go_on(core, org, cancellation).await)
+                .await
+        }
+        Some(stored) if stored.dry_run => Ok(Next::Done),
+        Some(stored) if core.now() < stored.selection.needed_until() => {
+            Ok(Next::StepAfter(stored.selection.needed_until().since(core.now())))
+        }
+        _ => core.withdraw_selection(org, id).await.map(|()| Next::Done),
+    }
+}
+
+async fn go_on(
+    core: &Core,
+    owner: &Option<OrgRef>,
+    cancellation: &mut Cancellation,
+) -> Result<Next, Fault> {
+    if cancellation.in_force_at.is_none() && !cancellation.dry_run {
+        // The request may have died before it waited for the caches.
+        core.outlast_caches().await;
+        cancellation.in_force_at = Some(core.now());
+    }
+    cancellation.status = RunStatus::Running;
+    let (organizations, rest) = match owner {
+        Some(org) => (vec![org.clone()], None),
+        None => {
+            let (page, rest) =
+                core.organizations_after(cancellation.after_organization.as_deref()).await?;
+            (page.into_iter().map(|org| org.value).collect(), rest)
+        }
+    };
+    let began = core.now();
+    for org in organizations {
+        // The organization that the walk was in may have been deleted since.
+        cancellation.within.take_if(|(uid, _)| *uid != org.uid);
+        if let Some(settings) = core.current_settings(&org).await?
+            && let Some(next) = walk_page(core, &settings, cancellation).await?
+        {
+            return Ok(next);
+        }
+        (cancellation.after_organization, cancellation.within) = (Some(org.uid.to_string()), None);
+        if owner.is_none() && began + TIME_TO_WALK < core.now() {
+            return Ok(Next::STEP);
+        }
+    }
+    if rest.is_none() {
+        cancellation.status = RunStatus::Finished;
+    }
+    Ok(Next::STEP)
+}
+
+/// `None` once the walk is through the organization. A page that is walked again counts the same.
+async fn walk_page(
+    core: &Core,
+    settings: &Settings,
+    cancellation: &mut Cancellation,
+) -> Result<Option<Next>, Fault> {
+    let (org, selection) = (settings.org(), cancellation.selection.clone());
+    let after = cancellation.within.map(|(_, event)| event);
+    let page =
+        core.event_page(org, selection.window.into(), selection.tag.as_deref(), after).await?;
+    let mut events =
+        Vec::from_iter(page.events.into_iter().filter(|it| selection.selects_event(it)));
+    if !cancellation.dry_run {
+        if after.is_none() && (!events.is_empty() || page.rest.is_some()) {
+            // A stream that sleeps on a selected delivery passes it as soon as it is read.
+            for target in settings.targets().filter(|it| it.endpoint.mode.is_stream()) {
+                core.wake_streams(target, Prompt::Changed(core.now()), None).await?;
+            }
+        }
+        if selection.endpoint.is_none() {
+            let mark = |event| core.update(org, event, |event: &mut Event| event.cancelled = true);
+            let marked = try_join_all(events.into_iter().map(mark)).await?;
+            events = marked.into_iter().flatten().map(|(event, ())| event).collect();
+        }
+    }
+    let selected = events.iter().flat_map(|event| {
+        let recipients =
+            event.recipients.iter().filter(|to| selection.selects_endpoint(to.endpoint));
+        recipients.filter_map(move |to| Some((&**settings.target(to.endpoint)?, &event.value)))
+    });
+    let selected = selected.collect::<Vec<_>>();
+
+    // The heads are read first: an attempt that they no longer show is on its deliveries' rows.
+    let is_stream_sending = is_any_stream_sending(core, cancellation, &selected).await?;
+    let deliveries = cancel_all(core, org, cancellation, &selected).await?;
+    let mut leases = deliveries.iter().filter_map(|delivery| delivery.lease.as_ref());
+    if is_stream_sending || leases.any(|lease| cancellation.waits_for(lease, core.now())) {
+        return Ok(Some(Next::StepAfter(SECOND)));
+    }
+    deliveries.iter().for_each(|delivery| cancellation.count(delivery));
+    cancellation.within = page.rest.map(|last| (org.uid, last));
+    Ok(page.rest.map(|_| Next::STEP))
+}
+
+async fn is_any_stream_sending(
+    core: &Core,
+    cancellation: &Cancellation,
+    selected: &[(&Target, &Event)],
+) -> Result<bool, Fault> {
+    let sending = selected
+        .iter()
+        .filter(|(target, _)| target.endpoint.mode.is_stream() && !cancellation.dry_run);
+    let streams = sending.map(|(target, event)| {
+        target.stream(target.endpoint.mode.stream_for(event.ordering_key.as_deref()))
+    });
+    let streams = Vec::from_iter(BTreeSet::from_iter(streams));
+    let Some((target, _)) = selected.first() else { return Ok(false) };
+    let heads = core.store.get_many::<Head>(&target.org, &streams).await?;
+    Ok(heads
+        .iter()
+        .flatten()
+        .filter_map(|head| head.lease())
+        .any(|lease| cancellation.waits_for(lease, core.now())))
+}
+
+/// Returns the deliveries as they then are, or in a dry run would be.
+async fn cancel_all(
+    core: &Core,
+    org: &OrgRef,
+    cancellation: &Cancellation,
+    selected: &[(&Target, &Event)],
+) -> Result<Vec<Delivery>, Fault> {
+    let keys = Vec::from_iter(selected.iter().map(|(target, event)| target.delivery_key(event.id)));
+    let rows = core.store.get_many::<Delivery>(org, &keys).await?;
+    let mut updates = Vec::new();
+    for (&(target, event), row) in selected.iter().zip(rows) {
+        let row = row.or_else(|| target.unattempted_delivery(event, core.now()));
+        let visible = row.filter(|row| row.is_visible(core.now()));
+        updates.extend(visible.map(|row| cancel(core, target, cancellation, row)));
+    }
+    Ok(try_join_all(updates).await?.into_iter().flatten().collect())
+}
+
+async fn cancel(
+    core: &Core,
+    target: &Target,
+    cancellation: &Cancellation,
+    mut row: Stored<Delivery>,
+) -> Result<Option<Delivery>, Fault> {
+    let cancel =
+        |delivery: &mut Delivery| delivery.cancel(cancellation.selection.id, target.at(core.now()));
+    if cancellation.dry_run || row.is_over() {
+        cancel(&mut row.value);
+        return Ok(Some(row.value));
+    }
+    Ok(core.update_delivery(&target.org, row, cancel).await?.map(|(delivery, ())| delivery.value))
+}

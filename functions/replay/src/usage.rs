@@ -1,0 +1,48 @@
+//! The daily count of usage: for each finished day, it goes through all organizations.
+
+use std::time::Duration;
+
+use hookferry_domain::usage::{DailyCount, Part};
+use hookferry_ports::Fault;
+use hookferry_service::Core;
+use hookferry_store::Operator;
+
+use crate::{Next, advance};
+
+/// A step begins nothing more after this.
+const TIME_TO_COUNT: Duration = Duration::from_secs(5);
+
+pub async fn step(core: &Core) -> Result<Next, Fault> {
+    let stored = core.daily_count().await?;
+    if stored.is_written() && core.now() < stored.day.closes_at() {
+        return Ok(Next::Done);
+    }
+    advance(core, &Operator, stored, async |count| page(core, count).await).await
+}
+
+async fn page(core: &Core, count: &mut DailyCount) -> Result<Next, Fault> {
+    let began = core.now();
+    if began < count.day.closes_at() {
+        return Ok(Next::Done);
+    }
+    let (organizations, rest) =
+        core.organizations_after(count.after_organization.as_deref()).await?;
+    for org in &organizations {
+        // The erasure of an organization or an endpoint counts its rows itself.
+        if let Some(settings) = core.current_settings(org).await? {
+            let attempts = settings.endpoints().map(|endpoint| Part::Attempts(endpoint.id));
+            let parts = Vec::from_iter([Part::Events].into_iter().chain(attempts));
+            if !core.count_usage(org, count.day, &parts).await? {
+                return Ok(Next::STEP);
+            }
+        }
+        count.after_organization = Some(org.position().to_owned());
+        if began + TIME_TO_COUNT < core.now() {
+            return Ok(Next::STEP);
+        }
+    }
+    if rest.is_none() {
+        *count = DailyCount { day: count.day.plus(1), after_organization: None };
+    }
+    Ok(Next::STEP)
+}

@@ -1,0 +1,151 @@
+//! Stopping what should not go out.
+//!
+//! Invariant: a selected delivery is marked cancelled, or its selection is in force. The request puts
+//! the selection in force, where every worker obeys it. A walk then marks and counts the deliveries,
+//! and only after that is the selection withdrawn.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::delivery::{Delivery, DeliveryStatus, Lease};
+use crate::endpoint::Subscriptions;
+use crate::event::Event;
+use crate::json::is_default;
+use crate::replay::RunStatus;
+use crate::time::{DAY, MINUTE, SECOND, WORKER_LIFETIME};
+use crate::{
+    CancellationId, EndpointId, EventId, Invalid, OrgUid, Span, Time, Window, check_label,
+};
+
+/// Of one organization, and of the operator. Every attempt is held against each.
+const MAX_IN_FORCE: usize = 100;
+
+/// The walk waits this long for an attempt to be settled, since a dead worker's job has to come again.
+const PATIENCE: Duration = MINUTE.saturating_mul(15);
+
+/// What a person says to cancel.
+#[derive(Clone, Default)]
+pub struct Choice {
+    pub event: Option<EventId>,
+    pub span: Span,
+    pub event_type: Option<String>,
+    pub tag: Option<String>,
+    pub endpoint: Option<EndpointId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    pub id: CancellationId,
+    /// Bounds when the events were accepted.
+    pub window: Window,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub event: Option<EventId>,
+    /// One pattern.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub types: Option<Subscriptions>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tag: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub endpoint: Option<EndpointId>,
+}
+
+impl Selection {
+    pub fn new(id: CancellationId, choice: Choice) -> Result<Self, Invalid> {
+        let Choice { event, span, event_type, tag, endpoint } = choice;
+        let narrows = span.since.or(span.until).is_some() || event_type.is_some() || tag.is_some();
+        let window = match (event, span.since) {
+            (Some(_), _) if narrows => {
+                return Err(Invalid::new(
+                    "event_id",
+                    "cannot be given with since, until, type or tag",
+                ));
+            }
+            (Some(event), _) => Window { since: event.time(), until: event.time() },
+            (None, Some(_)) => Window::for_recovery(span.since, span.until, id.time())?,
+            (None, None) => return Err(Invalid::new("since", "or event_id is required")),
+        };
+        tag.as_deref().map(|tag| check_label("tag", tag)).transpose()?;
+        let types = event_type.map(|pattern| Subscriptions::parse(&[pattern])).transpose();
+        let types = types.map_err(|invalid| Invalid::new("type", invalid.problem))?;
+        Ok(Self { id, window, event, types, tag, endpoint })
+    }
+
+    pub fn selects_event(&self, event: &Event) -> bool {
+        self.window.contains(event.id.time())
+            && self.event.is_none_or(|id| id == event.id)
+            && self.types.as_ref().is_none_or(|types| types.include(&event.event_type))
+            && self.tag.as_ref().is_none_or(|tag| event.tags.contains(tag))
+    }
+
+    pub fn selects_endpoint(&self, endpoint: EndpointId) -> bool {
+        self.endpoint.is_none_or(|own| own == endpoint)
+    }
+
+    pub fn put_in_force(&self, in_force: &mut Vec<Self>) -> Result<(), Invalid> {
+        if in_force.len() >= MAX_IN_FORCE {
+            let param = if self.event.is_some() { "event_id" } else { "since" };
+            let problem = format!(
+                "cannot be cancelled yet: {MAX_IN_FORCE} cancellations are in force. Try again in a minute"
+            );
+            return Err(Invalid::new(param, problem));
+        }
+        in_force.push(self.clone());
+        Ok(())
+    }
+
+    /// A publish that overlapped the request may store its event after the walk has passed.
+    pub fn needed_until(&self) -> Time {
+        if self.event.is_some() { self.id.time() } else { self.window.until + WORKER_LIFETIME }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cancellation {
+    pub selection: Selection,
+    pub dry_run: bool,
+    pub status: RunStatus,
+    /// From then on no cache has hidden the selection.
+    pub in_force_at: Option<Time>,
+    /// How far the operator's has come in the list of organizations.
+    pub after_organization: Option<String>,
+    /// The organization that it is in, and the event that it has come to.
+    pub within: Option<(OrgUid, EventId)>,
+    pub cancelled: u64,
+    pub already_delivered: u64,
+}
+
+impl Cancellation {
+    pub fn new(selection: Selection, dry_run: bool) -> Self {
+        Self {
+            selection,
+            dry_run,
+            status: RunStatus::Queued,
+            in_force_at: None,
+            after_organization: None,
+            within: None,
+            cancelled: 0,
+            already_delivered: 0,
+        }
+    }
+
+    pub fn expires_at(&self) -> Time {
+        self.selection.id.time() + 30 * DAY
+    }
+
+    /// Whether the lease's request may have left before the selection was in force. Its success would
+    /// still count, so the walk cannot count its deliveries yet.
+    pub fn waits_for(&self, lease: &Lease, now: Time) -> bool {
+        self.in_force_at
+            .is_some_and(|at| lease.attempt.time() <= at + SECOND && now < at + PATIENCE)
+    }
+
+    /// Counts a selected delivery, as it is after [`Delivery::cancel`].
+    pub fn count(&mut self, delivery: &Delivery) {
+        if delivery.status() == DeliveryStatus::Delivered {
+            self.already_delivered += 1;
+        } else if delivery.cancelled_by() == Some(self.selection.id) {
+            self.cancelled += 1;
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What the operator sets for all organizations at once: defaults, cancellations, and the halt, which
+//! the API calls the hold on everything.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::cancellation::Selection;
+use crate::invalid::optional_text;
+use crate::json::is_default;
+use crate::lenient::known_fields;
+use crate::organization::Organization;
+use crate::policy::PolicyChoice;
+use crate::time::HOUR;
+use crate::{Invalid, Time};
+
+/// What waits for a halt to end is looked at this often all the same, which keeps its rows from expiring.
+pub const HALT_CHECK_INTERVAL: Duration = HOUR.saturating_mul(6);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Controls {
+    pub defaults: Defaults,
+    pub halt: Option<Halt>,
+    /// How long all the halts that have ended lasted.
+    halted_seconds: u64,
+    /// Those of the operator's that are running.
+    pub cancellations: Vec<Selection>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Halt {
+    pub since: Time,
+    pub reason: Option<String>,
+}
+
+/// All that may stop an organization's deliveries from outside their endpoint.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stops {
+    pub is_halted: bool,
+    /// As [`Controls::halted_seconds`].
+    pub halted_seconds: u64,
+    /// Oldest first.
+    pub cancellations: Vec<Selection>,
+}
+
+impl Controls {
+    /// A halt that is on already keeps its time.
+    pub fn begin_halt(&mut self, reason: Option<String>, now: Time) -> Result<(), Invalid> {
+        let since = self.halt.as_ref().map_or(now, |halt| halt.since);
+        self.halt = Some(Halt { since, reason: optional_text("reason", reason, 500)? });
+        Ok(())
+    }
+
+    pub fn end_halt(&mut self, now: Time) {
+        if let Some(halt) = self.halt.take() {
+            self.halted_seconds += now.since(halt.since).as_secs();
+        }
+    }
+
+    pub fn stops_for(&self, organization: &Organization) -> Stops {
+        let mut cancellations = [&self.cancellations[..], &organization.cancellations].concat();
+        cancellations.sort_by_key(|selection| selection.id);
+        Stops { is_halted: self.halt.is_some(), halted_seconds: self.halted_seconds, cancellations }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Defaults {
+    /// Lies under the policy of every organization that names no preset.
+    #[serde(deserialize_with = "known_fields")]
+    pub policy: PolicyChoice,
+    #[serde(deserialize_with = "known_fields")]
+    pub branding: Branding,
+}
+
+/// How the operator appears in the dashboard and in emails.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct Branding {
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(max_length = 100)]
+    pub name: Option<String>,
+    /// HTTPS.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(max_length = 2048)]
+    pub logo_url: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(pattern = "^#[0-9A-Fa-f]{6}$")]
+    pub accent_color: Option<String>,
+    /// HTTPS or `mailto:`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(max_length = 2048)]
+    pub support_url: Option<String>,
+}
+
+impl Defaults {
+    pub fn new(policy: PolicyChoice, branding: Branding) -> Result<Self, Invalid> {
+        policy.over(&PolicyChoice::default()).check()?;
+        let accent_color = branding.accent_color.filter(|color| !color.is_empty());
+        let is_color = |color: &String| {
+            color
+                .strip_prefix('#')
+                .is_some_and(|it| it.len() == 6 && it.bytes().all(|b| b.is_ascii_hexdigit()))
+        };
+        if !accent_color.as_ref().is_none_or(is_color) {
+            return Err(Invalid::new("branding.accent_color", "must be a color such as #1f6feb"));
+        }
+        let branding = Branding {
+            name: optional_text("branding.name", branding.name, 100)?,
+            logo_url: link("branding.logo_url", branding.logo_url, &["https"])?,
+            support_url: link("branding.support_url", branding.support_url, &["https", "mailto"])?,
+            accent_color,
+        };
+        Ok(Self { policy, branding })
+    }
+}
+
+/// Customers' browsers and mail programs follow it, so it has no scheme that runs anything, and no password.
+fn link(param: &str, text: Option<String>, schemes: &[&str]) -> Result<Option<String>, Invalid> {
+    let Some(text) = optional_text(param, text, 2_048)? else { return Ok(None) };
+    match Url::parse(&text) {
+        Ok(url) if schemes.contains(&url.scheme()) && url.password().is_none() => {
+            Ok(Some(url.into()))
+        }
+        _ => Err(Invalid::new(
+            param,
+            format!("must be an {} URL with no password", schemes.join(" or ")),
+        )),
+    }
+}

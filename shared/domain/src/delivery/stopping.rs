@@ -1,0 +1,109 @@
+//! What a cancellation and the operator's halt do to a delivery.
+//!
+//! Invariant: a cancellation acts on a delivery once, and voids all work that was asked for before
+//! it. What a person asks for afterwards is not cancelled again.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Delivery, DeliveryStatus, FailureReason, State, Ticket, Work};
+use crate::controls::HALT_CHECK_INTERVAL;
+use crate::event::Event;
+use crate::stream::Entry;
+use crate::{AttemptId, CancellationId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Cancelled {
+    /// The latest cancellation that has selected the delivery.
+    latest: CancellationId,
+    /// The latest that changed the delivery's state.
+    by: Option<CancellationId>,
+}
+
+impl Delivery {
+    /// The cancellations in force that select the delivery and have yet to act on it, oldest first.
+    pub fn due_cancellations(&self, event: &Event, context: Context) -> Vec<CancellationId> {
+        let selecting = context.stops.cancellations.iter().filter(|it| {
+            !self.has_met(it.id) && it.selects_endpoint(self.endpoint) && it.selects_event(event)
+        });
+        selecting.map(|selection| selection.id).collect()
+    }
+
+    fn has_met(&self, id: CancellationId) -> bool {
+        self.cancelled.is_some_and(|cancelled| id <= cancelled.latest)
+    }
+
+    pub fn obey_cancellations(&mut self, event: &Event, context: Context) {
+        for id in self.due_cancellations(event, context) {
+            self.cancel(id, context);
+        }
+    }
+
+    /// A dead letter is cancelled too, or the next replay would send it.
+    pub fn cancel(&mut self, id: CancellationId, context: Context) {
+        if self.has_met(id) {
+            return;
+        }
+        self.catch_up(context);
+        self.tickets.close_all(self.lease.as_ref());
+        let was = self.state;
+        match &mut self.state {
+            State::Waiting { .. } => {
+                self.fail(FailureReason::Cancelled, context.now, context.policy)
+            }
+            State::Failed { reason, .. } if !self.payload_erased => {
+                *reason = FailureReason::Cancelled
+            }
+            State::Failed { .. } | State::Delivered { .. } => {}
+        }
+        if self.is_cancelled() {
+            // Voids a `full` redelivery whose job is on its way.
+            self.generation += 1;
+        }
+        let by = if self.state == was { self.cancelled_by() } else { Some(id) };
+        self.cancelled = Some(Cancelled { latest: id, by });
+    }
+
+    /// Whether a cancellation would find nothing to stop, so that a walk need not write the row.
+    pub fn is_over(&self) -> bool {
+        self.status() == DeliveryStatus::Delivered && !self.has_open_ticket()
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.failure_reason() == Some(FailureReason::Cancelled)
+    }
+
+    pub fn cancelled_by(&self) -> Option<CancellationId> {
+        self.cancelled?.by
+    }
+
+    pub(super) fn is_barred_by_cancellation(&self, ticket: &Ticket) -> bool {
+        self.cancelled.is_some_and(|cancelled| ticket.id.time() <= cancelled.latest.time())
+            || self.is_cancelled() && !ticket.even_cancelled
+    }
+
+    /// The entry by which work that has come due waits for a halt to end. Its job then ends. `visit`
+    /// tells this wait from the work's earlier ones.
+    pub fn wait_for_halt(
+        &mut self,
+        work: &Work,
+        visit: AttemptId,
+        context: Context,
+    ) -> Option<Entry> {
+        if !context.stops.is_halted {
+            return None;
+        }
+        self.take_up(work, context);
+        let now = context.now;
+        let is_due = !work.is_scheduled() || self.next_attempt_at() <= Some(now);
+        if !is_due || !self.awaits(work) || self.lease.is_some() {
+            return None;
+        }
+        if work.is_scheduled() {
+            // Due anew, so that the delivery pins its event if the halt goes on for that long.
+            (self.state, self.held) = (State::Waiting { due: now }, false);
+            self.put_off = context.policy.pause_ends_retries;
+        }
+        let entry = self.entry(work, Some(now), now + HALT_CHECK_INTERVAL);
+        Some(Entry { visit: visit.0.0 as u32, ..entry })
+    }
+}

@@ -1,0 +1,68 @@
+//! What cancellations and halts do to a delivery.
+
+use hookferry_domain::cancellation::{Choice, Selection};
+use hookferry_domain::delivery::{DeliveryStatus, Start, Work};
+use hookferry_domain::policy::Preset::Brief;
+use hookferry_domain::{CancellationId, Span};
+
+use crate::fixtures::{START, Scene, at, id};
+
+fn cancel(scene: &mut Scene) -> CancellationId {
+    scene.act(|delivery, context| {
+        delivery.cancel(id(context.now), context);
+        id(context.now)
+    })
+}
+
+#[test]
+fn a_selection_needs_all_its_conditions_to_hold() {
+    let event = Scene::new(Brief).event;
+    let since =
+        |since| Choice { span: Span { since: Some(since), until: None }, ..Choice::default() };
+    for (choice, selects) in [
+        (since(START), true),
+        (since(at(1)), false),
+        (Choice { event: Some(event.id), ..Choice::default() }, true),
+        (Choice { event_type: Some("a".into()), ..since(START) }, true),
+        (Choice { event_type: Some("a.*".into()), ..since(START) }, false),
+        (Choice { tag: Some("tag".into()), ..since(START) }, false),
+    ] {
+        let selection = Selection::new(id(at(5)), choice).unwrap();
+        assert_eq!(selection.selects_event(&event), selects, "{selection:?}");
+    }
+}
+
+#[test]
+fn the_first_cancellation_takes_the_credit_and_voids_the_queued_job() {
+    let mut scene = Scene::new(Brief);
+    let (first, _) = (cancel(&mut scene), cancel(&mut scene));
+    assert_eq!(scene.delivery.cancelled_by(), Some(first));
+    assert!(matches!(scene.start(&Work::FIRST), Start::Nothing));
+}
+
+#[test]
+fn an_attempt_under_way_can_still_deliver_and_is_never_retried() {
+    for (status, ending) in [(200, DeliveryStatus::Delivered), (500, DeliveryStatus::Failed)] {
+        let mut scene = Scene::new(Brief);
+        let lease = scene.lease(&Work::FIRST);
+        cancel(&mut scene);
+        scene.finish(&lease, status);
+        assert_eq!((scene.delivery.status(), scene.delivery.next_attempt_at()), (ending, None));
+    }
+}
+
+#[test]
+fn work_waits_for_a_halt_as_often_as_it_must_and_uses_no_attempt() {
+    let mut scene = Scene::new(Brief);
+    let wait = |scene: &mut Scene| {
+        scene.act(|it, context| it.wait_for_halt(&Work::FIRST, id(context.now), context))
+    };
+    assert!(wait(&mut scene).is_none());
+
+    scene.stops.is_halted = true;
+    assert!(wait(&mut scene).is_some() && wait(&mut scene).is_some());
+
+    scene.stops.is_halted = false;
+    scene.attempt(&Work::FIRST, 200);
+    assert_eq!(scene.delivery.attempts_used, 1);
+}

@@ -1,0 +1,49 @@
+//! Writing and reading the audit log.
+//!
+//! Invariant: nothing is done that the log lacks. A change to a record is one transaction with its entry.
+//! Work that takes many writes has its entry written first.
+
+use hookferry_domain::audit::{AuditEntry, Author};
+use hookferry_domain::{KeyId, OrgRef, Span};
+use hookferry_ports::Fault;
+use hookferry_store::{Operator, lists};
+
+use crate::{Core, Listed, PageRequest, Target};
+
+pub struct AuditFilter {
+    pub action: Option<String>,
+    pub target: Option<String>,
+    pub actor: Option<KeyId>,
+    pub span: Span,
+}
+
+impl Core {
+    pub(crate) fn entry(&self, by: &Author, action: &str, org: Option<&OrgRef>) -> AuditEntry {
+        AuditEntry::new(self.new_id(), by, action, org)
+    }
+
+    pub(crate) fn entry_for(&self, by: &Author, action: &str, target: &Target) -> AuditEntry {
+        self.entry(by, action, Some(&target.org)).about(target.endpoint.id)
+    }
+
+    pub(crate) async fn audit(&self, entry: AuditEntry) -> Result<(), Fault> {
+        self.store.put(&Operator, &entry.id, &entry).await
+    }
+
+    /// Without `org`, every entry.
+    pub async fn list_audit_entries(
+        &self,
+        org: Option<&OrgRef>,
+        filter: AuditFilter,
+        request: PageRequest,
+    ) -> Result<Listed<AuditEntry>, Fault> {
+        let AuditFilter { action, target, actor, span } = filter;
+        let show = |entry: AuditEntry| {
+            let is_wanted = action.as_ref().is_none_or(|action| *action == entry.action)
+                && (target.is_none() || target == entry.target)
+                && (actor.is_none() || actor == entry.actor.id);
+            (is_wanted && self.now() < entry.expires_at()).then_some(entry)
+        };
+        self.filtered_page(lists::audit_entries(org, span), request, show).await
+    }
+}

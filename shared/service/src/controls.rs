@@ -1,0 +1,95 @@
+//! The operator's defaults, and the halt.
+
+use std::sync::Arc;
+
+use hookferry_domain::audit::{AuditEntry, Author};
+use hookferry_domain::controls::{Controls, Defaults};
+use hookferry_domain::stream::Prompt;
+use hookferry_ports::{Fault, Job, Task};
+use hookferry_store::{Operator, Stored};
+
+use crate::{Core, Error};
+
+impl Core {
+    /// The same `Arc` for as long as they are unchanged.
+    pub async fn controls(&self) -> Result<Arc<Stored<Controls>>, Fault> {
+        let load = |known: Option<Arc<Stored<Controls>>>| async {
+            let stored = self.stored_controls().await?;
+            Ok(Some(
+                known
+                    .filter(|known| known.is_same_write(&stored))
+                    .unwrap_or_else(|| Arc::new(stored)),
+            ))
+        };
+        let controls = self.cached_in(&self.caches.controls, |_| true, load).await?;
+        Ok(controls.expect("they are loaded even if they have no row"))
+    }
+
+    pub(crate) async fn stored_controls(&self) -> Result<Stored<Controls>, Fault> {
+        let stored = self.store.get(&Operator, &()).await?;
+        Ok(stored.unwrap_or_else(|| Stored::unwritten(&Operator, &(), Controls::default())))
+    }
+
+    /// `edit` returns the entry that tells of its change.
+    async fn edit_controls(
+        &self,
+        edit: impl Fn(&mut Controls) -> Result<AuditEntry, Error>,
+    ) -> Result<Controls, Error> {
+        let edited = self.until_committed(|| async {
+            let (old, mut transaction) = (self.stored_controls().await?, self.store.transaction());
+            let mut new = old.value.clone();
+            let entry = edit(&mut new)?;
+            if new != old.value {
+                transaction.save(&Operator, &old, new.clone());
+                transaction.audit([entry]);
+            }
+            Ok::<_, Error>(transaction.commit().await?.then_some(new))
+        });
+        let edited = edited.await?;
+        self.outlast_caches().await;
+        Ok(edited)
+    }
+
+    pub async fn set_defaults(&self, new: Defaults, by: &Author) -> Result<Controls, Error> {
+        self.edit_controls(|controls| {
+            by.check_has_seen(Some(&controls.defaults))?;
+            let old = std::mem::replace(&mut controls.defaults, new.clone());
+            Ok(self.entry(by, "defaults.updated", None).changing(Some(&old), Some(&new)))
+        })
+        .await
+    }
+
+    pub async fn begin_halt(&self, reason: Option<String>, by: &Author) -> Result<Controls, Error> {
+        self.edit_controls(|controls| {
+            let old = controls.halt.clone();
+            controls.begin_halt(reason.clone(), self.now())?;
+            Ok(self.entry(by, "hold.started", None).changing(old.as_ref(), controls.halt.as_ref()))
+        })
+        .await
+    }
+
+    pub async fn end_halt(&self, by: &Author) -> Result<Controls, Error> {
+        let end = self.edit_controls(|controls| {
+            controls.end_halt(self.now());
+            Ok(self.entry(by, "hold.released", None))
+        });
+        self.change_and_queue(Job::Task(Task::WakeOrganizations { after: None }), end).await
+    }
+
+    /// Has the streams of a page of organizations woken, and queues a task for the rest.
+    pub async fn wake_organizations(&self, after: Option<&str>) -> Result<(), Fault> {
+        let (organizations, after) = self.organizations_after(after).await?;
+        let mut tasks = Vec::new();
+        for org in organizations {
+            let Some(settings) = self.current_settings(&org).await? else { continue };
+            tasks.extend(settings.endpoints().map(|endpoint| Task::WakeStreams {
+                org: org.value.clone(),
+                endpoint: endpoint.id,
+                prompt: Prompt::Changed(self.now()),
+                after: None,
+            }));
+        }
+        tasks.extend(after.is_some().then_some(Task::WakeOrganizations { after }));
+        self.enqueue_all(tasks.into_iter().map(Job::Task)).await
+    }
+}

@@ -1,0 +1,104 @@
+//! The operator's controls, cancellations, the audit log and usage.
+
+use hookferry_domain::audit::AuditEntry;
+use hookferry_domain::cancellation::Cancellation;
+use hookferry_domain::controls::Controls;
+use hookferry_domain::event::Expiry;
+use hookferry_domain::usage::{DailyCount, Day, Usage};
+use hookferry_domain::{AuditId, CancellationId, OrgRef, OrgUid, Span};
+use hookferry_ports::{Condition, Key};
+
+use crate::keys::{ALONE, Collection, key};
+use crate::record::Row;
+use crate::{Listing, Operator, Record, Transaction};
+
+const AUDIT: &str = "audit";
+const USAGE: &str = "usage";
+
+impl Record for Controls {
+    type Owner = Operator;
+    type Id = ();
+
+    fn key(_: &Operator, (): &()) -> Key {
+        key("controls", ALONE)
+    }
+}
+
+/// Without an organization, it is the operator's.
+impl Record for Cancellation {
+    type Owner = Option<OrgRef>;
+    type Id = CancellationId;
+
+    fn key(org: &Option<OrgRef>, id: &CancellationId) -> Key {
+        match org {
+            Some(org) => Collection::Cancellations.key(org, id.0, id),
+            None => key("cancellations", id),
+        }
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at())
+    }
+}
+
+/// The operator's copy outlasts the organization, whose own copy is erased with it.
+impl Record for AuditEntry {
+    type Owner = Operator;
+    type Id = AuditId;
+
+    fn key(_: &Operator, id: &AuditId) -> Key {
+        key(AUDIT, id)
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at())
+    }
+
+    fn index(&self, _: &Operator) -> Vec<Row> {
+        let copy = |org| Row::of(Collection::Audit.key(org, self.id.0, self.id), self);
+        self.org.iter().map(copy).collect()
+    }
+}
+
+impl Transaction<'_> {
+    /// Makes the entries part of the change that they tell of.
+    pub fn audit(&mut self, entries: impl IntoIterator<Item = AuditEntry>) {
+        for entry in entries {
+            self.put(&Operator, AuditEntry::key(&Operator, &entry.id), &entry, Condition::Always);
+        }
+    }
+}
+
+/// Of one organization, or of all and of the operator.
+pub fn audit_entries(org: Option<&OrgRef>, span: Span) -> Listing<AuditEntry> {
+    let everything = || Listing::of(vec![AUDIT.to_owned()]);
+    org.map_or_else(everything, |org| Collection::Audit.listing(org)).during(span, AuditId)
+}
+
+/// It is the operator's, who bills a customer for its last day too.
+impl Record for Usage {
+    type Owner = Operator;
+    type Id = (Day, OrgUid);
+
+    fn key(_: &Operator, (day, org): &Self::Id) -> Key {
+        key(USAGE, format!("{day}/{org}"))
+    }
+
+    fn row_expiry(&self) -> Expiry {
+        Expiry::At(self.expires_at())
+    }
+}
+
+/// Of all organizations, by day.
+pub fn usage(first: Day, last: Day) -> Listing<Usage> {
+    Listing::of(vec![USAGE.to_owned()]).between(format!("{first}/"), format!("{last}/~"))
+}
+
+impl Record for DailyCount {
+    type Owner = Operator;
+    type Id = ();
+
+    fn key(_: &Operator, (): &()) -> Key {
+        key("daily-count", ALONE)
+    }
+}

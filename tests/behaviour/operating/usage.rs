@@ -1,0 +1,60 @@
+//! What each organization used on each day.
+
+use hookferry_domain::usage::Day;
+
+use crate::rig::*;
+
+/// Returns the day that has ended.
+async fn count_after_midnight(rig: &Rig) -> String {
+    let day = Day::of(rig.now());
+    rig.advance_to(rig.now().next_midnight() + 5 * MINUTE).await;
+    rig.prompt_daily_count().await;
+    rig.settle().await;
+    day.to_string()
+}
+
+under_the_default_preset!(
+    async fn each_finished_day_is_counted_once_however_large(rig: &Rig) {
+        rig.hook([500, 200]).await;
+        rig.hook_with(json!({"events": ["user.*"]})).await;
+        rig.emit_many(250).await;
+        assert!(rig.list("/v1/usage").await.is_empty());
+        let first = count_after_midnight(rig).await;
+        rig.publish(r#"{"type": "user.left", "data": "ü"}"#).await;
+        let second = count_after_midnight(rig).await;
+        rig.prompt_daily_count().await;
+        count_after_midnight(rig).await;
+
+        let row = |date, [events, bytes, deliveries, attempts]: [u64; 4]| {
+            json!({
+                "organization_id": "acme", "date": date,
+                "events": events, "bytes": bytes, "deliveries": deliveries, "attempts": attempts,
+            })
+        };
+        assert_eq!(
+            rig.list("/v1/usage").await,
+            [row(second, [1, 4, 2, 2]), row(first, [250, 250 * 14, 250, 251])]
+        );
+    }
+
+    async fn an_organization_that_leaves_is_counted_for_its_last_day(rig: &Rig) {
+        rig.hook([200]).await;
+        rig.emit_many(3).await;
+        rig.delete(&rig.path()).await.expect(202);
+
+        let date = count_after_midnight(rig).await;
+
+        let usage = read_list(rig, "/v1/operator/usage").await;
+        assert_eq!(usage.len(), 1);
+        assert_has(
+            &usage[0],
+            json!({"organization_id": "acme", "date": date, "events": 3, "attempts": 3}),
+        );
+    }
+
+    async fn dates_must_be_dates_in_order(rig: &Rig) {
+        for query in ["since=2026-02-30", "since=2026-01-02&until=2026-01-01"] {
+            assert_invalid(rig.api.get(&format!("/v1/usage?{query}")).await, "since");
+        }
+    }
+);
