@@ -16,8 +16,9 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::{
-    attempts, dead_letters, deliveries, endpoints, event_types, events, import, keys, operator,
-    organizations, portal_link, replay, send, streams, transformations,
+    attempts, audit, cancel, dead_letters, defaults, deliveries, endpoints, event_types, events,
+    hold, import, keys, operator, organizations, portal_link, replay, send, streams,
+    transformations, usage,
 };
 use crate::failure::{Failure, Result};
 use crate::session::Remote;
@@ -61,17 +62,31 @@ enum Command {
     Acknowledge(Remote<streams::Acknowledge>),
     /// Send again all that an endpoint missed in a window of time
     Replay(Remote<replay::Replay>),
-    /// List an endpoint's replays, or show one
+    /// Send an endpoint the stored events from before it existed or subscribed
+    Backfill(Remote<replay::Backfill>),
+    /// List an endpoint's replays and backfills, or show one
     Replays(Remote<replay::Replays>),
     /// List, redeliver and prune failed deliveries
     DeadLetters(Remote<dead_letters::DeadLetters>),
-    /// Browse and edit the catalogue of event types
+    /// Stop deliveries that should not go out
+    Cancel(Remote<cancel::Cancel>),
+    /// Show how far a cancellation is
+    Cancellation(Remote<cancel::Cancellation>),
+    /// Hold all deliveries of all organizations, and release them
+    Hold(Remote<hold::Hold>),
+    /// Browse, edit, import and export the catalogue of event types
     EventTypes(Remote<event_types::EventTypes>),
     /// List, create and change organizations
     Organizations(Remote<organizations::Organizations>),
+    /// Show and change the branding, and the policy under every organization's own
+    Defaults(Remote<defaults::Defaults>),
+    /// List who changed what
+    Audit(Remote<audit::Audit>),
+    /// Print each day's events, bytes, deliveries and attempts, as CSV
+    Usage(Remote<usage::Usage>),
     /// List, create and revoke API keys
     Keys(Remote<keys::Keys>),
-    /// Make a link that opens one organization's dashboard
+    /// Make, list and revoke links that open one organization's dashboard
     PortalLink(Remote<portal_link::PortalLink>),
     /// Find unhealthy endpoints in all organizations, and recover from an outage
     Operator(Remote<operator::Operator>),
@@ -109,10 +124,17 @@ fn main() -> ExitCode {
         Command::Poll(command) => block_on(command.run()),
         Command::Acknowledge(command) => block_on(command.run()),
         Command::Replay(command) => block_on(command.run()),
+        Command::Backfill(command) => block_on(command.run()),
         Command::Replays(command) => block_on(command.run()),
         Command::DeadLetters(command) => block_on(command.run()),
+        Command::Cancel(command) => block_on(command.run()),
+        Command::Cancellation(command) => block_on(command.run()),
+        Command::Hold(command) => block_on(command.run()),
         Command::EventTypes(command) => block_on(command.run()),
         Command::Organizations(command) => block_on(command.run()),
+        Command::Defaults(command) => block_on(command.run()),
+        Command::Audit(command) => block_on(command.run()),
+        Command::Usage(command) => block_on(command.run()),
         Command::Keys(command) => block_on(command.run()),
         Command::PortalLink(command) => block_on(command.run()),
         Command::Operator(command) => block_on(command.run()),

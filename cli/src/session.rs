@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use hookferry_domain::replay::RunStatus;
-use indicatif::ProgressBar;
 
 use crate::api::{Call, Client, Connection, Pages, Paging, Record};
 use crate::failure::{Failure, Result};
+use crate::input::time::When;
 use crate::output::{self, Column, JsonArray};
 
 /// A command that calls the API.
@@ -85,20 +85,45 @@ impl Session {
         if self.json { Ok(()) } else { output::line(done) }
     }
 
-    /// Reads the replay or recovery at `path` until it has finished.
+    /// The long job at `path`: as it is now, or with `wait` once it has finished.
+    pub async fn job(&self, path: String, counted: &str, wait: bool) -> Result<Record> {
+        if wait {
+            self.wait_for(path, counted).await
+        } else {
+            self.api.fetch(Call::get(path)).await
+        }
+    }
+
+    /// Reads the long job at `path` until it has finished, and shows its progress and its `counted`
+    /// field meanwhile.
     pub async fn wait_for(&self, path: String, counted: &str) -> Result<Record> {
-        let spinner = ProgressBar::new_spinner();
-        let mut pause = Duration::from_millis(100);
+        // The operator's jobs go through their window once for each organization.
+        let walks_once = !path.starts_with("operator/");
+        let (mut bar, mut pause) = (output::progress(None), Duration::from_millis(100));
         loop {
             let job = self.api.fetch(Call::get(&path)).await?;
             if job.get::<RunStatus>("status")? == RunStatus::Finished {
                 return Ok(job);
             }
-            spinner.set_message(format!("{} {counted} so far", job.get::<u64>(counted)?));
+            if let Some((walked, whole)) = window_walked(&job).filter(|_| walks_once) {
+                if bar.length().is_none() {
+                    bar.finish_and_clear();
+                    bar = output::progress(Some(whole));
+                }
+                bar.set_position(walked);
+            }
+            bar.set_message(format!("{} {counted} so far", job.get::<u64>(counted)?));
             tokio::time::sleep(pause).await;
             pause = Duration::from_secs(1).min(pause * 2);
         }
     }
+}
+
+/// How many milliseconds of its window a job has gone through, and of how many, if it says.
+fn window_walked(job: &Record) -> Option<(u64, u64)> {
+    let millis = |field| job.get(field).ok().map(|When(time)| time.millis());
+    let since = millis("since")?;
+    Some((millis("reached")?.abs_diff(since), millis("until")?.abs_diff(since)))
 }
 
 // For what cannot be undone. Only a person at a terminal is asked.

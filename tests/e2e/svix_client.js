@@ -72,10 +72,16 @@ assert.deepEqual(await column(attempts.listAttemptedMessages(app, "good"), "even
 assert.equal((await endpoints.getStats(app, "bad")).fail, 1);
 const [failure] = await column(attempts.listByMsg(app, "e1", { statusCodeClass: 500 }), "id");
 assert.equal((await attempts.get(app, "e1", failure)).response, "broken");
+await endpoints.create(app, { url: given.late, uid: "late" });
+const since = new Date(Date.now() - 3_600_000);
+const missing = await endpoints.replayMissing(app, "late", { since });
+await becomes(async () => (await svix.backgroundTask.get(missing.id)).status, "finished");
+await becomes(() => column(attempts.listByEndpoint(app, "late"), "msgId"), [sent.id]);
+await endpoints.delete(app, "late");
 await attempts.resend(app, "e1", "good");
 const triggers = () => column(attempts.listByEndpoint(app, "good"), "triggerType");
 await becomes(triggers, [1, 0]);
-const task = await endpoints.recover(app, "bad", { since: new Date(Date.now() - 3_600_000) });
+const task = await endpoints.recover(app, "bad", { since });
 await becomes(async () => (await svix.backgroundTask.get(task.id)).status, "finished");
 await endpoints.sendExample(app, "good", { eventType });
 await becomes(triggers, [0, 1, 0]);

@@ -122,6 +122,7 @@ def messages() -> None:
     failure = attempts.get(APP, "e1", attempts.list_by_msg(APP, sent.id, only_bad).data[0].id)
     assert (failure.response_status_code, failure.response) == (500, "broken")
 
+    replay_missing()
     attempts.resend(APP, "e1", "good")
     eventually(
         lambda: [it.trigger_type for it in attempts.list_by_endpoint(APP, "good").data] == [1, 0]
@@ -141,6 +142,15 @@ def messages() -> None:
         application.uid, models.MessageIn(event_type=TYPE, payload={}, application=application)
     )
     operator.application.delete(application.uid)
+
+
+def replay_missing() -> None:
+    svix.endpoint.create(APP, models.EndpointIn(url=given["late"], uid="late"))
+    since = datetime.now(UTC) - timedelta(hours=1)
+    task = svix.endpoint.replay_missing(APP, "late", models.ReplayIn(since=since))
+    eventually(lambda: not HAS_ALL_CALLS or svix.background_task.get(task.id).status == "finished")
+    eventually(lambda: svix.message_attempt.list_by_endpoint(APP, "late").data)
+    svix.endpoint.delete(APP, "late")
 
 
 def portal() -> None:

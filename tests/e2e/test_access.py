@@ -93,6 +93,25 @@ def test_a_key_is_shown_once_and_stops_working_when_revoked(org):
     assert org.get("/v1/api-keys")["data"] == []
 
 
+def test_a_key_notes_its_use_and_stays_listed_once_it_has_expired(org):
+    lasting = org.post("/v1/api-keys", expires_at=from_now(days=1))
+    assert lasting["last_used_at"] is None
+    assert Api(org.runtime, lasting["key"]).get("/v1/me")["portal_link"] is False
+    used = eventually(lambda: org.get("/v1/api-keys")["data"][0]["last_used_at"])
+    assert ":00:00" in used
+
+    def make_brief():
+        return org.post("/v1/api-keys", expires_at=from_now(seconds=2))
+
+    brief = eventually(make_brief)
+    eventually(lambda: refused(Api(org.runtime, brief["key"]).http.get("/v1/webhooks"), 401))
+    assert [key["id"] for key in org.rows("/v1/api-keys")] == [brief["id"], lasting["id"]]
+    assert list(org.rows("/v1/portal-links")) == []
+    refused(
+        org.http.post("/v1/api-keys", json={"expires_at": from_now(days=-1)}), 422, "expires_at"
+    )
+
+
 def test_a_key_works_within_its_scopes(org, receiver):
     fields = {"url": receiver.url, "events": ["*"]}
 
@@ -111,6 +130,28 @@ def test_a_key_works_within_its_scopes(org, receiver):
     refused(org.http.post("/v1/api-keys", json={"scopes": ["everything"]}), 422, "scopes")
 
 
+@pytest.mark.parametrize(
+    "scope", ["webhooks:read", "webhooks:write", "events:publish", "portal:create"]
+)
+def test_each_route_for_operating_needs_its_own_scope(org, receiver, scope):
+    endpoint, since = org.endpoint(receiver.url), {"since": from_now(hours=-1)}
+    cancellation = org.post("/v1/cancellations", **since, dry_run=True)
+    key = org.post("/v1/api-keys", scopes=[scope], all_organizations=True)
+    http = Api(org.runtime, key["key"], org.id).http
+    for needed, method, path, body in [
+        ("events:publish", "POST", "/v1/cancellations", since),
+        ("events:publish", "GET", f"/v1/cancellations/{cancellation['id']}", None),
+        ("webhooks:write", "POST", at(endpoint, "backfill"), since),
+        ("webhooks:read", "GET", "/v1/audit", None),
+        ("webhooks:read", "GET", "/v1/usage", None),
+        ("portal:create", "GET", "/v1/portal-links", None),
+        ("portal:create", "DELETE", "/v1/portal-links", None),
+    ]:
+        answer = http.request(method, path, json=body)
+        assert answer.is_success if needed == scope else answer.status_code == 403, (path, answer)
+    org.delete(f"/v1/api-keys/{key['id']}")
+
+
 def test_only_the_operator_manages_the_installation(org, receiver):
     endpoint, event = org.endpoint(receiver.url), org.publish()
     member = org.with_key(scopes=["webhooks:read", "webhooks:write", "events:publish"]).http
@@ -127,6 +168,16 @@ def test_only_the_operator_manages_the_installation(org, receiver):
         ("DELETE", f"/v1/events/{event['id']}/payload", None),
         ("GET", "/v1/operator/webhooks", None),
         ("POST", "/v1/operator/recoveries", {"since": from_now(hours=-1)}),
+        ("PATCH", f"/v1/organizations/{org.id}", {}),
+        ("POST", "/v1/operator/cancellations", {"since": from_now(hours=-1)}),
+        ("GET", "/v1/operator/cancellations/whc_" + "0" * 26, None),
+        ("PUT", "/v1/operator/hold", {}),
+        ("GET", "/v1/operator/hold", None),
+        ("DELETE", "/v1/operator/hold", None),
+        ("GET", "/v1/operator/audit", None),
+        ("GET", "/v1/operator/usage", None),
+        ("PUT", "/v1/operator/defaults", {}),
+        ("GET", "/v1/operator/defaults", None),
         ("POST", "/v1/webhooks", {"url": receiver.url, "events": ["*"], **policy}),
         ("PATCH", at(endpoint), policy),
         ("PATCH", at(endpoint), {"policy": None}),
@@ -150,6 +201,18 @@ def test_another_organizations_ids_are_404(org, make_org, receiver):
     refused(outsider.http.delete(at(endpoint)), 404)
     assert outsider.get("/v1/dead-letters")["data"] == []
     assert Api(org.runtime, outsider.key, org.id).http.get(at(endpoint)).status_code in (403, 404)
+
+
+def test_another_organization_cannot_cancel_backfill_or_audit(org, make_org, receiver):
+    endpoint, event = org.endpoint(receiver.url), org.publish()
+    since = {"since": from_now(hours=-1)}
+    cancellation = org.post("/v1/cancellations", **since, dry_run=True)
+    outsider = make_org(org.runtime).with_key(scopes=SCOPES)
+    refused(outsider.http.get(f"/v1/cancellations/{cancellation['id']}"), 404)
+    for selection in [{"event_id": event["id"]}, {**since, "webhook_id": endpoint["id"]}]:
+        refused(outsider.http.post("/v1/cancellations", json=selection), 404)
+    refused(outsider.http.post(at(endpoint, "backfill"), json=since), 404)
+    assert list(outsider.rows("/v1/audit", target_id=endpoint["id"])) == []
 
 
 def test_a_key_for_all_organizations_names_one_and_keeps_to_its_scopes(org):
@@ -185,6 +248,22 @@ def test_a_read_only_portal_token_changes_nothing(org, receiver):
     refused(visitor.http.post(at(endpoint, "test")), 403)
 
 
+def test_one_organizations_portal_links_are_listed_and_revoked_at_once(org, make_org):
+    links = [org.post("/v1/portal-links", actor=name) for name in ["first", "second"]]
+    member, elsewhere = org.with_key(), make_org(org.runtime).post("/v1/portal-links")
+    listed = org.http.get("/v1/portal-links")
+    assert [link["actor"] for link in listed.json()["data"]] == ["second", "first"]
+    assert not any(link["token"] in listed.text for link in links)
+    refused(Api(org.runtime, links[0]["token"]).http.get("/v1/portal-links"), 403)
+
+    assert org.http.delete("/v1/portal-links").status_code == 204
+    for link in links:
+        refused(Api(org.runtime, link["token"]).http.get("/v1/webhooks"), 401)
+    assert list(org.rows("/v1/portal-links")) == []
+    for key in [member.key, elsewhere["token"], org.post("/v1/portal-links")["token"]]:
+        assert Api(org.runtime, key).get("/v1/webhooks")["data"] == []
+
+
 def test_a_portal_token_expires(org):
     visitor = Api(org.runtime, org.post("/v1/portal-links", expires_in_seconds=1)["token"])
     eventually(lambda: refused(visitor.http.get("/v1/webhooks"), 401))
@@ -195,7 +274,7 @@ def test_a_portal_token_expires(org):
 SVIX_ROUTES = [
     ("GET app/APP", "GET organizations/APP"),
     ("PUT app/APP", "PUT organizations/APP"),
-    ("PATCH app/APP", "PUT organizations/APP"),
+    ("PATCH app/APP", "PATCH organizations/APP"),
     ("GET app", "GET organizations"),
     ("POST app", "PUT organizations/APP"),
     ("GET app/APP/endpoint", "GET webhooks"),
@@ -210,6 +289,7 @@ SVIX_ROUTES = [
     ("PATCH app/APP/endpoint/HOOK/headers", "PATCH webhooks/HOOK"),
     ("GET app/APP/endpoint/HOOK/stats", "GET webhooks/HOOK/stats"),
     ("POST app/APP/endpoint/HOOK/recover", "POST webhooks/HOOK/replay"),
+    ("POST app/APP/endpoint/HOOK/replay-missing", "POST webhooks/HOOK/backfill"),
     ("POST app/APP/endpoint/HOOK/send-example", "POST webhooks/HOOK/test"),
     ("GET app/APP/endpoint/HOOK/msg", "GET webhooks/HOOK/deliveries"),
     ("GET app/APP/msg", "GET events"),

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 from standardwebhooks import Webhook
 
-from harness import ROOT, Reply, eventually
+from harness import ROOT, Reply, eventually, from_now
 from harness.emulator import STACK
 from harness.sam import loopback_environment
 
@@ -164,6 +164,13 @@ def test_the_runbooks_script_redrives_what_scheduler_could_not_deliver(aws, org,
     assert [message["Body"] for message in aws.messages("schedules-dlq")] == ["not a job"]
     for event in events:
         org.delivery(endpoint, event, status="delivered")
+
+
+def test_the_daily_schedule_has_usage_counted(aws, org):
+    schedule = aws.client("scheduler").get_schedule(GroupName=STACK, Name="daily-count")
+    settings = "Name GroupName FlexibleTimeWindow Target".split()
+    fire(aws, {setting: schedule[setting] for setting in settings})
+    assert eventually(lambda: org.get("/v1/usage")["counted_until"]) < from_now()[:10]
 
 
 def test_a_poison_message_fails_alone(aws, org, receiver):

@@ -210,7 +210,7 @@ def test_errors_have_svix_shapes_and_its_names_for_fields(org, app, receiver):
     "route",
     [
         "GET app/a/integration",
-        "POST app/a/endpoint/b/replay-missing",
+        "POST app/a/endpoint/b/bulk-replay",
         "POST app/a/msg/expunge-all-contents",
     ],
 )

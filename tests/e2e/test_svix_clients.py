@@ -27,7 +27,7 @@ def producer_key(runtime):
 
 @pytest.mark.parametrize("version", ["2.9.1", "1.99.1", "1.65.0", "npm"])
 def test_an_sdk_drives_every_route(runtime, producer_key, listener, version):
-    good, bad = listener.receiver(), listener.receiver()
+    good, bad, late = listener.receiver(), listener.receiver(), listener.receiver()
     bad.answer(Reply(500, "broken"))
     given = {
         "url": runtime.url,
@@ -36,6 +36,7 @@ def test_an_sdk_drives_every_route(runtime, producer_key, listener, version):
         "name": f"acme-{secrets.token_hex(4)}",
         "good": good.url,
         "bad": bad.url,
+        "late": late.url,
         "secret": SECRET,
         "version": version,
     }
@@ -49,6 +50,7 @@ def test_an_sdk_drives_every_route(runtime, producer_key, listener, version):
 
     first, resent, example = good.requests
     assert first.body == resent.body == '{"z":1,"a":"é"}'.encode()
+    assert [(request.id, request.body) for request in late.requests] == [(first.id, first.body)]
     assert (example.json(), first.headers["x-team"]) == ({"n": 1}, "a")
     only_svix = {name: text for name, text in first.headers.items() if name.startswith("svix-")}
     Webhook(SECRET).verify(first.body, only_svix)

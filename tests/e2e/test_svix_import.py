@@ -110,7 +110,7 @@ def test_another_run_changes_only_what_differs_and_a_dry_run_lists_that(server, 
     assert contents(server) == before
     assert changes(run()) == expected
     assert org.get("/v1/organizations/acme")["owner_emails"] == [org.owner]
-    assert org.get("/v1/organizations/acme")["policy"]["preset"] == "brief"
+    assert org.get("/v1/organizations/acme")["policy_overrides"] == {"preset": "brief"}
     assert changes(run()) == []
 
     hidden["headers"]["X-Team"] = "b"
@@ -165,7 +165,9 @@ def test_a_transformation_is_imported_and_allowed(server, svix, listener):
     assert changes(run()) == []
 
     api = operator(server)
-    assert api.get("/v1/organizations/acme")["policy"]["timeout_seconds"] == 15
+    svix_like = {"timeout_seconds": 15, "svix_headers": True, "envelope": False}
+    overrides = api.get("/v1/organizations/acme")["policy_overrides"]
+    assert overrides == svix_like | {"transformations": True}
     assert not api.get("/v1/organizations/plain")["policy"]["transformations"]
     api.post("/api/v1/app/acme/msg", eventType="a", payload={})
     assert receiver.wait()[0].json() == {"A": "b"}

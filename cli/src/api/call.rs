@@ -7,7 +7,8 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Object;
+use super::{Object, Record};
+use crate::failure::Result;
 use crate::input::time::Window;
 
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub struct Call {
     pub(super) query: Vec<(&'static str, String)>,
     pub(super) body: Object,
     pub(super) idempotency: Idempotency,
+    pub(super) if_match: Option<String>,
     /// In place of the connection's own.
     pub(super) organization: Option<Name>,
 }
@@ -54,13 +56,14 @@ impl Call {
     }
 
     fn new(method: Method, path: impl Into<String>) -> Self {
-        let (query, body, organization) = Default::default();
+        let (query, body, if_match, organization) = Default::default();
         Self {
             method,
             path: path.into(),
             query,
             body,
             idempotency: Idempotency::FreshKey,
+            if_match,
             organization,
         }
     }
@@ -85,6 +88,11 @@ impl Call {
     /// Sets a field of the body, if there is a value.
     pub fn optional(self, name: &str, value: Option<impl Serialize>) -> Self {
         value.into_iter().fold(self, |call, value| call.field(name, value))
+    }
+
+    /// Sets a field of the body to true, if its flag was given.
+    pub fn flag(self, name: &str, is_given: bool) -> Self {
+        self.optional(name, is_given.then_some(true))
     }
 
     /// Sets a field of the body, unless the list is empty.
@@ -113,6 +121,12 @@ impl Call {
 
     pub fn organization(self, name: &Name) -> Self {
         Self { organization: Some(name.clone()), ..self }
+    }
+
+    /// Has the write refused if its target is no longer as it was `read`. It then needs a key, or a
+    /// retry would be refused for the first try's change.
+    pub fn if_still(self, read: &Record) -> Result<Self> {
+        Ok(Self { if_match: read.get("etag")?, idempotency: Idempotency::FreshKey, ..self })
     }
 
     pub fn has_fields(&self) -> bool {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use hookferry_domain::Name;
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderValue, IF_MATCH};
 use reqwest::{Method, RequestBuilder, StatusCode, Url, redirect};
 use url::Host;
 
@@ -122,7 +122,16 @@ impl Client {
     pub async fn edit(&self, path: String, kept: &[&str]) -> Result<Call> {
         let put = Call::put(&path);
         let Some(current) = self.find(Call::get(path)).await? else { return Ok(put) };
-        Ok(kept.iter().fold(put, |put, name| put.optional(name, current.raw(name))))
+        kept.iter().fold(put, |put, name| put.optional(name, current.raw(name))).if_still(&current)
+    }
+
+    /// `write`, to be refused if what is at `path` changes from now on.
+    pub async fn guard(&self, path: &str, write: Call) -> Result<Call> {
+        match self.fetch(Call::get(path)).await {
+            // A key that may write and not read has seen nothing that could be out of date.
+            Err(Failure::Refused(refusal)) if refusal.status == StatusCode::FORBIDDEN => Ok(write),
+            current => write.if_still(&current?),
+        }
     }
 
     /// `None` if there is no such record.
@@ -174,6 +183,9 @@ impl Client {
             .query(&call.query);
         if let Some(name) = call.organization.as_ref().or(self.organization.as_ref()) {
             request = request.header("x-organization-id", name.as_str());
+        }
+        if let Some(tag) = &call.if_match {
+            request = request.header(IF_MATCH, tag);
         }
         if let Some(key) = idempotency_key {
             request = request.header("idempotency-key", key);

@@ -3,11 +3,13 @@
 mod call;
 mod client;
 mod pages;
+mod reach;
 mod record;
 mod refusal;
 
 pub use call::Call;
 pub use client::{Client, Connection, backoff, http_client, parse_http_url};
 pub use pages::{Pages, Paging};
+pub use reach::Reach;
 pub use record::{Object, Record};
 pub use refusal::{ApiError, Refusal};

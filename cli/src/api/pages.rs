@@ -36,13 +36,20 @@ pub struct Pages<'a> {
     /// The request for the next page, until the list has ended.
     next_page: Option<Call>,
     rows: std::vec::IntoIter<Record>,
+    first_page: Option<Record>,
 }
 
 impl<'a> Pages<'a> {
     /// `wanted` is how many rows are likely to be read, and only sizes the pages.
     pub fn new(client: &'a Client, list: Call, wanted: usize) -> Self {
         let list = list.query("limit", Some(wanted.min(LARGEST_PAGE)));
-        Self { client, next_page: Some(list.clone()), list, rows: Default::default() }
+        Self {
+            client,
+            next_page: Some(list.clone()),
+            list,
+            rows: Default::default(),
+            first_page: None,
+        }
     }
 
     pub async fn next(&mut self) -> Result<Option<Record>> {
@@ -54,7 +61,13 @@ impl<'a> Pages<'a> {
             self.rows = page.get::<Vec<Record>>("data")?.into_iter();
             let cursor: Option<String> = page.get("next_cursor")?;
             self.next_page = cursor.map(|at| self.list.clone().query("starting_after", Some(at)));
+            self.first_page.get_or_insert(page);
         }
         Ok(self.rows.next())
+    }
+
+    /// For what a list says beside its rows, once it has been read from.
+    pub fn first_page(&self) -> Option<&Record> {
+        self.first_page.as_ref()
     }
 }

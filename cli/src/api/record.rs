@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::failure::Result;
@@ -41,6 +42,13 @@ impl Record {
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         serde_json::from_str(self.raw(name).map_or("null", RawValue::get))
             .map_err(|error| serde_json::Error::custom(format!("{name}: {error}")).into())
+    }
+
+    /// The names of the `wanted` fields that it has another value for.
+    pub fn differing<'a>(&self, wanted: &[(&'a str, Value)]) -> Vec<&'a str> {
+        let differs =
+            |(name, value): &&(&str, _)| self.get::<Value>(name).ok().as_ref() != Some(value);
+        wanted.iter().filter(differs).map(|(name, _)| *name).collect()
     }
 
     /// A field as people read it: texts without quotes, and nothing for null.

@@ -50,7 +50,7 @@ impl Refusal {
         }
 
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let error =
+        let mut error =
             serde_json::from_slice(body).map(|body: Body| body.error).unwrap_or_else(|_| {
                 let message = match header(LOCATION) {
                     Some(location) => {
@@ -61,6 +61,12 @@ impl Refusal {
                 };
                 ApiError { message, ..ApiError::default() }
             });
+        if status == StatusCode::PRECONDITION_FAILED {
+            // The API's own words are about a header, which the user never saw.
+            error.message = "someone else changed it while this command ran, and their change \
+                             stands; look at it, and run the command again"
+                .to_owned();
+        }
         let now = now();
         let retry_at = header(RETRY_AFTER).and_then(|value| retry_after(value, now));
         Self { status, error, retry_after: retry_at.map(|at| at.since(now)) }

@@ -32,9 +32,23 @@ pub struct DeadLetters {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List failed deliveries, newest first (the default)
-    List(Paging),
+    List {
+        #[command(flatten)]
+        window: Window,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Send again all that failed in a window, by default the last 24 hours
-    Redeliver(Window),
+    Redeliver {
+        #[command(flatten)]
+        window: Window,
+        /// Also send what was cancelled
+        #[arg(long)]
+        include_cancelled: bool,
+        /// Only count what would be sent
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Delete those that failed before a time
     Prune {
         /// An age such as 30d, or a time such as 2026-01-31T09:30:00Z
@@ -48,19 +62,24 @@ enum Action {
 impl Run for DeadLetters {
     async fn run(self, session: &Session) -> Result {
         let post = |path| Call::post(path).optional("webhook_id", self.endpoint.as_ref());
-        match self.action.unwrap_or(Action::List(Paging::default())) {
-            Action::List(paging) => {
+        let list = Action::List { window: Window::default(), paging: Paging::default() };
+        match self.action.unwrap_or(list) {
+            Action::List { window, paging } => {
                 let list = Call::get("dead-letters").query("webhook_id", self.endpoint.as_ref());
-                session.list(list, paging, COLUMNS, "dead letters").await
+                session.list(list.within(window), paging, COLUMNS, "dead letters").await
             }
-            Action::Redeliver(window) => {
-                let call = post("dead-letters/redeliver").within(window);
-                repeat_to_the_end(session, call, "requeued").await
+            Action::Redeliver { window, include_cancelled, dry_run } => {
+                let call = post("dead-letters/redeliver")
+                    .within(window)
+                    .flag("include_cancelled", include_cancelled)
+                    .flag("dry_run", dry_run);
+                let said = if dry_run { "would be requeued" } else { "requeued" };
+                repeat_to_the_end(session, call, "requeued", said).await
             }
             Action::Prune { before, confirmation } => {
                 confirmation.ask(format_args!("Delete the dead letters from before {before}?"))?;
                 let call = post("dead-letters/prune").field("before", before);
-                repeat_to_the_end(session, call, "pruned").await
+                repeat_to_the_end(session, call, "pruned", "pruned").await
             }
         }
     }
@@ -68,12 +87,14 @@ impl Run for DeadLetters {
 
 /// Follows a bulk call's cursor, and prints the sum of its answers' `counted` field, even if a
 /// later call fails.
-async fn repeat_to_the_end(session: &Session, mut call: Call, counted: &str) -> Result {
+async fn repeat_to_the_end(session: &Session, mut call: Call, counted: &str, said: &str) -> Result {
     let mut total = 0;
     let outcome: Result = async {
+        let spinner = output::progress(None);
         loop {
             let answer = session.api.fetch(call.clone()).await?;
             total += answer.get::<u64>(counted)?;
+            spinner.set_message(format!("{total} so far"));
             let Some(cursor) = answer.get::<Option<String>>("next_cursor")? else { return Ok(()) };
             call = call.field("starting_after", cursor);
         }
@@ -83,7 +104,7 @@ async fn repeat_to_the_end(session: &Session, mut call: Call, counted: &str) -> 
         if session.json {
             output::json_line(&json!({ counted: total }).to_string())?;
         } else {
-            output::line(format_args!("{} {counted}.", count(total, "dead letter")))?;
+            output::line(format_args!("{} {said}.", count(total, "dead letter")))?;
         }
     }
     outcome

@@ -77,7 +77,10 @@ impl Run for Events {
 }
 
 fn print_event(event: &Record) -> Result {
-    output::fields(event, &["id", "type", "timestamp", "tags", "envelope", "created_at"])?;
+    output::fields(
+        event,
+        &["id", "type", "timestamp", "tags", "envelope", "traceparent", "created_at"],
+    )?;
     output::heading("Data")?;
     let data = event.raw("data").map_or("null", |data| data.get());
     output::quoted(if event.get("payload_erased")? { "(erased)" } else { data })?;

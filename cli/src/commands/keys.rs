@@ -5,6 +5,7 @@ use hookferry_domain::access::Scope;
 
 use crate::api::{Call, Paging};
 use crate::failure::Result;
+use crate::input::time::{When, parse_deadline};
 use crate::output::{Column, excerpt};
 use crate::session::{Run, Session};
 
@@ -14,6 +15,8 @@ const COLUMNS: &[Column] = &[
     ("ORGANIZATION", |row| row.get("organization_id").unwrap_or_else(|_| "(all)".to_owned())),
     ("SCOPES", |row| row.text("scopes")),
     ("CREATED", |row| row.text("created_at")),
+    ("EXPIRES", |row| row.text("expires_at")),
+    ("LAST USED", |row| row.text("last_used_at")),
 ];
 
 #[derive(clap::Args)]
@@ -38,6 +41,10 @@ enum Action {
         /// Let it name any organization, as a producer's key does
         #[arg(long)]
         all_organizations: bool,
+        /// When it stops working: in a time such as 90d, or at 2027-01-31T00:00:00Z [default: never]
+        #[arg(long, value_name = "TIME", value_parser = parse_deadline)]
+        #[arg(visible_aliases = ["expires-in", "expires-at"])]
+        expires: Option<When>,
     },
     /// Revoke a key at once
     Revoke {
@@ -52,13 +59,17 @@ impl Run for Keys {
             Action::List(paging) => {
                 session.list(Call::get("api-keys"), paging, COLUMNS, "keys").await
             }
-            Action::Create { name, scopes, all_organizations } => {
+            Action::Create { name, scopes, all_organizations, expires } => {
                 let call = Call::post("api-keys")
                     .optional("name", name)
                     .list("scopes", &scopes)
+                    .optional("expires_at", expires)
                     .field("all_organizations", all_organizations);
                 let key = session.api.issue(call, "key").await?;
-                session.show_fields(&key, &["id", "name", "organization_id", "scopes", "key"])
+                session.show_fields(
+                    &key,
+                    &["id", "name", "organization_id", "scopes", "expires_at", "key"],
+                )
             }
             Action::Revoke { id } => {
                 session
@@ -74,7 +85,15 @@ pub struct Whoami {}
 
 impl Run for Whoami {
     async fn run(self, session: &Session) -> Result {
-        let fields = ["operator", "all_organizations", "organization_id", "scopes", "expires_at"];
+        let fields = [
+            "operator",
+            "all_organizations",
+            "organization_id",
+            "organization_name",
+            "scopes",
+            "expires_at",
+            "hold",
+        ];
         session.show_fields(&session.api.fetch(Call::get("me")).await?, &fields)
     }
 }

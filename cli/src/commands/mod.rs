@@ -1,17 +1,23 @@
 //! The commands that call the API.
 
 pub mod attempts;
+pub mod audit;
+pub mod cancel;
 pub mod dead_letters;
+pub mod defaults;
 pub mod deliveries;
 pub mod endpoints;
 pub mod event_types;
 pub mod events;
+pub mod hold;
 pub mod import;
 pub mod keys;
 pub mod operator;
 pub mod organizations;
+mod policy;
 pub mod portal_link;
 pub mod replay;
 pub mod send;
 pub mod streams;
 pub mod transformations;
+pub mod usage;

@@ -45,6 +45,9 @@ enum Action {
         /// First resume the endpoints that their failures in the window paused
         #[arg(long)]
         resume_auto_paused: bool,
+        /// Also send what was cancelled
+        #[arg(long)]
+        include_cancelled: bool,
         /// Only count what would be done; implies --wait
         #[arg(long)]
         dry_run: bool,
@@ -71,10 +74,11 @@ impl Run for Operator {
                 let list = Call::get("operator/webhooks").query("status", status);
                 return session.list(list, paging, COLUMNS, "unhealthy endpoints").await;
             }
-            Action::Recover { window, resume_auto_paused, dry_run, wait } => {
+            Action::Recover { window, resume_auto_paused, include_cancelled, dry_run, wait } => {
                 let call = Call::post("operator/recoveries")
                     .within(window)
                     .field("resume_auto_paused", resume_auto_paused)
+                    .flag("include_cancelled", include_cancelled)
                     .field("dry_run", dry_run);
                 (session.api.fetch(call).await?.get("id")?, wait || dry_run)
             }
@@ -91,12 +95,7 @@ impl Run for Operator {
             }
             Action::Recovery { id, wait } => (id, wait),
         };
-        let path = format!("operator/recoveries/{id}");
-        let recovery = if wait {
-            session.wait_for(path, "queued").await
-        } else {
-            session.api.fetch(Call::get(path)).await
-        };
-        session.show_fields(&recovery?, RECOVERY_FIELDS)
+        let recovery = session.job(format!("operator/recoveries/{id}"), "queued", wait).await?;
+        session.show_fields(&recovery, RECOVERY_FIELDS)
     }
 }

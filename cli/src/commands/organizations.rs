@@ -1,11 +1,12 @@
 //! `hookferry organizations`
 
 use hookferry_domain::Name;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::api::{Call, Object, Paging, Record};
+use super::policy::{PolicyFlags, print_policy};
+use crate::api::{Call, Client, Paging, Record};
 use crate::failure::Result;
-use crate::input::{parse_organization, parse_pair, parse_policy_field, trimmed};
+use crate::input::{parse_organization, parse_pair, trimmed};
 use crate::output::{self, Column, excerpt};
 use crate::session::{Confirmation, Run, Session};
 
@@ -18,10 +19,6 @@ const COLUMNS: &[Column] = &[
     ("OWNERS", |row| excerpt(&row.text("owner_emails"))),
 ];
 
-/// What `set` sends back unless it is told otherwise. Only the operator key may send the last.
-const SETTINGS: &[&str] =
-    &["name", "external_id", "metadata", "owner_emails", "receives_operations", "policy"];
-
 #[derive(clap::Args)]
 pub struct Organizations {
     #[command(subcommand)]
@@ -31,7 +28,13 @@ pub struct Organizations {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List organizations (the default)
-    List(Paging),
+    List {
+        /// Only those with this in their id, name or external id
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Show an organization, with the policy in force
     Show {
         /// The organization's id or external id
@@ -56,7 +59,7 @@ struct Set {
     /// Your own id for it, such as the customer's
     #[arg(value_parser = parse_organization)]
     id: Name,
-    /// A name for people
+    /// A name for people; '' for none
     #[arg(long)]
     name: Option<String>,
     /// A second id, which can be changed and which every command accepts; '' for none
@@ -68,12 +71,8 @@ struct Set {
     /// Who is told about failing endpoints, in place of the present owners; '' for nobody
     #[arg(long, value_name = "EMAIL,...", value_delimiter = ',')]
     owners: Option<Vec<String>>,
-    /// Start the policy afresh from this preset
-    #[arg(long, value_parser = ["standard", "persistent", "brief"])]
-    preset: Option<String>,
-    /// Override a field of the policy, such as 'retry_delays_seconds=[5,60]'; repeatable
-    #[arg(long, value_name = "FIELD=VALUE", value_parser = parse_policy_field)]
-    policy: Vec<(String, Value)>,
+    #[command(flatten)]
+    policy: PolicyFlags,
     /// Whether it gets Hookferry's own events about all other organizations
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
@@ -83,33 +82,47 @@ struct Set {
 impl Run for Organizations {
     async fn run(self, session: &Session) -> Result {
         let show = async |call| session.show(&session.api.fetch(call).await?, print_organization);
-        match self.action.unwrap_or(Action::List(Paging::default())) {
-            Action::List(paging) => {
-                session.list(Call::get("organizations"), paging, COLUMNS, "organizations").await
+        match self.action.unwrap_or(Action::List { search: None, paging: Paging::default() }) {
+            Action::List { search, paging } => {
+                let list = Call::get("organizations").query("search", search);
+                session.list(list, paging, COLUMNS, "organizations").await
             }
             Action::Show { id } => show(Call::get(format!("organizations/{id}"))).await,
-            Action::Set(set) => {
-                let is_operator: bool =
-                    session.api.fetch(Call::get("me")).await?.get("operator")?;
-                let kept = &SETTINGS[..SETTINGS.len() - usize::from(!is_operator)];
-                let call = session.api.edit(format!("organizations/{}", set.id), kept).await?;
-                let external_id = set.external_id.map(|id| Some(id).filter(|id| !id.is_empty()));
-                let call = call
-                    .optional("name", set.name)
-                    .optional("external_id", external_id)
-                    .members("metadata", set.metadata)
-                    .optional("owner_emails", set.owners.as_deref().map(trimmed))
-                    .optional("policy", set.preset.map(|preset| json!({ "preset": preset })))
-                    .members("policy", set.policy)
-                    .optional("receives_operations", set.receives_operations);
-                show(call).await
-            }
+            Action::Set(set) => show(set.into_call(&session.api).await?).await,
             Action::Delete { id, confirmation } => {
+                let path = format!("organizations/{id}");
+                let call = session.api.guard(&path, Call::delete(&path)).await?;
                 confirmation.ask(format_args!("Delete the organization {id} and all its data?"))?;
-                let call = Call::delete(format!("organizations/{id}"));
                 session.perform(call, format_args!("Deleted {id}; its data is being erased.")).await
             }
         }
+    }
+}
+
+impl Set {
+    /// A PATCH of the organization, or a PUT if there is none yet.
+    async fn into_call(self, api: &Client) -> Result<Call> {
+        let path = format!("organizations/{}", self.id);
+        let call = match api.find(Call::get(&path)).await? {
+            None => Call::put(path),
+            // The API replaces these two objects whole, so edits start from what is there.
+            Some(current) => Call::patch(path)
+                .optional("metadata", current.raw("metadata").filter(|_| !self.metadata.is_empty()))
+                .optional(
+                    "policy",
+                    current.raw("policy_overrides").filter(|_| self.policy.are_given()),
+                )
+                .if_still(&current)?,
+        };
+        let none_if_empty = |text: String| Some(text).filter(|text| !text.is_empty());
+        Ok(self
+            .policy
+            .add_to(call)
+            .optional("name", self.name.map(none_if_empty))
+            .optional("external_id", self.external_id.map(none_if_empty))
+            .members("metadata", self.metadata)
+            .optional("owner_emails", self.owners.as_deref().map(trimmed))
+            .optional("receives_operations", self.receives_operations))
     }
 }
 
@@ -126,8 +139,5 @@ fn print_organization(organization: &Record) -> Result {
             "created_at",
         ],
     )?;
-    output::heading("Policy")?;
-    let policy: Object = organization.get("policy")?;
-    let values = policy.iter().map(|(field, json)| (field.as_str(), json.get().replace('"', "")));
-    output::labelled(values)
+    print_policy(organization, "policy")
 }

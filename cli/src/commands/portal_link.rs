@@ -1,14 +1,30 @@
 //! `hookferry portal-link`
 
+use clap::ArgGroup;
 use hookferry_domain::KeyId;
 
-use crate::api::Call;
+use crate::api::{Call, Paging};
 use crate::failure::Result;
 use crate::input::time::parse_seconds;
-use crate::output;
+use crate::output::{self, Column, excerpt};
 use crate::session::{Run, Session};
 
+const COLUMNS: &[Column] = &[
+    ("ID", |row| row.text("id")),
+    ("ACTOR", |row| excerpt(&row.text("actor"))),
+    ("READ ONLY", |row| row.text("read_only")),
+    ("CREATED", |row| row.text("created_at")),
+    ("EXPIRES", |row| row.text("expires_at")),
+    ("LAST USED", |row| row.text("last_used_at")),
+];
+
+/// Beside one of these, clap would not insist on the `--list` that paging needs.
+const NOT_LISTING: [&str; 5] = ["expires_in", "read_only", "actor", "revoke", "revoke_all"];
+
 #[derive(clap::Args)]
+#[command(group(ArgGroup::new("instead").conflicts_with_all(["expires_in", "read_only", "actor"])))]
+#[command(mut_arg("limit", |limit| limit.requires("list").conflicts_with_all(NOT_LISTING)))]
+#[command(mut_arg("all", |all| all.requires("list").conflicts_with_all(NOT_LISTING)))]
 pub struct PortalLink {
     /// How long the link works [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
@@ -16,19 +32,37 @@ pub struct PortalLink {
     /// Let its holder look, and change nothing
     #[arg(long)]
     read_only: bool,
+    /// Who will use it, as the audit log is to name them
+    #[arg(long, value_name = "NAME")]
+    actor: Option<String>,
     /// Revoke the link with this id, instead of making one
-    #[arg(long, value_name = "ID", conflicts_with_all = ["expires_in", "read_only"])]
+    #[arg(long, value_name = "ID", group = "instead")]
     revoke: Option<KeyId>,
+    /// Revoke all of the organization's links, instead of making one
+    #[arg(long, group = "instead")]
+    revoke_all: bool,
+    /// List the links that still work, instead of making one
+    #[arg(long, group = "instead")]
+    list: bool,
+    #[command(flatten)]
+    paging: Paging,
 }
 
 impl Run for PortalLink {
     async fn run(self, session: &Session) -> Result {
+        if self.list {
+            return session.list(Call::get("portal-links"), self.paging, COLUMNS, "links").await;
+        }
+        if self.revoke_all {
+            return session.perform(Call::delete("portal-links"), "Revoked every link.").await;
+        }
         if let Some(id) = self.revoke {
             let call = Call::delete(format!("portal-links/{id}"));
             return session.perform(call, format_args!("Revoked {id}.")).await;
         }
         let call = Call::post("portal-links")
             .optional("expires_in_seconds", self.expires_in)
+            .optional("actor", self.actor)
             .field("read_only", self.read_only);
         session.show(&session.api.issue(call, "token").await?, |link| {
             // Only the link goes to standard output, so that `open $(…)` works.

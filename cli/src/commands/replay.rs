@@ -1,4 +1,4 @@
-//! `hookferry replay` and `hookferry replays`
+//! `hookferry replay`, `hookferry backfill` and `hookferry replays`
 
 use hookferry_domain::{Name, ReplayId};
 
@@ -10,6 +10,9 @@ use crate::session::{Run, Session};
 
 const COLUMNS: &[Column] = &[
     ("ID", |row| row.text("id")),
+    ("KIND", |row| {
+        row.text("kind") + if row.get("dry_run").unwrap_or(false) { " (dry run)" } else { "" }
+    }),
     ("STATUS", |row| row.text("status")),
     ("SINCE", |row| row.text("since")),
     ("UNTIL", |row| row.text("until")),
@@ -23,6 +26,8 @@ const COLUMNS: &[Column] = &[
 
 const FIELDS: &[&str] = &[
     "id",
+    "kind",
+    "dry_run",
     "status",
     "since",
     "until",
@@ -44,6 +49,9 @@ pub struct Replay {
     /// Take only events with a failed attempt in the window, and not what a pause ended
     #[arg(long)]
     skip_unattempted: bool,
+    /// Also send what was cancelled
+    #[arg(long)]
+    include_cancelled: bool,
     /// Wait until all is queued, starting further replays past the cap of 10,000 events
     #[arg(long)]
     wait: bool,
@@ -51,10 +59,49 @@ pub struct Replay {
 
 impl Run for Replay {
     async fn run(self, session: &Session) -> Result {
-        if self.wait {
-            return self.run_to_the_end(session).await;
+        let request = Call::post(format!("webhooks/{}/replay", self.endpoint))
+            .field("include_unattempted", !self.skip_unattempted)
+            .flag("include_cancelled", self.include_cancelled);
+        Walk { endpoint: self.endpoint, request }.run(session, self.window, self.wait).await
+    }
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("since", |since| since.required(true)))]
+pub struct Backfill {
+    /// The endpoint's id (whk_…) or external id
+    endpoint: Name,
+    #[command(flatten)]
+    window: Window,
+    /// Only count what would be sent; implies --wait
+    #[arg(long)]
+    dry_run: bool,
+    /// Wait until all is queued, starting further backfills past the cap of 10,000 events
+    #[arg(long)]
+    wait: bool,
+}
+
+impl Run for Backfill {
+    async fn run(self, session: &Session) -> Result {
+        let request = Call::post(format!("webhooks/{}/backfill", self.endpoint));
+        let walk = Walk { endpoint: self.endpoint, request: request.flag("dry_run", self.dry_run) };
+        walk.run(session, self.window, self.wait || self.dry_run).await
+    }
+}
+
+/// A replay or a backfill, which the API follows alike.
+struct Walk {
+    endpoint: Name,
+    /// It lacks only the window.
+    request: Call,
+}
+
+impl Walk {
+    async fn run(&self, session: &Session, window: Window, wait: bool) -> Result {
+        if wait {
+            return self.run_to_the_end(session, window).await;
         }
-        let replay = self.start(session, self.window).await?;
+        let replay = self.start(session, window).await?;
         self.check_not_stopped(&replay)?;
         session.show(&replay, |replay| {
             let (endpoint, id) = (&self.endpoint, replay.text("id"));
@@ -63,16 +110,12 @@ impl Run for Replay {
             ))
         })
     }
-}
 
-impl Replay {
     async fn start(&self, session: &Session, window: Window) -> Result<Record> {
-        let call = Call::post(format!("webhooks/{}/replay", self.endpoint)).within(window);
-        session.api.fetch(call.field("include_unattempted", !self.skip_unattempted)).await
+        session.api.fetch(self.request.clone().within(window)).await
     }
 
-    async fn run_to_the_end(&self, session: &Session) -> Result {
-        let mut window = self.window;
+    async fn run_to_the_end(&self, session: &Session, mut window: Window) -> Result {
         loop {
             let id: ReplayId = self.start(session, window).await?.get("id")?;
             let replay = session
@@ -82,16 +125,18 @@ impl Replay {
             let (since, until): (When, When) = (replay.get("since")?, replay.get("until")?);
             session.show(&replay, |_| {
                 let queued = count(queued, "event");
-                output::line(format_args!(
-                    "Queued {queued} and skipped {skipped}, from {since} to {until}."
-                ))
+                let counts = match replay.get::<Option<bool>>("dry_run")? {
+                    Some(true) => format!("Would queue {queued} and skip {skipped}"),
+                    _ => format!("Queued {queued} and skipped {skipped}"),
+                };
+                output::line(format_args!("{counts}, from {since} to {until}."))
             })?;
             self.check_not_stopped(&replay)?;
 
             let Some(next) = replay.get::<Option<When>>("next_since")? else { return Ok(()) };
             if next == since {
                 let problem =
-                    format!("more events failed at {since} than one replay takes; run it again");
+                    format!("more events lie at {since} than one run takes; run it again");
                 return Err(Failure::Unsuccessful(problem));
             }
             // The end stays put. Otherwise this replay's own failures would feed the next.
@@ -111,7 +156,7 @@ impl Replay {
                     self.endpoint
                 )
             }
-            Some(reason) => format!("the replay stopped early: {reason}"),
+            Some(reason) => format!("it stopped early: {reason}"),
         }))
     }
 }
@@ -120,9 +165,12 @@ impl Replay {
 pub struct Replays {
     /// The endpoint's id (whk_…) or external id
     endpoint: Name,
-    /// Show only this replay
+    /// Show only this replay or backfill
     #[arg(conflicts_with_all = ["limit", "all"])]
     replay: Option<ReplayId>,
+    /// Wait until it has queued all
+    #[arg(long, requires = "replay")]
+    wait: bool,
     #[command(flatten)]
     paging: Paging,
 }
@@ -133,6 +181,7 @@ impl Run for Replays {
         let Some(id) = self.replay else {
             return session.list(Call::get(path), self.paging, COLUMNS, "replays").await;
         };
-        session.show_fields(&session.api.fetch(Call::get(format!("{path}/{id}"))).await?, FIELDS)
+        session
+            .show_fields(&session.job(format!("{path}/{id}"), "queued", self.wait).await?, FIELDS)
     }
 }

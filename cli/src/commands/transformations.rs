@@ -80,10 +80,14 @@ impl Script {
         format!("webhooks/{}", self.endpoint)
     }
 
+    fn edits_variables(&self) -> bool {
+        !self.variables.is_empty() || !self.remove_variable.is_empty()
+    }
+
     /// The API replaces the variables whole, so edits start from their masks, which keep the values.
     async fn into_fields(self, session: &Session) -> Result<TransformationFields> {
         let mut variables = None;
-        if !self.variables.is_empty() || !self.remove_variable.is_empty() {
+        if self.edits_variables() {
             let endpoint = session.api.fetch(Call::get(self.path())).await?;
             let mut kept = of(&endpoint)?.and_then(|it| it.variables).unwrap_or_default();
             if let Some(name) = self.remove_variable.iter().find(|it| kept.remove(*it).is_none()) {
@@ -114,11 +118,12 @@ impl Run for Transformation {
                 })
             }
             Action::Set { script, enabled } => {
-                let call = Call::patch(script.path());
-                let fields = TransformationFields { enabled, ..script.into_fields(session).await? };
-                if fields.code.is_none() && fields.variables.is_none() && enabled.is_none() {
+                if script.code.is_none() && !script.edits_variables() && enabled.is_none() {
                     return Err(Failure::Usage("nothing to change; --help lists the flags".into()));
                 }
+                // The guard comes first, so that it covers the reading of the variables.
+                let call = session.api.guard(&script.path(), Call::patch(script.path())).await?;
+                let fields = TransformationFields { enabled, ..script.into_fields(session).await? };
                 let endpoint = session.api.fetch(call.field("transformation", fields)).await?;
                 session.show(&endpoint.get("transformation")?, |_| output::line("Saved."))
             }
@@ -139,7 +144,9 @@ impl Run for Transformation {
                     .map_or(Ok(()), Err)
             }
             Action::Remove { endpoint } => {
-                let call = Call::patch(format!("webhooks/{endpoint}")).field("transformation", ());
+                let path = format!("webhooks/{endpoint}");
+                let call = Call::patch(&path).field("transformation", ());
+                let call = session.api.guard(&path, call).await?;
                 session.show(&session.api.fetch(call).await?, |_| output::line("Removed."))
             }
         }

@@ -9,7 +9,7 @@ pub use credentials::{parse_pem_file, parse_secret};
 use hookferry_domain::Name;
 pub use objects::{BadInput, JsonObjects, Place, without_position};
 use serde_json::Value;
-pub use text::{Text, open, parse_json, read_file};
+pub use text::{Text, open, parse_json, read_file, read_text};
 
 pub fn parse_organization(text: &str) -> Result<Name, String> {
     Name::parse("it", text).map_err(|invalid| invalid.to_string())

@@ -59,12 +59,16 @@ pub fn parse_json(argument: &str) -> Result<Box<RawValue>, String> {
 
 /// The text of a file that is to go into one request.
 pub fn read_file(path: &str) -> Result<String, String> {
+    read_text(path, MAX_BODY_BYTES)
+}
+
+pub fn read_text(path: &str, most_bytes: usize) -> Result<String, String> {
     let mut text = open(path.as_ref()).and_then(Text::new).map_err(|error| error.to_string())?;
     let mut read = Vec::new();
-    let most = MAX_BODY_BYTES as u64 + 1;
+    let most = most_bytes as u64 + 1;
     text.by_ref().take(most).read_to_end(&mut read).map_err(|error| error.to_string())?;
-    if read.len() > MAX_BODY_BYTES {
-        return Err(format!("the file is over a request's limit of {} MiB", MAX_BODY_BYTES >> 20));
+    if read.len() > most_bytes {
+        return Err(format!("the file is over the limit of {} MiB", most_bytes >> 20));
     }
     text.check(&read).map(str::to_owned).map_err(|problem| format!("the file {problem}"))
 }

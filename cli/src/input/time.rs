@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hookferry_domain::Time;
+use hookferry_domain::time::TimeError;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -35,6 +36,18 @@ pub fn parse_seconds(text: &str) -> Result<u64, &'static str> {
     }
 }
 
+/// An instant to come, given as RFC 3339 or as how far off it is.
+pub fn parse_deadline(text: &str) -> Result<When, String> {
+    parse_duration(text.trim()).map(|wait| When(now() + wait)).or_else(|_| {
+        text.trim().parse().map(When).map_err(|error| match error {
+            TimeError::Malformed => {
+                "expected a duration such as 90d, or a time such as 2027-01-31T00:00:00Z".into()
+            }
+            _ => format!("the time {error}"),
+        })
+    })
+}
+
 /// An instant, given as RFC 3339, as how long ago it was, or as `now`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct When(pub Time);
@@ -48,7 +61,7 @@ impl When {
             return Ok(Self((now - age).max(Time::EPOCH)));
         }
         text.parse().map(Self).map_err(|error| match error {
-            hookferry_domain::time::TimeError::Malformed => {
+            TimeError::Malformed => {
                 "expected an age such as 15m, 2h or 3d, or a time such as 2026-01-31T09:30:00Z"
                     .into()
             }

@@ -1,6 +1,8 @@
 //! All that the client prints. Results go to standard output and remarks to standard error.
 
 mod escape;
+mod progress;
+mod spreadsheet;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -8,6 +10,8 @@ use std::io::{self, IsTerminal, Write};
 use comfy_table::{Table, presets};
 pub use escape::excerpt;
 use escape::{inert, inert_json};
+pub use progress::progress;
+pub use spreadsheet::Spreadsheet;
 
 use crate::api::Record;
 use crate::failure::{Failure, Result};
@@ -52,9 +56,13 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
 }
 
-/// Such as "1 event" or "2 events".
+/// Such as "1 event" or "2 deliveries".
 pub fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    match noun.strip_suffix("ry") {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ries"),
+        None => format!("{count} {noun}s"),
+    }
 }
 
 /// The named fields that have a value, one to a line.

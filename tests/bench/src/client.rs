@@ -35,7 +35,7 @@ impl Organization {
     }
 
     /// Subscribes `url` to everything, and returns the endpoint's path.
-    pub async fn add_endpoint(&self, url: String, mut settings: Value) -> Result<String> {
+    pub async fn add_endpoint(&self, url: impl Into<Value>, mut settings: Value) -> Result<String> {
         settings["url"] = url.into();
         settings["events"] = vec!["*"].into();
         let endpoint = self.call(Method::POST, "/v1/webhooks", settings).await?;

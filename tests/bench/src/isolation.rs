@@ -12,7 +12,7 @@ use crate::receiver::{HANG, Receiver};
 use crate::server::{Server, Setup};
 
 /// Long enough for two rounds of the standard policy's 5-second timeout.
-const STEADY: Load = Load { interval: Some(Duration::from_millis(10)), ..Load::of(1_200) };
+pub const STEADY: Load = Load { interval: Some(Duration::from_millis(10)), ..Load::of(1_200) };
 
 /// Long enough for the requests that hang for 30 seconds to time out, and for the next to start.
 const NEIGHBOUR: Load = Load { interval: Some(Duration::from_millis(20)), ..Load::of(1_750) };
@@ -76,7 +76,7 @@ pub async fn beside_a_hanging_organization(setup: &Setup, figures: &mut Figures)
 }
 
 /// From the start of each publish to the arrival of its webhook, in milliseconds.
-async fn steady_latencies(
+pub async fn steady_latencies(
     server: &Server,
     organization: &str,
     load: Load,

@@ -55,11 +55,21 @@ pub struct Load {
     pub batch: usize,
     /// How many ordering keys the events take turns at. With 0 they have none.
     pub keys: usize,
+    /// Added to the sequence numbers in the events, to tell them from another load's.
+    pub offset: usize,
 }
 
 impl Load {
     pub const fn of(events: usize) -> Self {
-        Self { route: Route::Native, events, padding: 1_000, interval: None, batch: 1, keys: 0 }
+        Self {
+            route: Route::Native,
+            events,
+            padding: 1_000,
+            interval: None,
+            batch: 1,
+            keys: 0,
+            offset: 0,
+        }
     }
 
     /// Returns when each event, by its sequence number, was sent.
@@ -84,7 +94,9 @@ impl Load {
                     tokio::time::sleep_until((started + interval * sequence as u32).into()).await;
                 }
                 let sequences = sequence..sequence + self.batch;
-                let events = sequences.clone().map(|it| self.route.body(it, self.keys, &padding));
+                let events = sequences
+                    .clone()
+                    .map(|it| self.route.body(self.offset + it, self.keys, &padding));
                 let events = Vec::from_iter(events).join(",");
                 sent.borrow_mut()[sequences].fill(Instant::now());
                 match self.batch {

@@ -3,6 +3,7 @@
 //! Everything here runs on one thread, to leave the machine to the server. The run fails if a
 //! delivery is lost or repeated, never because a figure is slow.
 
+mod cancelling;
 mod client;
 mod figures;
 mod history;
@@ -78,6 +79,8 @@ enum Scenario {
     Polling,
     /// A million events behind a blocked one; measured once
     Blocked,
+    /// Cancelling over 100,000 deliveries in each mode, while they are being sent
+    Cancel,
 }
 
 impl Scenario {
@@ -108,6 +111,7 @@ impl Scenario {
             Self::Looping => return transformations::beside_looping_scripts(setup, figures).await,
             Self::RateLimit => return isolation::rate_limit(setup, figures).await,
             Self::Streams => return streams::sending(setup, figures).await,
+            Self::Cancel => return cancelling::in_every_mode(setup, figures).await,
             Self::Polling => return streams::polling(setup, figures).await,
             Self::Fanout => Shape { events: 2_000, endpoints: 10, ..Shape::SINGLE },
             Self::Https => Shape { https: true, ..Shape::SINGLE },

@@ -12,10 +12,10 @@ use crate::load::Load;
 use crate::receiver::{Receiver, sequences_in};
 use crate::server::Setup;
 
-const IN_BATCHES: Load = Load { batch: 100, ..Load::of(100_000) };
+pub const IN_BATCHES: Load = Load { batch: 100, ..Load::of(100_000) };
 const OVER_KEYS: Load = Load { keys: 100, ..Load::of(20_000) };
 
-fn mode(name: &str) -> Value {
+pub fn mode(name: &str) -> Value {
     json!({"delivery": {"mode": name}})
 }
 
@@ -61,7 +61,11 @@ async fn consume(client: &mut Client, endpoint: &str) -> Result<(Vec<usize>, Ins
 }
 
 /// When each of the next `count` events came, by its sequence number.
-async fn consume_all(client: &mut Client, endpoint: &str, count: usize) -> Result<Vec<Instant>> {
+pub async fn consume_all(
+    client: &mut Client,
+    endpoint: &str,
+    count: usize,
+) -> Result<Vec<Instant>> {
     let mut arrivals = Vec::new();
     while arrivals.len() < count {
         let (sequences, at) = consume(client, endpoint).await?;
@@ -80,10 +84,7 @@ async fn consume_all(client: &mut Client, endpoint: &str, count: usize) -> Resul
 pub async fn polling(setup: &Setup, figures: &mut Figures) -> Result {
     let server = setup.start()?;
     let organization = server.add_organization("measured", json!({})).await?;
-    let new = json!({"events": ["*"], "delivery": {"mode": "polling"}});
-    let created = organization.call(Method::POST, "/v1/webhooks", new).await?;
-    let endpoint =
-        format!("/v1/webhooks/{}", created["id"].as_str().ok_or("an endpoint has no id")?);
+    let endpoint = organization.add_endpoint(Value::Null, mode("polling")).await?;
 
     let steady = Load { interval: Some(Duration::from_millis(10)), ..Load::of(500) };
     let mut client = organization.connect().await?;

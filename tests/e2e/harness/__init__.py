@@ -1,6 +1,6 @@
 """What the end-to-end tests stand on: the two runtimes, an API client and a webhook receiver."""
 
-from .api import Api, Json, Org, Runtime, at, from_now, new_org, operator, retries
+from .api import Api, Json, Org, Runtime, at, from_now, held, new_org, operator, retries
 from .errors import refused
 from .paths import HOOKFERRY, ROOT, TOOLS
 from .receiver import Listener, Receiver, Reply, Request
@@ -24,6 +24,7 @@ __all__ = [
     "at",
     "eventually",
     "from_now",
+    "held",
     "new_org",
     "operator",
     "refused",

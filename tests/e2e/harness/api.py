@@ -1,5 +1,6 @@
 """A thin client for Hookferry's API. It knows nothing of which runtime it talks to."""
 
+import contextlib
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -129,6 +130,15 @@ class Org(Api):
         replay = self.post(at(endpoint, "replay"), **window)
         return self.wait_for(at(endpoint, "replays", replay["id"]), status="finished")
 
+    def backfill(self, endpoint: Json, **window: Json) -> Json:
+        """Starts a backfill and returns its record once it has finished."""
+        backfill = self.post(at(endpoint, "backfill"), **window)
+        return self.wait_for(at(endpoint, "replays", backfill["id"]), status="finished")
+
+    def cancel(self, route: str = "/v1/cancellations", /, **selection: Json) -> Json:
+        """Starts a cancellation and returns its record once it has finished."""
+        return self.wait_for(f"{route}/{self.post(route, **selection)['id']}", status="finished")
+
     def emails(self) -> list[dict[str, Any]]:
         """The emails to the owner that `new_org` gives an organization."""
         return [email for email in self.runtime.emails() if self.owner in email["to"]]
@@ -148,6 +158,15 @@ def new_org(runtime: Runtime, **settings: Json) -> Org:
     org = Org(runtime, f"org-{secrets.token_hex(5)}")
     org.configure(**{"owner_emails": [org.owner], **settings})
     return org
+
+
+@contextlib.contextmanager
+def held(runtime: Runtime, **fields: Json) -> Iterator[Json]:
+    """Holds everything, and releases it whatever happens: other tests share the runtime."""
+    try:
+        yield operator(runtime).put("/v1/operator/hold", **fields)
+    finally:
+        operator(runtime).delete("/v1/operator/hold")
 
 
 def at(endpoint: Json, *below: str) -> str:

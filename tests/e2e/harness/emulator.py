@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,6 +92,20 @@ class Emulator:
     def role(self, function: str) -> str:
         """The name of the role of a function such as `ingest`."""
         return str(self._configuration(function)["Role"].rpartition("/")[2])
+
+    def variables(self, function: str) -> dict[str, str]:
+        """The environment of a function such as `ingest`."""
+        return dict(self._configuration(function)["Environment"]["Variables"])
+
+    @contextlib.contextmanager
+    def with_variables(self, *functions: str, **added: str) -> Iterator[None]:
+        """Adds to the functions' environments for a while, which is quicker than a deployment."""
+        with contextlib.ExitStack() as undo:
+            for function in functions:
+                before = self.variables(function)
+                undo.callback(self._set_variables, function, before)
+                self._set_variables(function, before | added)
+            yield
 
     def queue_url(self, name: str) -> str:
         """The URL of a queue such as `attempts` or `health-dlq`."""
@@ -197,14 +212,17 @@ class Emulator:
     def _set_public_url(self) -> None:
         """The API's address here holds its id, which is unknown when the parameters are given."""
         for function in "api", "health":
-            variables = self._configuration(function)["Environment"]["Variables"]
-            self.client("lambda").update_function_configuration(
-                FunctionName=f"{STACK}-{function}",
-                Environment={"Variables": {**variables, "HOOKFERRY_PUBLIC_URL": self.url}},
+            self._set_variables(
+                function, self.variables(function) | {"HOOKFERRY_PUBLIC_URL": self.url}
             )
-            self.client("lambda").get_waiter("function_updated").wait(
-                FunctionName=f"{STACK}-{function}", WaiterConfig={"Delay": 0.2}
-            )
+
+    def _set_variables(self, function: str, variables: dict[str, str]) -> None:
+        self.client("lambda").update_function_configuration(
+            FunctionName=f"{STACK}-{function}", Environment={"Variables": variables}
+        )
+        self.client("lambda").get_waiter("function_updated").wait(
+            FunctionName=f"{STACK}-{function}", WaiterConfig={"Delay": 0.2}
+        )
 
     def _configuration(self, function: str) -> Any:
         return self.client("lambda").get_function_configuration(FunctionName=f"{STACK}-{function}")

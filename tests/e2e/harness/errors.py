@@ -13,6 +13,7 @@ _TYPES = {
     404: "not_found_error",
     405: "bad_request_error",
     409: "conflict_error",
+    412: "conflict_error",
     413: "payload_too_large_error",
     422: "validation_error",
     429: "rate_limit_error",

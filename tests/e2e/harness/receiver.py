@@ -141,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return
         self._send(Reply(404))
 
-    do_GET = do_PUT = do_POST
+    do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
     def _send(self, reply: Reply) -> None:
         time.sleep(reply.delay)

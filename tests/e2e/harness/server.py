@@ -15,7 +15,7 @@ from .paths import HOOKFERRY
 from .waiting import eventually
 
 OPERATOR_KEY = "operator-key-for-tests-only-0123456789"
-NOT_INHERITED = "HOOKFERRY", "AWS_"
+NOT_INHERITED = "HOOKFERRY", "AWS_", "OTEL_"
 
 
 class Server:

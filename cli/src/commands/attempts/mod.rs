@@ -51,6 +51,9 @@ pub struct Attempts {
     /// Only attempts with this outcome
     #[arg(long, value_parser = ["delivered", "failed"])]
     status: Option<String>,
+    /// Only attempts that were made for this reason
+    #[arg(long, value_parser = ["automatic", "replay", "manual"])]
+    trigger: Option<String>,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
@@ -73,6 +76,7 @@ impl Attempts {
         // The API's bounds are exclusive here, and inclusive everywhere else.
         Call::get(format!("webhooks/{}/attempts", self.endpoint))
             .query("status", self.status.as_ref())
+            .query("trigger", self.trigger.as_ref())
             .query("after", since.map(|since| since - MILLISECOND))
             .query("before", self.window.until.map(|until| until.0 + MILLISECOND))
     }

@@ -11,7 +11,7 @@ use self::settings::{Create, Update};
 use crate::api::{Call, Paging, Record};
 use crate::commands::attempts::outcome;
 use crate::failure::{Failure, Result};
-use crate::input::time::parse_seconds;
+use crate::input::time::{Window, parse_seconds};
 use crate::output::{self, Column, excerpt};
 use crate::session::{Confirmation, Run, Session};
 
@@ -51,6 +51,7 @@ const FIELDS: &[&str] = &[
     "signing",
     "public_key",
     "secret",
+    "old_secrets_expire_at",
     "created_at",
 ];
 
@@ -101,6 +102,8 @@ enum Action {
     Stats {
         /// The endpoint's id (whk_…) or external id
         endpoint: Name,
+        #[command(flatten)]
+        window: Window,
     },
     /// Print an endpoint's current secret
     Secret {
@@ -130,9 +133,13 @@ enum Action {
 impl Run for Endpoints {
     async fn run(self, session: &Session) -> Result {
         let show = async |call| session.show_fields(&session.api.fetch(call).await?, FIELDS);
+        let guard = async |endpoint: &Name, write| {
+            session.api.guard(&format!("webhooks/{endpoint}"), write).await
+        };
         let set_status = async |endpoint: &Name, status: &str, done: String| {
             let call = Call::patch(format!("webhooks/{endpoint}")).field("status", status);
-            session.show(&session.api.fetch(call).await?, |_| output::line(done))
+            let changed = session.api.fetch(guard(endpoint, call).await?).await?;
+            session.show(&changed, |_| output::line(done))
         };
         match self.action.unwrap_or(Action::List(Paging::default())) {
             Action::List(paging) => {
@@ -153,7 +160,7 @@ impl Run for Endpoints {
             Action::Test { endpoint, event_type, queued, use_example } => {
                 let call = Call::post(format!("webhooks/{endpoint}/test"))
                     .optional("event_type", event_type)
-                    .optional("use_example", use_example.then_some(true));
+                    .flag("use_example", use_example);
                 if queued {
                     let event = session.api.fetch(call.field("queued", true)).await?;
                     return session.show(&event, |event| {
@@ -162,10 +169,9 @@ impl Run for Endpoints {
                 }
                 report_test(session, &session.api.fetch(call).await?)
             }
-            Action::Stats { endpoint } => {
-                let stats =
-                    session.api.fetch(Call::get(format!("webhooks/{endpoint}/stats"))).await?;
-                session.show(&stats, print_stats)
+            Action::Stats { endpoint, window } => {
+                let call = Call::get(format!("webhooks/{endpoint}/stats")).within(window);
+                session.show(&session.api.fetch(call).await?, print_stats)
             }
             Action::Secret { endpoint } => {
                 let call = Call::get(format!("webhooks/{endpoint}/secret"));
@@ -175,11 +181,12 @@ impl Run for Endpoints {
                 let call = Call::post(format!("webhooks/{endpoint}/rotate-secret"))
                     .optional("overlap_seconds", overlap)
                     .optional("secret", secret);
+                let call = guard(&endpoint, call).await?;
                 session.show_fields(&session.api.fetch(call).await?, &["secret", "public_key"])
             }
             Action::Delete { endpoint, confirmation } => {
+                let call = guard(&endpoint, Call::delete(format!("webhooks/{endpoint}"))).await?;
                 confirmation.ask(format_args!("Delete {endpoint} and all its records?"))?;
-                let call = Call::delete(format!("webhooks/{endpoint}"));
                 session.perform(call, format_args!("Deleted {endpoint}.")).await
             }
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hookferry_domain::Name;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
 
 use super::authentication::{OAuth2Flags, TlsFlags};
 use super::destination::DestinationFlags;
@@ -174,7 +175,8 @@ impl Update {
         }
 
         // The API replaces objects such as the policy and the headers whole, so edits start from what is there.
-        let current = async || api.fetch(Call::get(&path)).await;
+        let read = OnceCell::new();
+        let current = || read.get_or_try_init(|| api.fetch(Call::get(&path)));
         let Settings { policy, metadata, oauth2, tls, destination, .. } = &self.settings;
         for (setting, changes) in [
             (Setting::Policy, policy),
@@ -205,6 +207,9 @@ impl Update {
         if !call.has_fields() {
             return Err(Failure::Usage("nothing to change; --help lists the settings".into()));
         }
-        Ok(call)
+        match read.get() {
+            Some(read) => call.if_still(read),
+            None => api.guard(&path, call).await,
+        }
     }
 }

@@ -1,5 +1,10 @@
 //! `hookferry event-types`
 
+pub mod catalogue;
+mod export;
+mod import;
+mod report;
+
 use hookferry_domain::Invalid;
 use hookferry_domain::event::EventType;
 use serde_json::value::RawValue;
@@ -63,6 +68,10 @@ enum Action {
     },
     /// Take a type out of the catalogue; it can still be published
     Delete(Entry),
+    /// Add and update the types that an OpenAPI file describes, and keep the others
+    Import(import::Import),
+    /// Write the catalogue as OpenAPI 3.1
+    Export(export::Export),
 }
 
 #[derive(clap::Args)]
@@ -78,8 +87,7 @@ fn parse_type(text: &str) -> Result<EventType, Invalid> {
 
 impl Entry {
     fn path(&self) -> String {
-        // No other character of a type means anything in a path.
-        format!("event-types/{}", self.event_type.as_str().replace('/', "%2F"))
+        catalogue::path(&self.event_type)
     }
 }
 
@@ -107,9 +115,11 @@ impl Run for EventTypes {
                 show(call.optional("deprecated", deprecated).optional("archived", archived)).await
             }
             Action::Delete(entry) => {
-                let call = Call::delete(entry.path());
+                let call = session.api.guard(&entry.path(), Call::delete(entry.path())).await?;
                 session.perform(call, format_args!("Deleted {}.", entry.event_type)).await
             }
+            Action::Import(import) => import.run(session).await,
+            Action::Export(export) => export.run(session).await,
         }
     }
 }

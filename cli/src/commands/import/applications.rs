@@ -5,9 +5,9 @@ use hookferry_domain::organization::Profile;
 use hookferry_domain::policy::PolicyChoice;
 use serde_json::json;
 
+use super::Importer;
 use super::svix::Application;
-use super::{Importer, differing};
-use crate::api::Call;
+use crate::api::{Call, Record};
 use crate::failure::Result;
 
 /// Svix's own, so that no slow receiver starts to fail.
@@ -33,14 +33,12 @@ impl Importer<'_> {
         let path = format!("organizations/{app}");
         // In a dry run a new organization is not there.
         let Some(ours) = self.api.find(Call::get(&path)).await? else { return Ok(()) };
-        let policy: PolicyChoice = ours.get("policy")?;
-        if policy.transformations == Some(true) {
+        if ours.get::<Record>("policy")?.get::<Option<bool>>("transformations")? == Some(true) {
             return Ok(());
         }
-        let kept = ["name", "external_id", "metadata", "owner_emails", "receives_operations"];
-        let put = kept.iter().fold(Call::put(path), |put, name| put.optional(name, ours.raw(name)));
-        let policy = PolicyChoice { transformations: Some(true), ..policy };
-        self.write(put.field("policy", policy).repeatable()).await
+        // Not the policy in force, which would cut the organization off from the defaults.
+        let policy = PolicyChoice { transformations: Some(true), ..ours.get("policy_overrides")? };
+        self.write(Call::patch(path).field("policy", policy).if_still(&ours)?).await
     }
 
     /// Says whether the organization is new.
@@ -55,19 +53,17 @@ impl Importer<'_> {
             ("external_id", json!(theirs.uid)),
             ("metadata", json!(theirs.metadata)),
         ];
-        let put = Call::put(&path).fields(&wanted).repeatable();
-        let Some(ours) = self.api.find(Call::get(path)).await? else {
+        let Some(ours) = self.api.find(Call::get(&path)).await? else {
             let policy = Profile::for_svix_receivers().policy;
             let policy = PolicyChoice { timeout_seconds: Some(TIMEOUT_SECONDS), ..policy };
-            self.write(put.field("policy", policy)).await?;
+            self.write(Call::put(path).fields(&wanted).field("policy", policy).repeatable())
+                .await?;
             self.report.created(subject);
             return Ok(true);
         };
-        let changed = differing(&wanted, &ours);
+        let changed = ours.differing(&wanted);
         if !changed.is_empty() {
-            let kept = ["owner_emails", "policy", "receives_operations"];
-            self.write(kept.iter().fold(put, |put, name| put.optional(name, ours.raw(name))))
-                .await?;
+            self.write(Call::patch(path).fields(&wanted).if_still(&ours)?).await?;
         }
         self.report.updated(subject, &changed);
         Ok(false)

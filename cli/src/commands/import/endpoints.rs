@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::applications::named;
-use super::{Importer, differing, svix};
+use super::{Importer, svix};
 use crate::api::{Call, Pages, Record};
 use crate::failure::{Failure, Result};
 
@@ -72,8 +72,8 @@ impl Importer<'_> {
             .await?
             .is_none()
         {
-            self.write(Call::delete(format!("webhooks/{}", ours.text("id"))).organization(app))
-                .await?;
+            let delete = Call::delete(format!("webhooks/{}", ours.text("id")));
+            self.write(delete.organization(app).if_still(ours)?).await?;
             self.report.deleted(&format!("{parent}, endpoint {former}"));
         }
         Ok(())
@@ -205,7 +205,7 @@ impl Importer<'_> {
         ours: &Record,
     ) -> Result<Vec<&'static str>> {
         let path = format!("webhooks/{}", ours.text("id"));
-        let mut changed = differing(&wanted.fields, ours);
+        let mut changed = ours.differing(&wanted.fields);
         let (url, has_password) = without_password(&wanted.url);
         if (url, has_password) != without_password(&ours.text("url")) {
             changed.push("url");
@@ -234,11 +234,13 @@ impl Importer<'_> {
         let has_variables = own.and_then(|it| it.variables).is_some_and(|it| !it.is_empty());
         let has_hidden =
             has_password || has_variables || wanted.headers.values().any(|value| value != MASK);
+        let mut latest = None;
         if !self.report.dry_run && (has_hidden || !changed.is_empty()) {
             let patch = Call::patch(&path).fields(&wanted.fields).field("url", &wanted.url);
             let patch = patch.field("headers", &wanted.headers).optional("status", status);
             let patch = patch.field("transformation", &wanted.transformation);
-            let patched = self.api.fetch(patch.organization(app).repeatable()).await?;
+            let patched =
+                latest.insert(self.api.fetch(patch.organization(app).if_still(ours)?).await?);
             if changed.is_empty() && patched.text("updated_at") != ours.text("updated_at") {
                 changed.push(match has_variables {
                     true => "a variable, a header's value or the URL's password",
@@ -251,7 +253,7 @@ impl Importer<'_> {
         if secret.text("secret") != wanted.secret {
             let rotate =
                 Call::post(format!("{path}/rotate-secret")).field("secret", &wanted.secret);
-            self.write(rotate.organization(app)).await?;
+            self.write(rotate.organization(app).if_still(latest.as_ref().unwrap_or(ours))?).await?;
             changed.push("secret");
         }
         Ok(changed)

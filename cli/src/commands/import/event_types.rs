@@ -6,8 +6,9 @@ use hookferry_domain::catalogue::CatalogueEntry;
 use hookferry_domain::event::EventType;
 use serde_json::{Value, json};
 
-use super::{Importer, differing, svix};
+use super::{Importer, svix};
 use crate::api::Call;
+use crate::commands::event_types::catalogue;
 use crate::failure::{Failure, Result};
 
 const TYPES_AT_ONCE: usize = 8;
@@ -25,7 +26,7 @@ impl Importer<'_> {
 
     async fn import_event_type(&self, subject: &str, theirs: svix::EventType) -> Result {
         let name = EventType::parse("its name", &theirs.name).map_err(Failure::unsuccessful)?;
-        let path = format!("event-types/{}", name.as_str().replace('/', "%2F"));
+        let path = catalogue::path(&name);
         let ours = self.api.find(Call::get(&path)).await?;
 
         let mut entry = CatalogueEntry::new(name, Time::EPOCH);
@@ -71,11 +72,11 @@ impl Importer<'_> {
             ("deprecated", json!(theirs.deprecated == Some(true))),
             ("archived", json!(theirs.archived == Some(true))),
         ];
-        let changed = ours.map(|ours| differing(&wanted, &ours));
+        let changed = ours.as_ref().map(|ours| ours.differing(&wanted));
         if changed.as_ref().is_none_or(|fields| !fields.is_empty()) {
             // As text, the schema keeps its author's order.
             let put = Call::put(path).fields(&wanted).field("schema", &entry.schema);
-            self.write(put.repeatable()).await?;
+            self.write(ours.iter().try_fold(put.repeatable(), Call::if_still)?).await?;
         }
         match changed {
             Some(fields) => self.report.updated(subject, &fields),

@@ -8,12 +8,11 @@ mod svix;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookferry_domain::Name;
-use indicatif::ProgressBar;
 use url::Url;
 
 use self::report::Report;
 use self::svix::{Application, Svix};
-use crate::api::{Call, Client, Record, parse_http_url};
+use crate::api::{Call, Client, parse_http_url};
 use crate::failure::{Failure, Result};
 use crate::output;
 use crate::session::{Run, Session};
@@ -75,7 +74,7 @@ impl Importer<'_> {
         self.import_event_types().await?;
 
         let total = applications.len() as u64;
-        let bar = ProgressBar::new(total);
+        let bar = output::progress(Some(total)).with_message("applications");
         let import = async |application| {
             self.import_application(application).await?;
             bar.inc(1);
@@ -110,12 +109,4 @@ impl Importer<'_> {
     async fn write(&self, call: Call) -> Result {
         if self.report.dry_run { Ok(()) } else { self.api.send(call).await.map(drop) }
     }
-}
-
-/// The names of the `wanted` fields that `ours` has another value for.
-fn differing<'a>(wanted: &[(&'a str, serde_json::Value)], ours: &Record) -> Vec<&'a str> {
-    let differs = |(name, value): &&(&str, _)| {
-        ours.get::<serde_json::Value>(name).ok().as_ref() != Some(value)
-    };
-    wanted.iter().filter(differs).map(|(name, _)| *name).collect()
 }

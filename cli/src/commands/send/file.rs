@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io, thread};
 
 use hookferry_domain::event::MAX_BATCH;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
@@ -21,22 +21,14 @@ const HOPELESS: u64 = 100;
 type Items = mpsc::Receiver<Result<Item, BadInput>>;
 
 pub async fn send(session: &Session, path: &Path, run: String) -> Result {
-    let bar = progress_bar(path);
+    let size = fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| file.len());
+    let bar = output::progress(size);
     let items = start_reading(path, run, &bar).map_err(|error| {
         Failure::Unsuccessful(format!("cannot read {}: {error}", path.display()))
     })?;
     let mut tally = Tally::new(session.json, bar);
     let sent = send_all(session, items, &mut tally).await;
     tally.conclude(sent)
-}
-
-fn progress_bar(path: &Path) -> ProgressBar {
-    let size = fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| file.len());
-    let (bar, template) = match size {
-        Some(size) => (ProgressBar::new(size), "{wide_bar} {percent}%  {msg}  {eta} left"),
-        None => (ProgressBar::new_spinner(), "{spinner} {msg}"),
-    };
-    bar.with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
 }
 
 /// Reads on a thread of its own, at most a batch ahead of the sending.

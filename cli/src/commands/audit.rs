@@ -1,0 +1,69 @@
+//! `hookferry audit`
+
+use std::collections::BTreeMap;
+
+use crate::api::{Call, Paging, Reach, Record};
+use crate::failure::Result;
+use crate::input::time::Window;
+use crate::output::{Column, excerpt};
+use crate::session::{Run, Session};
+
+const COLUMNS: &[Column] = &[
+    ("TIME", |row| row.text("at")),
+    ("ORGANIZATION", |row| row.text("organization_id")),
+    ("ACTION", |row| row.text("action")),
+    ("TARGET", |row| row.text("target_id")),
+    ("ACTOR", |row| row.get("actor").map(|it| actor(&it)).unwrap_or_default()),
+    ("CHANGES", changes),
+];
+
+fn actor(actor: &Record) -> String {
+    let known_as = actor.text(if actor.raw("id").is_some() { "id" } else { "kind" });
+    match actor.text("name").as_str() {
+        "" => known_as,
+        name => format!("{known_as} ({})", excerpt(name)),
+    }
+}
+
+fn changes(entry: &Record) -> String {
+    let changes: BTreeMap<String, Record> = entry.get("changes").unwrap_or_default();
+    let told = changes.iter().map(|(field, change)| {
+        match ["old", "new"].map(|side| change.raw(side).map(|_| excerpt(&change.text(side)))) {
+            [None, None] => format!("{field} changed"),
+            [None, Some(new)] => format!("{field}: {new}"),
+            [Some(old), new] => format!("{field}: {old} → {}", new.as_deref().unwrap_or("(none)")),
+        }
+    });
+    Vec::from_iter(told).join("; ")
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "The table shortens long values; --json has them whole.")]
+pub struct Audit {
+    /// Only this action, such as webhook.updated
+    #[arg(long)]
+    action: Option<String>,
+    /// Only what was done to the thing with this id
+    #[arg(long, value_name = "ID")]
+    target: Option<String>,
+    /// Only what was done by the key or portal link with this id
+    #[arg(long, value_name = "ID")]
+    actor: Option<String>,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    paging: Paging,
+}
+
+impl Run for Audit {
+    async fn run(self, session: &Session) -> Result {
+        let list = Call::get(self.reach.path("audit"))
+            .query("action", self.action)
+            .query("target_id", self.target)
+            .query("actor_id", self.actor)
+            .within(self.window);
+        session.list(list, self.paging, COLUMNS, "entries").await
+    }
+}

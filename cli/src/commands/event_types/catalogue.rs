@@ -1,0 +1,43 @@
+//! The catalogue as the API has it.
+
+use std::collections::BTreeMap;
+
+use hookferry_domain::event::EventType;
+use hookferry_openapi::Webhook;
+
+use crate::api::{Call, Client, Pages, Record};
+use crate::failure::{Failure, Result};
+
+pub fn path(event_type: &EventType) -> String {
+    // No other character of a type means anything in a path.
+    format!("event-types/{}", event_type.as_str().replace('/', "%2F"))
+}
+
+pub(super) async fn read_all(api: &Client) -> Result<BTreeMap<EventType, Record>> {
+    let mut pages = Pages::new(api, Call::get("event-types"), usize::MAX);
+    let mut entries = BTreeMap::new();
+    while let Some(entry) = pages.next().await? {
+        entries.insert(entry.get("type")?, entry);
+    }
+    Ok(entries)
+}
+
+pub(super) fn as_webhook(entry: &Record) -> Result<Webhook> {
+    let event_type: EventType = entry.get("type")?;
+    // The catalogue keeps JSON as it was written, even a number such as 1e999.
+    let document = |field| {
+        let read = entry.raw(field).map(|json| serde_json::from_str(json.get())).transpose();
+        read.map_err(|error| {
+            Failure::Unsuccessful(format!("cannot export the {field} of {event_type}: {error}"))
+        })
+    };
+    Ok(Webhook {
+        description: entry.get("description")?,
+        schema: document("schema")?,
+        example: document("example")?,
+        deprecated: entry.get("deprecated")?,
+        archived: Some(entry.get("archived")?),
+        enforce_schema: Some(entry.get("enforce_schema")?),
+        event_type,
+    })
+}
