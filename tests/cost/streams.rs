@@ -22,12 +22,19 @@ async fn a_batched_event_takes_under_four_write_units() {
     assert!(usage.units.write <= 4 * usage.events, "{:?}", usage.units);
 }
 
+/// Probes go by the clock, however many events wait. Scaled up with the events, they would count
+/// hundreds of times, so two runs tell their cost from that of an event.
 #[tokio::test(start_paused = true)]
 async fn a_million_events_to_a_dead_endpoint_that_holds_cost_at_most_fifteen_dollars() {
-    let workload = with(
-        json!({"policy": {"hold_after_failures": 5}}),
-        Workload { events: 2_000, ..DEAD_ENDPOINT },
-    );
-    let bill = Bill::new(&workload, &workload.meter().await);
-    assert!(bill.total() <= 15.0, "{:?}", bill.0);
+    let dollars = async |events: usize| {
+        let holding = json!({"policy": {"hold_after_failures": 5}});
+        let workload = with(holding, Workload { events, ..DEAD_ENDPOINT });
+        let bill = Bill::new(&workload, &workload.meter().await);
+
+        bill.total() * events as f64 / 1e6
+    };
+    let (fewer, more) = (dollars(1_000).await, dollars(2_000).await);
+    let million = more + (more - fewer) / 1_000.0 * 998_000.0;
+    println!("A million cost ${million:.2}.");
+    assert!(million <= 15.0);
 }

@@ -85,25 +85,26 @@ impl Attempts {
         Sent::Not(PutOff { due: self.core.now() + WAIT_AFTER_SHORTAGE, is_turn: false })
     }
 
-    /// When to come back, if the rate limit, a new stop or a lease that was slow to take forbids sending now.
+    /// When to come back, if a new stop, the rate limit or a lease that was slow to take forbids sending now.
     async fn reason_to_wait(
         &self,
         target: &Target,
         lease: &Lease,
     ) -> Result<Option<PutOff>, Fault> {
         let core = &self.core;
-        if let Some(limit) = target.endpoint.rate_limit_per_second
+        // A cancellation or a halt may have been acknowledged while the lease was written.
+        let is_stopped = core
+            .target(&target.org, target.endpoint.id)
+            .await?
+            .is_some_and(|latest| latest.stops != target.stops);
+        // The gate comes last, since its leave is only for the present second.
+        if let Some(limit) = target.endpoint.rate_limit_per_second.filter(|_| !is_stopped)
             && !core.may_send(target, lease.attempt.time()).await?
         {
             core.metrics.count(Metric::AttemptsDeferred);
             let due = core.store.take_turn(&target.org, &target.endpoint, limit).await?;
             return Ok(Some(PutOff { due, is_turn: true }));
         }
-        // A cancellation or a halt may have been acknowledged while the lease was written.
-        let is_stopped = core
-            .target(&target.org, target.endpoint.id)
-            .await?
-            .is_some_and(|latest| latest.stops != target.stops);
         let now = core.now();
         Ok((is_stopped || !lease.leaves_time_to_send(now))
             .then_some(PutOff { due: now, is_turn: false }))

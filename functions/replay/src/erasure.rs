@@ -4,11 +4,11 @@
 
 use futures::future::try_join_all;
 use hookferry_domain::attempt::Attempt;
-use hookferry_domain::audit::Author;
+
 use hookferry_domain::health::Health;
 use hookferry_domain::organization::Organization;
 use hookferry_domain::time::WORKER_LIFETIME;
-use hookferry_domain::usage::Part;
+use hookferry_domain::usage::{Day, Part};
 use hookferry_domain::{EndpointId, OrgRef, Span};
 use hookferry_ports::{Fault, Job, Task};
 use hookferry_service::Core;
@@ -18,34 +18,25 @@ use crate::Next;
 
 const PAGE: usize = 100;
 
-/// Deletes the endpoint, in case the request that queued this died first, and queues its erasure.
-pub async fn begin_endpoint(
-    core: &Core,
-    org: &OrgRef,
-    endpoint: EndpointId,
-    by: &Author,
-) -> Result<Next, Fault> {
-    core.remove_endpoint(org, endpoint, by).await?;
-    let task = Task::EraseEndpoint { org: org.clone(), endpoint, workers_ended: true, by: None };
-    after_workers(core, task).await
-}
-
-/// As [`begin_endpoint`], for an organization.
-pub async fn begin_organization(core: &Core, org: &OrgRef, by: &Author) -> Result<Next, Fault> {
-    core.remove_organization(org, by).await?;
-    let task = Task::EraseOrganization { org: org.clone(), workers_ended: true, by: None };
-    after_workers(core, task).await
-}
-
 /// A worker that has not heard of the deletion would take a missing delivery for an unsent one and a
 /// missing idempotency key for a new one, and would write more rows. The wait is doubled because the
 /// embedded runtime does not stop a worker that overruns.
-async fn after_workers(core: &Core, task: Task) -> Result<Next, Fault> {
+pub async fn after_workers(core: &Core, mut task: Task) -> Result<Next, Fault> {
+    if let Task::EraseEndpoint { workers_ended, .. }
+    | Task::EraseOrganization { workers_ended, .. } = &mut task
+    {
+        *workers_ended = true;
+    }
     core.enqueue(Job::Task(task), 2 * WORKER_LIFETIME).await.map(|()| Next::Done)
 }
 
-pub async fn endpoint(core: &Core, org: &OrgRef, endpoint: EndpointId) -> Result<Next, Fault> {
-    if !core.count_before_erasing(org, Part::Attempts(endpoint)).await? {
+pub async fn endpoint(
+    core: &Core,
+    org: &OrgRef,
+    endpoint: EndpointId,
+    uncounted_from: Option<Day>,
+) -> Result<Next, Fault> {
+    if !core.count_before_erasing(org, Part::Attempts(endpoint), uncounted_from).await? {
         return Ok(Next::STEP);
     }
     let store = &core.store;
@@ -80,8 +71,12 @@ async fn forget_last_change(core: &Core, org: &OrgRef, endpoint: EndpointId) -> 
     core.update(&Operator, stored, forget).await.map(drop)
 }
 
-pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
-    if !core.count_before_erasing(org, Part::Events).await? {
+pub async fn organization(
+    core: &Core,
+    org: &OrgRef,
+    uncounted_from: Option<Day>,
+) -> Result<Next, Fault> {
+    if !core.count_before_erasing(org, Part::Events, uncounted_from).await? {
         return Ok(Next::STEP);
     }
     let store = &core.store;
@@ -97,6 +92,7 @@ pub async fn organization(core: &Core, org: &OrgRef) -> Result<Next, Fault> {
             endpoint: endpoint.id,
             workers_ended: true,
             by: None,
+            uncounted_from,
         };
         core.enqueue_all([Job::Task(task)]).await?;
         store.remove(org, endpoint).await?;

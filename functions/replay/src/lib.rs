@@ -46,18 +46,20 @@ impl Handler for Tasks {
                 true => Next::STEP,
                 false => Next::Done,
             },
-            Task::EraseEndpoint { org, endpoint, workers_ended: false, by } => {
-                erasure::begin_endpoint(core, org, *endpoint, &by.clone().unwrap_or_default())
-                    .await?
+            // The request that queued an erasure may have died before it deleted anything.
+            Task::EraseEndpoint { org, endpoint, workers_ended: false, by, .. } => {
+                core.remove_endpoint(org, *endpoint, &by.clone().unwrap_or_default()).await?;
+                erasure::after_workers(core, task.clone()).await?
             }
-            Task::EraseEndpoint { org, endpoint, workers_ended: true, .. } => {
-                erasure::endpoint(core, org, *endpoint).await?
+            Task::EraseOrganization { org, workers_ended: false, by, .. } => {
+                core.remove_organization(org, &by.clone().unwrap_or_default()).await?;
+                erasure::after_workers(core, task.clone()).await?
             }
-            Task::EraseOrganization { org, workers_ended: false, by } => {
-                erasure::begin_organization(core, org, &by.clone().unwrap_or_default()).await?
+            Task::EraseEndpoint { org, endpoint, uncounted_from, .. } => {
+                erasure::endpoint(core, org, *endpoint, *uncounted_from).await?
             }
-            Task::EraseOrganization { org, workers_ended: true, .. } => {
-                erasure::organization(core, org).await?
+            Task::EraseOrganization { org, uncounted_from, .. } => {
+                erasure::organization(core, org, *uncounted_from).await?
             }
             Task::ErasePayload { org, event } => {
                 core.wipe_payload(org, *event).await.map(|()| Next::Done)?

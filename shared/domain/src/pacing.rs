@@ -30,7 +30,8 @@ pub fn turns_gone(limit: u32, now: Time) -> i64 {
     now.next_second().seconds() * i64::from(limit)
 }
 
-/// When the job with this turn, counted from 1, comes back.
+/// When the job with this turn, counted from 1, is due. A queue brings it up to a second later, so it is
+/// due as soon as it would wait for the turn's second. Later, it could miss that second.
 pub fn time_of_turn(turn: i64, limit: u32) -> Time {
-    Time::from_millis((turn - 1) / i64::from(limit) * 1_000)
+    Time::from_millis(((turn - 1) / i64::from(limit) - 1) * 1_000 + LAST_TRY_MS)
 }

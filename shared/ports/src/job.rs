@@ -6,6 +6,7 @@ use hookferry_domain::delivery::Work;
 use hookferry_domain::recovery::Recovery;
 use hookferry_domain::replay::Replay;
 use hookferry_domain::stream::{Prompt, StreamKey};
+use hookferry_domain::usage::Day;
 use hookferry_domain::{CancellationId, EndpointId, EventId, OrgRef, ReplayId, Time, fingerprint};
 use serde::{Deserialize, Serialize};
 
@@ -131,6 +132,9 @@ pub enum Task {
         /// Who asked for the deletion.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Author>,
+        /// The daily count passes over what is deleted, from this day on at the earliest.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uncounted_from: Option<Day>,
     },
     EraseOrganization {
         org: OrgRef,
@@ -138,6 +142,9 @@ pub enum Task {
         /// Who asked for the deletion.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Author>,
+        /// The daily count passes over what is deleted, from this day on at the earliest.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uncounted_from: Option<Day>,
     },
     ErasePayload {
         org: OrgRef,

@@ -246,6 +246,7 @@ impl Core {
             endpoint,
             workers_ended: false,
             by: Some(by.clone()),
+            uncounted_from: Some(self.daily_count().await?.day),
         };
         self.enqueue_all([Job::Task(erase)]).await?;
         self.remove_endpoint(org, endpoint, by).await

@@ -238,6 +238,7 @@ impl Core {
             org: organization.org.clone(),
             workers_ended: false,
             by: Some(by.clone()),
+            uncounted_from: Some(self.daily_count().await?.day),
         };
         self.enqueue_all([Job::Task(erase)]).await?;
         self.remove_organization(&organization.org, by).await?;

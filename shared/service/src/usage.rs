@@ -104,9 +104,15 @@ impl Core {
         Ok((counts, rest.map_or(Counted::All, Counted::Through)))
     }
 
-    /// As [`Self::count_usage`], for rows that are about to be erased: on every day that is still to be counted.
-    pub async fn count_before_erasing(&self, org: &OrgRef, part: Part) -> Result<bool, Fault> {
-        for day in self.daily_count().await?.day.through(Day::of(self.now())) {
+    /// As [`Self::count_usage`], for rows that are about to be erased: on every day from `first` on. By default that is
+    /// the first that is still to be counted.
+    pub async fn count_before_erasing(
+        &self,
+        org: &OrgRef,
+        part: Part,
+        first: Option<Day>,
+    ) -> Result<bool, Fault> {
+        for day in first.unwrap_or(self.daily_count().await?.day).through(Day::of(self.now())) {
             if !self.count_usage(org, day, &[part]).await? {
                 return Ok(false);
             }

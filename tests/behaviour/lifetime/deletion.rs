@@ -17,8 +17,10 @@ async fn with_history(rig: &Rig) -> Hook {
     hook
 }
 
+/// Without the operator's audit log and usage, which outlast an organization.
 fn keys(rig: &Rig) -> Vec<Key> {
-    rig.table.rows().into_iter().map(|row| row.key).collect()
+    let all = rig.table.rows().into_iter().map(|row| row.key);
+    all.filter(|key| !["audit", "usage"].contains(&&*key.partition)).collect()
 }
 
 under_each_preset!(
@@ -52,7 +54,7 @@ under_each_preset!(
             hook.get("").await.expect(404);
             assert_eq!(hook.received().len(), 1);
             assert_eq!(rig.rows_mentioning("late words"), [""; 0]);
-            assert!(rig.rows_mentioning(&hook.id).iter().all(|key| key.contains("/events/")));
+            assert!(rig.has_forgotten(&hook.id));
         }
     }
 
@@ -65,7 +67,11 @@ under_each_preset!(
 
         let mut left = keys(rig);
         left.retain(|key| !before.contains(key) && !key.partition.contains("/events/"));
-        assert!(left.iter().all(|key| key.partition.contains("/quotas/")), "{left:?}");
+        assert!(
+            left.iter()
+                .all(|key| key.partition.contains("/quotas/") || is_for_accounts(&key.partition)),
+            "{left:?}"
+        );
         assert_eq!(rig.list("/v1/events").await.len(), 241);
     }
 

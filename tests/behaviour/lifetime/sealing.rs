@@ -62,7 +62,7 @@ async fn a_reseal_goes_through_every_page_of_every_owner() {
             .with_idempotency_key(&number.to_string())
             .post("/v1/dead-letters/redeliver", "")
             .await
-            .expect(200);
+            .expect(202);
     }
     world.post("/v1/webhooks", endpoint("a.example.com")).await.expect(201);
     let sealed = || {

@@ -54,7 +54,7 @@ under_the_default_preset!(
         rig.delete(HOLD).await.expect(200);
         rig.advance(5 * SECOND).await;
 
-        assert_eq!(sorted(hooks[0].accepted_events()), events);
+        assert_eq!(sorted(hooks[0].accepted_events()), sorted(events.clone()));
         assert_eq!(
             [hooks[1].accepted_events(), hooks[2].accepted_events()],
             [events.clone(), events]

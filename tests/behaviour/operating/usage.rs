@@ -52,6 +52,24 @@ under_the_default_preset!(
         );
     }
 
+    async fn what_is_deleted_just_before_the_count_is_counted_for_the_day_before(rig: &Rig) {
+        let (hook, other) = (rig.hook([200]).await, rig.neighbour("other").await);
+        other.hook([200]).await;
+        rig.prompt_daily_count().await;
+        rig.emit_many(3).await;
+        other.emit_many(2).await;
+        rig.advance_to(rig.now().next_midnight() + 5 * MINUTE).await;
+
+        hook.delete().await;
+        rig.delete(&other.path()).await.expect(202);
+        rig.prompt_daily_count().await;
+        rig.drain().await;
+
+        let usage = read_list(rig, "/v1/operator/usage").await;
+        let counts = usage.iter().map(|it| (it["events"].as_u64(), it["attempts"].as_u64()));
+        assert_eq!(Vec::from_iter(counts), [(Some(2), Some(2)), (Some(3), Some(3))]);
+    }
+
     async fn dates_must_be_dates_in_order(rig: &Rig) {
         for query in ["since=2026-02-30", "since=2026-01-02&until=2026-01-01"] {
             assert_invalid(rig.api.get(&format!("/v1/usage?{query}")).await, "since");

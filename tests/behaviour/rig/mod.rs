@@ -184,6 +184,11 @@ impl Rig {
         mentioning.collect()
     }
 
+    /// Whether nothing but events, and what is kept on purpose of a deleted thing, mentions `id`.
+    pub fn has_forgotten(&self, id: &str) -> bool {
+        self.rows_mentioning(id).iter().all(|key| key.contains("/events/") || is_for_accounts(key))
+    }
+
     pub fn assert_no_faults(&self) {
         assert_eq!(self.refusals(), []);
         assert_eq!(self.queues.dead_letters(), []);
@@ -192,4 +197,9 @@ impl Rig {
 
 pub fn some_event() -> Value {
     json!({"type": "order.created", "data": {"order": 1234}})
+}
+
+/// The audit log and the usage outlast what they tell of.
+pub fn is_for_accounts(key: &str) -> bool {
+    key.contains("audit") || key.starts_with("usage")
 }

@@ -212,6 +212,6 @@ under_the_default_preset!(
         rig.emit_many(3).await;
         hook.delete().await;
         rig.drain().await;
-        assert!(rig.rows_mentioning(&hook.id).iter().all(|key| key.contains("/events/")));
+        assert!(rig.has_forgotten(&hook.id));
     }
 );

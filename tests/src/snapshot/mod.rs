@@ -55,14 +55,18 @@ impl Snapshot {
             let value = String::from_utf8(value).expect("records are text");
             Row { partition: key.partition, sort: key.sort, value, expires_at }
         };
-        Self {
+        let mut snapshot = Self {
             taken_at: world.now(),
             rows: records.map(row).collect(),
             messages: world.queues.waiting().iter().map(|queued| queued.job.encode()).collect(),
             keys,
             answers,
-            outcome: scenario::finish(&world).await,
-        }
+            outcome: Outcome::default(),
+        };
+        // Messages lose their delays, and a recovery can then come before the email that it makes needless.
+        snapshot.outcome = snapshot.resume(&snapshot.open().await).await;
+        assert_eq!(snapshot.outcome.requests, scenario::finish(&world).await.requests);
+        snapshot
     }
 
     /// A world whose table holds the rows, and whose queues are still empty.

@@ -92,10 +92,11 @@ pub async fn play(world: &World, dice: SeededRandom, seed: u64, narrate: bool) -
     story.go_about_business().await?;
     story.release().await?;
     // Longer than a message is held up.
-    world.advance(DAY / 2 + HOUR).await;
+    story.lull(DAY / 2 + HOUR).await;
     Weather::clear(world);
     story.consume_everything().await?;
-    world.drain().await;
+    // Not to the end: a polled stream's last job comes when its events expire.
+    story.lull(DAY / 2 + HOUR).await;
 
     let is_untroubled = lock(&troubled).is_empty();
     let mut tally = story.check_sending(lateness(weather, is_untroubled), is_untroubled).await?;

@@ -81,7 +81,14 @@ impl<'a> Story<'a> {
         tokio::time::sleep(self.dice.duration(SECOND)).await;
         let (organization, mark) = (self.dice.choose(ORGANIZATIONS), self.unique("mark"));
         let (event_type, tag) = (self.dice.choose(TYPES), self.dice.choose(TAGS));
-        let event = json!({"type": event_type, "tags": [tag], "data": mark, "ordering_key": self.dice.choose(TAGS)});
+        let deliver_at = self
+            .dice
+            .happens(0.15)
+            .then(|| (self.world.now() + self.dice.duration(HOUR)).to_string());
+        let event = json!({
+            "type": event_type, "tags": [tag], "data": mark, "ordering_key": self.dice.choose(TAGS),
+            "deliver_at": deliver_at,
+        });
         let producer = self.client(organization).with_idempotency_key(&mark);
         let answer = self.insist(&producer, "POST /v1/events", event, 202).await?;
         let (id, published) =
