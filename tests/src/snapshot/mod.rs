@@ -63,9 +63,10 @@ impl Snapshot {
             answers,
             outcome: Outcome::default(),
         };
+        let requests = scenario::finish(&world).await.requests;
         // Messages lose their delays, and a recovery can then come before the email that it makes needless.
         snapshot.outcome = snapshot.resume(&snapshot.open().await).await;
-        assert_eq!(snapshot.outcome.requests, scenario::finish(&world).await.requests);
+        assert_eq!(snapshot.outcome.requests, requests);
         snapshot
     }
 

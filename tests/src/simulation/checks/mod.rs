@@ -53,8 +53,13 @@ struct Sent {
     /// `None` for a direct test.
     work: Option<Work>,
     logged: Option<(Time, Attempt)>,
-    /// Its run failed, died or stalled, or ran out of time after sharing a read that stalled.
     troubled: bool,
+}
+
+/// Whether a request's run failed, died or stalled, or ran out of time after sharing a read that stalled.
+pub fn is_troubled(run: &Run, request: &Received, troubled: &BTreeSet<u64>) -> bool {
+    troubled.contains(&run.number)
+        || request.ends_at + TIME_TO_LOG >= run.started_at + run.function.time_limit()
 }
 
 pub struct Audit<'a> {
@@ -77,8 +82,7 @@ impl<'a> Audit<'a> {
                 _ => None,
             },
             logged: trace.logged.get(&run.number).cloned(),
-            troubled: troubled.contains(&run.number)
-                || received.ends_at + TIME_TO_LOG >= run.started_at + run.function.time_limit(),
+            troubled: is_troubled(run, &received, troubled),
             run: run.clone(),
             received,
         };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{CREDENTIAL, ORGANIZATIONS, Story};
 use crate::simulation::Tally;
-use crate::simulation::checks::{Checked, ensure};
+use crate::simulation::checks::{Checked, ensure, is_troubled};
 use crate::simulation::trace::Trace;
 use crate::simulation::users::{rows, text};
 
@@ -96,10 +96,9 @@ impl Story<'_> {
             let endpoints = ledger.endpoints.iter().filter(|it| it.organization == organization);
             let urls = Vec::from_iter(endpoints.filter_map(|it| it.url.as_ref()));
             let requests = self.world.receivers.all().into_iter().zip(&trace.senders);
-            let runs = Vec::from_iter(
-                requests.filter(|(it, _)| urls.contains(&&it.url)).map(|(_, run)| run.number),
-            );
-            let sure = runs.iter().filter(|run| !troubled.contains(run)).count();
+            let runs = Vec::from_iter(requests.filter(|(it, _)| urls.contains(&&it.url)));
+            let sure =
+                runs.iter().filter(|(request, run)| !is_troubled(run, request, troubled)).count();
             let is_true = (sure..=runs.len()).contains(&(sum("attempts") as usize));
             ensure!(EXACT, is_true, "{sure} to {} attempts: {days:?}", runs.len());
         }
