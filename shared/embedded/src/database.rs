@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use crate::queue::Arrivals;
 use crate::readers::Readers;
+use crate::recent::Recent;
 use crate::schema::{self, Contents};
 use crate::writer::Writer;
 
@@ -47,6 +48,7 @@ pub struct Database {
     pub(crate) readers: Arc<Readers>,
     pub(crate) writer: Writer,
     _lock: File,
+    pub(crate) recent: Arc<Recent>,
     pub(crate) arrivals: Arc<Arrivals>,
     pub(crate) clock: Arc<dyn Clock>,
 }
@@ -67,6 +69,7 @@ impl Database {
             writer: Writer::start(connection).map_err(OpenError::file(&path))?,
             readers: Arc::new(Readers::new(path)),
             _lock: lock,
+            recent: Arc::default(),
             arrivals: Arc::default(),
             clock,
         }))

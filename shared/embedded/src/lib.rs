@@ -8,6 +8,7 @@ mod dispatch;
 mod mail;
 mod queue;
 mod readers;
+mod recent;
 mod schema;
 pub mod shares;
 mod sweep;

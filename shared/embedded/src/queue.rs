@@ -13,7 +13,7 @@ use hookferry_store::Record;
 use rusqlite::Connection;
 use tokio::sync::mpsc;
 
-use crate::{Database, table};
+use crate::Database;
 
 /// After this many faults a message is parked: tried hourly and at each start, and never dropped.
 pub(crate) const FAULTS_TO_PARK: u32 = 10;
@@ -117,31 +117,31 @@ fn owner_of(job: &Job) -> Owner {
     job.organization().map(|org| org.uid)
 }
 
-fn payload_bytes(connection: &Connection, job: &Job) -> rusqlite::Result<usize> {
-    Ok(match job {
-        Job::Attempt(attempt) => {
-            table::value_bytes(connection, &Event::key(&attempt.org, &attempt.event))?.unwrap_or(0)
-        }
-        Job::Drain(drain) => drain.bytes as usize,
-        _ => 0,
-    })
-}
-
 impl Database {
+    fn payload_bytes(&self, job: &Job) -> Result<usize, Fault> {
+        match job {
+            Job::Attempt(attempt) => self.value_bytes(&Event::key(&attempt.org, &attempt.event)),
+            Job::Drain(drain) => Ok(drain.bytes as usize),
+            _ => Ok(0),
+        }
+    }
+
     async fn enqueue(&self, jobs: impl IntoIterator<Item = (Time, Job)>) -> Result<(), Fault> {
-        let prepare = |(due, job): (Time, Job)| {
-            (LaneId { queue: job.queue(), group: job.group().into() }, due, job.encode(), job)
-        };
-        let messages: Vec<_> = jobs.into_iter().map(prepare).collect();
-        let first_id = self.arrivals.next_id.fetch_add(messages.len() as i64, Ordering::Relaxed);
+        let mut messages = Vec::new();
+        for (due, job) in jobs {
+            let id = self.arrivals.next_id.fetch_add(1, Ordering::Relaxed);
+            let position = Position { due, id, payload_bytes: self.payload_bytes(&job)? };
+            let lane = LaneId { queue: job.queue(), group: job.group().into() };
+            let arrival = Arrival { lane, owner: owner_of(&job), position };
+            messages.push((arrival, job.due().map(Time::millis), job.encode()));
+        }
         let insert = move |connection: &Connection| {
             let mut statement = connection
                 .prepare_cached("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, 0, ?)")?;
             let mut arrivals = Vec::with_capacity(messages.len());
-            for (id, (lane, due, text, job)) in (first_id..).zip(messages) {
-                let payload_bytes = payload_bytes(connection, &job)?;
-                let attempt_due = job.due().map(Time::millis);
-                let (queue, group) = (lane.queue.as_str(), &*lane.group);
+            for (arrival, attempt_due, text) in messages {
+                let (queue, group) = (arrival.lane.queue.as_str(), &*arrival.lane.group);
+                let Position { due, id, payload_bytes } = arrival.position;
                 statement.execute((
                     queue,
                     group,
@@ -151,8 +151,7 @@ impl Database {
                     attempt_due,
                     text,
                 ))?;
-                let position = Position { due, id, payload_bytes };
-                arrivals.push(Arrival { lane, owner: owner_of(&job), position });
+                arrivals.push(arrival);
             }
             Ok(arrivals)
         };

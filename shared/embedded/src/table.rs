@@ -1,33 +1,49 @@
 //! The `Table` port.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
-use hookferry_store::{holds_payload, may_hold_payload};
+use hookferry_store::{holds_payload, is_event, may_hold_payload};
 use rusqlite::{Connection, OptionalExtension, Row};
 
+use crate::recent::Recent;
 use crate::{Database, cells};
 
 /// A page ends after the row that takes it past this size, as on DynamoDB.
 const PAGE_BYTES: usize = 1 << 20;
 /// Keeps one large deletion from holding up the other changes of its group.
 const DELETIONS_PER_CHANGE: usize = 100;
-/// A query for no more rows than this is quicker than waking another thread.
+/// Reading no more rows than this is quicker than waking another thread.
 const FEW_ROWS: usize = 32;
 
 #[async_trait]
 impl Table for Database {
     async fn get(&self, key: &Key) -> Result<Option<Item>, Fault> {
-        self.readers.look_up(|connection| get(connection, key))
+        match self.recent.get(key, self.clock.now()) {
+            Some(row) => Ok(Some(Item::clone(&row))),
+            None => self.readers.look_up(|connection| get(connection, key)),
+        }
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Item>, Fault> {
-        let keys = keys.to_vec();
+        let (now, mut rows, mut on_disk) = (self.clock.now(), Vec::new(), Vec::new());
+        for key in keys {
+            match self.recent.get(key, now) {
+                Some(row) => rows.push(Item::clone(&row)),
+                None => on_disk.push(key.clone()),
+            }
+        }
+        let is_quick = on_disk.len() <= FEW_ROWS;
         let read = move |connection: &Connection| {
             // One transaction keeps the pages that the rows share in the cache.
             let snapshot = connection.unchecked_transaction()?;
-            keys.iter().filter_map(|key| get(&snapshot, key).transpose()).collect()
+            for key in &on_disk {
+                rows.extend(get(&snapshot, key)?);
+            }
+            Ok(rows)
         };
-        self.readers.scan(read).await
+        if is_quick { self.readers.look_up(read) } else { self.readers.scan(read).await }
     }
 
     async fn query(&self, query: &Query) -> Result<Page, Fault> {
@@ -39,7 +55,13 @@ impl Table for Database {
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
-        self.writer.commit(move |connection| write_all_or_none(connection, &writes)).await
+        let (before, after) = (self.recent.clone(), self.recent.clone());
+        let write = move |connection: &Connection| write_all_or_none(connection, &before, writes);
+        let confirm = move |staged: Option<Vec<Arc<Item>>>, _: &Connection| {
+            staged.iter().flatten().for_each(|row| after.confirm(row));
+            staged.is_some()
+        };
+        self.writer.commit_then(write, confirm).await
     }
 
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
@@ -81,12 +103,20 @@ fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {
         .optional()
 }
 
-/// The size of a row's value, found without reading the value.
-pub(crate) fn value_bytes(connection: &Connection, key: &Key) -> rusqlite::Result<Option<usize>> {
-    connection
-        .prepare_cached("SELECT length FROM items WHERE partition = ? AND sort = ?")?
-        .query_row((&key.partition, &key.sort), |row| row.get(0))
-        .optional()
+impl Database {
+    /// The size of a row's value, found without reading the value. Zero if there is no such row.
+    pub(crate) fn value_bytes(&self, key: &Key) -> Result<usize, Fault> {
+        if let Some(row) = self.recent.get(key, self.clock.now()) {
+            return Ok(row.value.len());
+        }
+        self.readers.look_up(|connection| {
+            connection
+                .prepare_cached(
+                    "SELECT coalesce(max(length), 0) FROM items WHERE partition = ? AND sort = ?",
+                )?
+                .query_row((&key.partition, &key.sort), |row| row.get(0))
+        })
+    }
 }
 
 fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
@@ -115,26 +145,39 @@ fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
 }
 
 /// Nobody else writes, so checking every condition first makes it atomic without a savepoint.
-fn write_all_or_none(connection: &Connection, writes: &[Write]) -> rusqlite::Result<bool> {
+/// Returns the rows that it staged in `recent`, or `None` if a condition does not hold.
+fn write_all_or_none(
+    connection: &Connection,
+    recent: &Recent,
+    writes: Vec<Write>,
+) -> rusqlite::Result<Option<Vec<Arc<Item>>>> {
     let mut old_rows = Vec::with_capacity(writes.len());
-    for write in writes {
+    for write in &writes {
+        if is_event(write.key()) {
+            recent.forget(write.key());
+        }
         let (Write::Put(_, condition) | Write::Delete(_, condition)) = write;
         let is_blind =
             matches!(write, Write::Put(item, Condition::Always) if !may_hold_payload(&item.key));
         let old = if is_blind { None } else { old_row(connection, write.key())? };
         if !holds(*condition, old.as_ref()) {
-            return Ok(false);
+            return Ok(None);
         }
         old_rows.push(old);
     }
-    for (write, old) in writes.iter().zip(old_rows) {
+    let mut staged = Vec::new();
+    for (write, old) in writes.into_iter().zip(old_rows) {
         match (write, old) {
-            (Write::Put(item, _), old) => put(connection, item, old.and_then(|old| old.cell))?,
+            (Write::Put(item, _), old) => {
+                put(connection, &item, old)?;
+                staged.extend(is_event(&item.key).then(|| Arc::new(item)));
+            }
             (Write::Delete(..), Some(old)) => delete_row(connection, old.rowid, old.cell)?,
             (Write::Delete(..), None) => {}
         }
     }
-    Ok(true)
+    staged.iter().for_each(|row| recent.stage(row.clone()));
+    Ok(Some(staged))
 }
 
 /// What a write has to know of the row that it replaces.
@@ -165,9 +208,9 @@ fn holds(condition: Condition, old: Option<&OldRow>) -> bool {
     }
 }
 
-fn put(connection: &Connection, item: &Item, old_cell: Option<i64>) -> rusqlite::Result<()> {
+fn put(connection: &Connection, item: &Item, old: Option<OldRow>) -> rusqlite::Result<()> {
     let Item { key, revision, expires_at, value } = item;
-    if let Some(cell) = old_cell {
+    if let Some(cell) = old.as_ref().and_then(|old| old.cell) {
         cells::free(connection, cell)?;
     }
     let (slot, inline) = if holds_payload(item) {
@@ -175,9 +218,23 @@ fn put(connection: &Connection, item: &Item, old_cell: Option<i64>) -> rusqlite:
     } else {
         (None, Some(value))
     };
+    let Some(old) = old else {
+        return connection
+            .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)")?
+            .execute((&key.partition, &key.sort, revision.0, expires_at, value.len(), slot, inline))
+            .map(drop);
+    };
+    // SQLite rewrites the index entries of every column that is set, even to the value that it has.
+    if old.expires_at != *expires_at {
+        connection
+            .prepare_cached("UPDATE items SET expires_at = ? WHERE rowid = ?")?
+            .execute((expires_at, old.rowid))?;
+    }
     connection
-        .prepare_cached("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)")?
-        .execute((&key.partition, &key.sort, revision.0, expires_at, value.len(), slot, inline))
+        .prepare_cached(
+            "UPDATE items SET revision = ?, length = ?, slot = ?, value = ? WHERE rowid = ?",
+        )?
+        .execute((revision.0, value.len(), slot, inline, old.rowid))
         .map(drop)
 }
 

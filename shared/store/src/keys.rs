@@ -111,6 +111,10 @@ pub fn may_hold_payload(key: &Key) -> bool {
     matches!(collection_name(key), Some("events" | "bodies" | "deliveries"))
 }
 
+pub fn is_event(key: &Key) -> bool {
+    collection_name(key) == Some("events")
+}
+
 /// Whether the row holds a payload or a response that may quote one. An erasure must leave no
 /// trace of such a row.
 pub fn holds_payload(row: &Item) -> bool {

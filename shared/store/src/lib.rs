@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use attempts::{AttemptKey, Log, ResponseBody};
 pub use deliveries::{DeadLetter, DeliveryKey};
 use hookferry_ports::{Clock, Condition, Fault, Item, Key, Random, Table};
-pub use keys::{Operator, holds_payload, may_hold_payload};
+pub use keys::{Operator, holds_payload, is_event, may_hold_payload};
 pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
 pub use record::{Record, Stored};
