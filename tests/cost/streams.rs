@@ -30,7 +30,6 @@ async fn a_million_events_to_a_dead_endpoint_that_holds_cost_at_most_fifteen_dol
         let holding = json!({"policy": {"hold_after_failures": 5}});
         let workload = with(holding, Workload { events, ..DEAD_ENDPOINT });
         let bill = Bill::new(&workload, &workload.meter().await);
-
         bill.total() * events as f64 / 1e6
     };
     let (fewer, more) = (dollars(1_000).await, dollars(2_000).await);

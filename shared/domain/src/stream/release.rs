@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::head::Holder;
-use super::{Head, StreamKey, Waiting};
+use super::{Entry, Head, StreamKey, Waiting};
 use crate::delivery::{Context, Lease, Work};
 use crate::policy::Policy;
 use crate::time::{MINUTE, SECOND};
@@ -128,6 +128,12 @@ fn fate_in_halt(waiting: &Waiting, is_awaited: bool, now: Time) -> Result<Fate, 
     }
 }
 
+/// Each waking costs as much as an event, and a wait of days need not end to the second.
+fn time_to_give_up(entry: &Entry, now: Time) -> Time {
+    let interval = (entry.until.since(entry.since()) / 1_000).clamp(TIDYING_INTERVAL, MINUTE);
+    entry.until.max(now + interval)
+}
+
 impl Pace {
     fn renew(&mut self, is_probing: bool, context: Context) {
         let Context { endpoint, policy, now, .. } = context;
@@ -175,9 +181,7 @@ impl Pace {
         }
         match self.hold {
             Some(_) if entry.until <= now => Ok(Fate::Unavailable),
-            Some(_) => {
-                Err(self.renewed_at.max(now + SECOND).min(entry.until.max(now + TIDYING_INTERVAL)))
-            }
+            Some(_) => Err(self.renewed_at.max(now + SECOND).min(time_to_give_up(entry, now))),
             None => Err(self.renewed_at),
         }
     }
