@@ -1,6 +1,6 @@
 """Fills a new server with a shop's webhooks and photographs the dashboard.
 
-    dashboard_screenshots.py             writes docs/images/dashboard.png
+    dashboard_screenshots.py             writes the pictures in docs/images
     dashboard_screenshots.py DIRECTORY   writes every page there: wide and narrow, light and dark
 
 Every delivery is real and goes to a receiver on loopback. Only for the pictures, the receivers'
@@ -29,7 +29,7 @@ from harness import (
     eventually,
     retries,
 )
-from harness.browser import chromium, dashboard_link
+from harness.browser import dashboard_link, launched, region
 
 ORDER_SCHEMA = {
     "type": "object",
@@ -62,7 +62,7 @@ class Shop:
         self.shown_urls: dict[str, str] = {}
         self.orders = 10_400
 
-        self.org.configure(name="Outdoor shop")
+        self.org.configure(name="Outdoor shop", policy={"transformations": True})
         Org(server, "book-club").configure(name="Book club", policy={"preset": "persistent"})
         for name, description in EVENT_TYPES.items():
             fields = {"description": description, "schema": ORDER_SCHEMA, "example": self.order()}
@@ -140,7 +140,8 @@ class Shop:
         """The link to each page, by name."""
         fulfilment = f"/endpoints/{self.fulfilment['id']}"
         crm, ledger = f"/endpoints/{self.crm['id']}", f"/endpoints/{self.ledger['id']}"
-        lists = ["endpoints", "events", "dead-letters", "event-types", "unhealthy", "organizations"]
+        lists = ["endpoints", "events", "dead-letters", "event-types", "usage", "audit", "access"]
+        lists += ["organization", "organizations", "unhealthy", "defaults"]
         places = {name: (f"/{name}", "") for name in lists} | {
             "endpoint": (fulfilment, ""),
             "endpoint-paused": (crm, "tab=replays"),
@@ -148,6 +149,7 @@ class Shop:
             "endpoint-settings": (ledger, "tab=settings"),
             "endpoint-new": ("/endpoints/new", ""),
             "endpoint-edit": (f"{fulfilment}/edit", ""),
+            "editor": (f"{fulfilment}/transformation", ""),
             "delivery": (f"{fulfilment}/deliveries/{self.failing['id']}", ""),
             "event": (f"/events/{self.failing['id']}", ""),
         }
@@ -178,19 +180,32 @@ def photograph_every_page(shop: Shop, browser: Browser, directory: Path) -> None
                     page.screenshot(path=directory / f"{name}-{width}-{scheme}.png", full_page=True)
 
 
+def photograph_for_the_docs(shop: Shop, browser: Browser, directory: Path) -> None:
+    links = shop.pages()
+    with shop.open(browser, links["endpoint"], (1280, 930), "light") as page:
+        page.screenshot(path=directory / "dashboard.png")
+    with shop.open(browser, links["organizations"], (1280, 480), "light") as page:
+        page.screenshot(path=directory / "organizations.png")
+    with shop.open(browser, links["editor"], (1280, 860), "light") as page:
+        page.get_by_role("button", name="Slack").click()
+        expect(page.locator(".editor .lines")).to_contain_text("blocks")
+        page.get_by_role("button", name="Run preview").click()
+        expect(region(page, "Preview").locator("pre")).to_contain_text("blocks")
+        page.screenshot(path=directory / "editor.png")
+
+
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as workdir,
         Server(Path(workdir)) as server,
         Listener() as listener,
-        chromium() as browser,
+        launched() as browser,
     ):
         shop = Shop(server, listener)
         if len(sys.argv) > 1:
             photograph_every_page(shop, browser, Path(sys.argv[1]))
             return
-        with shop.open(browser, shop.pages()["endpoint"], (1280, 930), "light") as page:
-            page.screenshot(path=ROOT / "docs" / "images" / "dashboard.png")
+        photograph_for_the_docs(shop, browser, ROOT / "docs" / "images")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from harness import Json, Listener, Org, Server, new_org
-from harness.browser import chromium, dashboard_link
+from harness.browser import dashboard_link, launched
 
 HISTORIES = (100, 1_000, 100_000)
 BATCH = 100
@@ -49,7 +49,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as workdir, Listener() as listener:
         server = Server(Path(workdir))
         server.command[:1] = sys.argv[1:] or server.command[:1]
-        with server, chromium() as browser:
+        with server, launched() as browser:
             org = new_org(server)
             endpoints = [endpoint_with(org, listener, size) for size in HISTORIES]
             page = browser.new_page()

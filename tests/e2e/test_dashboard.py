@@ -9,18 +9,13 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import Listener, Reply, at, retries
-from harness.browser import dashboard_link
+from harness.browser import dashboard_link, refresh, rows
 
 pytest_plugins = ["harness.browser_fixtures"]
 
-MARKUP = '</pre><img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
 AWKWARD_DATA = (
     '{"z":1, "2":[],"a":1.10,"n":12345678901234567890123,"s":"\\u00e9🙂 it\'s $(id) \\"}]"}'
 )
-
-
-def rows(page):
-    return page.locator("tbody tr")
 
 
 def test_from_a_failing_endpoint_through_its_error_to_a_redelivery(org, receiver, page, press):
@@ -35,7 +30,7 @@ def test_from_a_failing_endpoint_through_its_error_to_a_redelivery(org, receiver
     expect(rows(page)).to_contain_text("Degraded")
     page.get_by_role("link", name="Warehouse").click()
     expect(page.get_by_role("region", name="Health")).to_contain_text("The last attempt failed")
-    expect(page.locator(".chart .bar.bad")).to_have_count(1)
+    expect(page.locator(".chart .bar .warn")).to_have_count(1)
     expect(rows(page).get_by_role("img")).to_have_text("1/2")
 
     page.get_by_role("link", name="Read the last error").click()
@@ -55,42 +50,6 @@ def test_from_a_failing_endpoint_through_its_error_to_a_redelivery(org, receiver
     press("Send again")
     expect(attempts.locator("summary").first).to_contain_text("#3")
     assert receiver.ids() == [event["id"]] * 3
-
-
-def test_markup_is_shown_as_text_on_every_page(shop, receiver, page, visit, press):
-    receiver.answer(Reply(500, MARKUP, {"content-type": "text/html"}))
-    shop.configure(name=MARKUP)
-    match = {"/data/note": MARKUP}
-    endpoint = shop.endpoint(receiver.url, description=MARKUP, match=match, policy=retries())
-    event = shop.publish(f"{shop.id}.noted", {"note": MARKUP}, tags=[MARKUP])
-    shop.put(f"/v1/event-types/{event['type']}", description=MARKUP, example={MARKUP: MARKUP})
-    shop.wait_for(at(endpoint), status="degraded")
-    shop.listed(1, "/v1/dead-letters")
-
-    here = f"/endpoints/{endpoint['id']}"
-    for path, query in [
-        ("/endpoints", ""),
-        (f"{here}/edit", ""),
-        (f"{here}/deliveries/{event['id']}", ""),
-        ("/events", ""),
-        (f"/events/{event['id']}", ""),
-        ("/dead-letters", ""),
-        ("/event-types", f"type={event['type']}"),
-        ("/unhealthy", ""),
-        ("/organizations", ""),
-        (here, "tab=settings"),
-        (here, "tab=attempts"),
-    ]:
-        visit(shop, path, query)
-        expect(page.locator("main")).to_contain_text(MARKUP)
-        assert page.locator("main :is(img, script, b)").count() == 0, path
-        assert page.evaluate("window.ran") is None
-
-    press("Send test")
-    press("Send")
-    expect(page.locator("dialog pre")).to_have_text(MARKUP)
-    assert page.evaluate("window.ran") is None
-    shop.delete(f"/v1/event-types/{event['type']}")
 
 
 def test_a_payload_is_shown_and_copied_exactly(shop, receiver, page, visit, press, copied):
@@ -142,7 +101,7 @@ def test_a_paused_endpoint_leads_to_a_replay_of_what_it_missed(shop, receiver, p
     press("Resume and replay")
     press("Start replay")
 
-    expect(rows(page)).to_contain_text([re.compile("Finished.*2 events queued")])
+    expect(rows(page)).to_contain_text([re.compile("Delivered.*2 events queued.*2 delivered")])
     expect(health).to_have_count(0)
     assert sorted(request.id for request in receiver.wait(3)[1:]) == [failed["id"], missed["id"]]
 
@@ -155,7 +114,7 @@ def test_a_replay_window_is_typed_in_local_time(shop, receiver, browser):
         page.get_by_label("From").fill("2025-03-02T12:00")
         page.get_by_label("Until").fill("2025-03-01T12:00")
         page.get_by_role("button", name="Start replay").click()
-        expect(page.get_by_role("alert")).to_contain_text("until")
+        expect(page.get_by_role("alert")).to_contain_text("cannot end before")
 
         page.get_by_label("Until").fill("2025-03-03T05:30")
         page.get_by_role("button", name="Start replay").click()
@@ -166,7 +125,7 @@ def test_a_replay_window_is_typed_in_local_time(shop, receiver, browser):
     )
 
 
-def test_the_last_days_dead_letters_are_redelivered(shop, listener, page, visit, press):
+def test_one_endpoints_dead_letters_are_redelivered(shop, listener, page, visit, press):
     chosen, other = listener.receiver(), listener.receiver()
     for name, receiver in {"Chosen": chosen, "Other": other}.items():
         receiver.answer(500, 500, 200)
@@ -178,8 +137,9 @@ def test_the_last_days_dead_letters_are_redelivered(shop, listener, page, visit,
     expect(rows(page)).to_have_count(4)
     page.get_by_label("Endpoint").select_option(label="Chosen")
     expect(rows(page)).to_have_count(2)
-    press("Redeliver the last day")
-    press("Redeliver")
+    press("Redeliver a window")
+    press("Count first")
+    press("Redeliver 2")
 
     expect(page.get_by_text("2 deliveries queued again", exact=True)).to_be_visible()
     expect(page.get_by_text("No dead letters")).to_be_visible()
@@ -199,8 +159,9 @@ def test_more_dead_letters_than_one_call_takes_are_all_redelivered(
     expect(page.get_by_role("link", name="Resume first")).to_have_count(25)
 
     shop.patch(at(endpoint), status="active")
-    press("Redeliver the last day")
-    press("Redeliver")
+    press("Redeliver a window")
+    press("Count first")
+    press("Redeliver 510")
     expect(page.get_by_text("510 deliveries queued again", exact=True)).to_be_visible()
     assert len({request.id for request in receiver.wait(510)}) == 510
 
@@ -251,8 +212,9 @@ def test_an_endpoints_page_does_not_read_its_whole_history(shop, receiver, page,
     asked = set()
     page.on("request", lambda request: asked.add(request.url.partition(at(endpoint))[2]))
     visit(shop, f"/endpoints/{endpoint['id']}")
+    assert asked == {"", "/stats", "/deliveries?limit=25"}
+    page.get_by_role("link", name="Attempts").click()
     expect(page.locator(".chart .bar")).to_have_count(100)
-    assert asked == {"", "/stats", "/attempts?limit=100", "/deliveries?limit=25"}
 
 
 def test_an_event_is_found_by_id_tag_or_type_with_the_keyboard(shop, page, visit):
@@ -315,7 +277,6 @@ def test_the_catalogue_is_browsed_with_exact_schemas(shop, page, visit, copied):
     page.get_by_role("navigation", name="Event types").get_by_role("link").click()
     expect(page.get_by_role("heading", name=name)).to_be_visible()
     assert (copied("schema"), copied("example")) == (schema, "1.10")
-    shop.delete(path)
 
 
 def test_a_page_that_cannot_load_says_so_and_tries_again(shop, page, visit, press):
@@ -326,25 +287,9 @@ def test_a_page_that_cannot_load_says_so_and_tries_again(shop, page, visit, pres
     expect(page.get_by_text("No endpoints yet")).to_be_visible()
 
     page.route("**/v1/webhooks*", lambda route: route.fulfill(status=502, body="<h1>Bad</h1>"))
+    refresh(page)
     expect(page.get_by_text("may be out of date")).to_contain_text("status 502")
     expect(page.get_by_text("No endpoints yet")).to_be_visible()
-
-
-def test_long_text_fits_a_phones_width(shop, receiver, page, visit):
-    receiver.answer(Reply(500, "e" * 3_000))
-    endpoint = shop.endpoint(
-        f"{receiver.url}/{'u' * 500}", description="d" * 256, events=["t" * 128], policy=retries()
-    )
-    event = shop.publish("t" * 128, "p" * 3_000, tags=["g" * 128])
-    shop.wait_for(at(endpoint), status="degraded")
-
-    page.set_viewport_size({"width": 360, "height": 700})
-    here = f"/endpoints/{endpoint['id']}"
-    below = [f"{here}/edit", f"{here}/deliveries/{event['id']}", f"/events/{event['id']}"]
-    for path in ["/endpoints", "/events", "/dead-letters", "/unhealthy", here, *below]:
-        visit(shop, path)
-        expect(page.locator("h1")).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
 def test_an_attempt_without_an_answer_says_why(org, ca, page):

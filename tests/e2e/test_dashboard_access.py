@@ -2,26 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from harness import ROOT, Api, Reply, at, operator, retries
+from harness import Api, at, new_org, operator, retries
+from harness.browser import DENY_STORAGE, dashboard_link, framing, page_of
 
 pytest_plugins = ["harness.browser_fixtures"]
-
-# What a browser that blocks third-party cookies does to a frame from another site.
-DENY_STORAGE = """
-Object.defineProperty(window, "sessionStorage", {
-  get() { throw new DOMException("Access is denied", "SecurityError") },
-})
-"""
-
-
-def framing(site, url):
-    """The address of a page on `site` that shows `url` in a frame."""
-    host = site.receiver()
-    html = f'<!doctype html><iframe src="{url}" width="1000" height="600"></iframe>'
-    host.answer(Reply(200, html, {"content-type": "text/html"}))
-    return host.url
 
 
 def test_the_page_and_every_asset_are_served_under_a_strict_policy(runtime, portal_origin):
@@ -34,6 +21,7 @@ def test_the_page_and_every_asset_are_served_under_a_strict_policy(runtime, port
     assert policy.pop("frame-ancestors") == portal_origin
     assert policy.pop("require-trusted-types-for") == "'script'"
     assert policy["default-src"] == "'none'"
+    assert policy.pop("img-src") == "data: https:"
     assert set(policy.values()) == {"'none'", "'self'"}
     assert front.headers["referrer-policy"] == "no-referrer"
     again = http.get("/dashboard", headers={"if-none-match": front.headers["etag"]})
@@ -41,13 +29,46 @@ def test_the_page_and_every_asset_are_served_under_a_strict_policy(runtime, port
     assert again.headers["content-security-policy"] == front.headers["content-security-policy"]
 
     base = re.search(r'src="(dashboard/\w+)/main.js"', front.text)[1]
-    assets = ROOT / "functions" / "api" / "assets"
-    for file in [file for file in assets.rglob("*") if file.suffix in (".js", ".css", ".svg")]:
-        served = http.get(f"/{base}/{file.relative_to(assets)}")
-        assert served.content == file.read_bytes(), file
-        assert served.headers["x-content-type-options"] == "nosniff"
-        assert "immutable" in served.headers["cache-control"]
+    for name in ["main.js", "main.css", "editor.js", "transformations/slack.js"]:
+        packed = http.get(f"/{base}/{name}")
+        plain = http.get(f"/{base}/{name}", headers={"accept-encoding": "gzip;q=0, identity"})
+        assert packed.headers["content-encoding"] == "gzip"
+        assert "content-encoding" not in plain.headers
+        assert packed.content == plain.content != b""
+        assert packed.headers["vary"] == "Accept-Encoding"
+        assert packed.headers["x-content-type-options"] == "nosniff"
+        assert "immutable" in packed.headers["cache-control"]
     assert http.get("/dashboard/older-version/main.js").status_code == 404
+
+
+def test_a_first_visit_takes_few_requests_and_bytes(shop, receiver, browser):
+    receiver.answer(500)
+    endpoints = [shop.endpoint(receiver.url, policy=retries()) for _ in range(10)]
+    shop.publish()
+    shop.listed(10, "/v1/dead-letters")
+    shop.wait_for(at(endpoints[0]), status="degraded")
+    visitor = Api(shop.runtime, shop.post("/v1/portal-links")["token"])
+
+    for api, path, last_part in [
+        (visitor, "/endpoints", ".rate strong"),
+        (operator(shop.runtime), "/endpoints", ".rate strong"),
+        (visitor, page_of(endpoints[0]), ".chart"),
+    ]:
+        with browser.new_page() as page:
+            made = {}
+            # By address, since a slow machine may get as far as the page's first refresh.
+            page.on("request", lambda it, made=made: made.setdefault(request_name(it), it))
+            page.goto(dashboard_link(api, path))
+            expect(page.locator(last_part).first).to_be_visible()
+            moved = sum(sum(request.sizes().values()) for request in made.values())
+        print(f"{path}: {len(made)} requests, {moved} bytes")
+        assert len(made) <= 8, list(made)
+        assert moved < 150_000
+        assert not any("editor.js" in url for url, _ in made)
+
+
+def request_name(request):
+    return request.url, request.headers.get("x-organization-id")
 
 
 def test_an_emails_link_survives_signing_in(org, receiver, page, press):
@@ -72,8 +93,8 @@ def test_an_emails_link_survives_signing_in(org, receiver, page, press):
     assert all(url.startswith(org.runtime.url) and org.key not in url for url in requested)
 
 
-def test_a_portal_link_sees_one_organization_until_it_is_revoked(shop, make_org, receiver, page):
-    other = make_org(shop.runtime)
+def test_a_portal_link_sees_one_organization_until_it_is_revoked(shop, receiver, page):
+    other = new_org(shop.runtime)
     shop.endpoint(receiver.url, description="Ours")
     theirs = other.endpoint(receiver.url, description="Theirs")
     link = shop.post("/v1/portal-links")
@@ -134,6 +155,7 @@ def test_no_other_site_may_frame_it(shop, listener, browser):
         assert page.frame_locator("iframe").locator("#masthead").count() == 0
 
 
+@pytest.mark.usefixtures("on_each_screen")
 def test_a_read_only_link_changes_nothing(shop, receiver, page, visit):
     receiver.answer(500)
     endpoint = shop.endpoint(receiver.url, policy=retries())
@@ -141,7 +163,9 @@ def test_a_read_only_link_changes_nothing(shop, receiver, page, visit):
     before = shop.wait_for(at(endpoint), status="degraded")
     reader = Api(shop.runtime, shop.post("/v1/portal-links", read_only=True)["token"])
 
-    here = f"/endpoints/{endpoint['id']}"
+    here = page_of(endpoint)
+    only_reading = {"", "Copy", "Copy as curl", "View event", "Read the last error"}
+    only_reading |= {"Go to a time", "Who changed what"}
     for path, query in [
         ("/endpoints", ""),
         (here, "tab=settings"),
@@ -152,23 +176,20 @@ def test_a_read_only_link_changes_nothing(shop, receiver, page, visit):
         visit(reader, path, query)
         expect(page.get_by_text("Read-only")).to_be_visible()
         offered = set(page.locator("main .button").all_inner_texts())
-        assert offered <= {"", "Copy", "Copy as curl", "View event", "Read the last error"}, path
+        assert offered <= only_reading, path
 
-    # The form is not linked, but its address can be typed. The API is what refuses.
-    visit(reader, f"{here}/edit")
-    page.get_by_label("Description").fill("Changed")
-    with page.expect_response(lambda response: response.request.method == "PATCH") as refusal:
-        page.get_by_role("button", name="Save changes").click()
-    assert refusal.value.status == 403
-    expect(page.get_by_role("alert")).to_contain_text("webhooks:write")
+    for path in ["/endpoints/new", f"{here}/edit", f"{here}/transformation", "/access"]:
+        visit(reader, path)
+        expect(page.get_by_role("alert")).to_contain_text("Not with this key")
+        expect(page.locator("main form")).to_have_count(0)
     assert shop.get(at(endpoint)) == before
     assert len(receiver.requests) == 1
 
 
 def test_the_operator_switches_organization_and_sees_all_that_is_unhealthy(
-    shop, make_org, receiver, page, visit, press, copied
+    shop, receiver, page, visit, press, copied
 ):
-    other = make_org(shop.runtime, name="The other shop")
+    other = new_org(shop.runtime, name="The other shop")
     paused = other.endpoint(receiver.url, description=f"Paused in {other.id}")
     other.patch(at(paused), status="paused")
 
@@ -177,12 +198,11 @@ def test_the_operator_switches_organization_and_sees_all_that_is_unhealthy(
     page.get_by_role("link", name=paused["description"]).click()
     expect(page.locator("h1")).to_have_text(paused["description"])
 
-    page.get_by_title("Switch organization").click()
-    page.get_by_label("Organization id").fill(shop.id)
-    press("Open")
+    page.get_by_role("link", name="All organizations").click()
+    page.get_by_role("link", name=shop.id).click()
     expect(page.get_by_text("No endpoints yet")).to_be_visible()
-    page.get_by_title("Switch organization").click()
-    page.get_by_role("link", name="The other shop").click()
+    page.get_by_role("link", name="All organizations").click()
+    page.get_by_role("main").get_by_role("link", name="The other shop").click()
     expect(page.locator("tbody a")).to_have_text([paused["description"]])
 
     press("Portal link")

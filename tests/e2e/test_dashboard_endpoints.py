@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from harness import Reply, Server, at, new_org, retries
+from harness import Reply, at, new_org, retries
+from harness.browser import unfold
 
 pytest_plugins = ["harness.browser_fixtures"]
 
@@ -18,14 +19,10 @@ EXACT_MATCH = '{"/data/account": 12345678901234567890123}'
 def start_adding(page, visit):
     def start(api, url, events="*"):
         visit(api, "/endpoints/new")
-        page.get_by_label("URL").fill(url)
+        page.get_by_label("URL", exact=True).fill(url)
         page.get_by_label("Events", exact=True).fill(events)
 
     return start
-
-
-def unfold(page, section):
-    page.locator("summary", has_text=section).click()
 
 
 def test_an_endpoint_is_added_with_every_setting(shop, receiver, page, start_adding, press, copied):
@@ -70,8 +67,8 @@ def test_a_refused_value_is_explained_at_its_field_and_nothing_typed_is_lost(
         expect(page.locator(".field", has=page.get_by_role("alert"))).to_contain_text(label)
 
     start_adding(shop, "ftp://example.com/hooks")
-    refused_at("URL", "HTTPS")
-    page.get_by_label("URL").fill(receiver.url)
+    refused_at("URL", "https://")
+    page.get_by_label("URL", exact=True).fill(receiver.url)
 
     unfold(page, "Content filter")
     match = page.get_by_label("Send only events that match")
@@ -83,12 +80,13 @@ def test_a_refused_value_is_explained_at_its_field_and_nothing_typed_is_lost(
 
     unfold(page, "Custom headers")
     page.get_by_label("Header name").fill("Webhook-ID")
+    page.get_by_label("Header value").fill("mine")
     refused_at("every request", "reserved")
     press("Remove")
 
     unfold(page, "Policy")
     page.get_by_label("Retry delays").fill("5 m")
-    refused_at("Retry delays", '"5"')
+    refused_at("Retry delays", "“5”")
     page.get_by_label("Retry delays").fill("none")
 
     assert list(shop.rows("/v1/webhooks")) == []
@@ -176,24 +174,20 @@ def test_rotating_testing_pausing_and_deleting(shop, receiver, page, visit, pres
     assert shop.http.get(at(endpoint)).status_code == 404
 
 
-def test_catalogued_and_operational_types_are_offered(
-    tmp_path, receiver, page, start_adding, press
-):
-    # A server of its own, since only one organization can receive operations.
-    with Server(tmp_path) as server:
-        customer, operations = new_org(server), new_org(server, receives_operations=True)
-        customer.put("/v1/event-types/order.created", description="An order was placed")
-        start_adding(customer, receiver.url, "order.created")
-        expect(page.get_by_label("An order was placed")).to_be_checked()
-        expect(page.get_by_label("hookferry.endpoint.paused")).to_have_count(0)
+def test_catalogued_and_operational_types_are_offered(shop, receiver, page, start_adding, press):
+    operations = new_org(shop.runtime, receives_operations=True)
+    shop.put("/v1/event-types/invoice.paid", description="An invoice was paid")
+    start_adding(shop, receiver.url, "invoice.paid")
+    expect(page.get_by_label("An invoice was paid")).to_be_checked()
+    expect(page.get_by_label("hookferry.endpoint.paused")).to_have_count(0)
 
-        for api in [operations, operations.with_key()]:
-            start_adding(api, receiver.url, "invoice.*")
-            page.get_by_label("hookferry.endpoint.paused").check()
-            press("Add endpoint")
-            press("Done")
-        subscribed = [endpoint["events"] for endpoint in operations.rows("/v1/webhooks")]
-        assert subscribed == [["invoice.*", "hookferry.endpoint.paused"]] * 2
+    for api in [operations, operations.with_key()]:
+        start_adding(api, receiver.url, "invoice.*")
+        page.get_by_label("hookferry.endpoint.paused").check()
+        press("Add endpoint")
+        press("Done")
+    subscribed = [endpoint["events"] for endpoint in operations.rows("/v1/webhooks")]
+    assert subscribed == [["invoice.*", "hookferry.endpoint.paused"]] * 2
 
 
 def test_a_polling_endpoint_is_edited_without_a_url_and_shows_what_was_skipped(

@@ -1,110 +1,117 @@
 // Shows the page that the address names, once it is known who is looking.
 
-import { ApiError, apiEvents, read, readPage } from "./api/client.js";
-import { adoptKey, choosesOrganization, hasScope, isOperator, session } from "./api/session.js";
+import { ApiError, apiEvents, hasStatus } from "./api/client.js";
+import {
+  adoptKey,
+  hasKeyAside,
+  hasScope,
+  keepTypedKey,
+  leaveLink,
+  session,
+  settleKey,
+} from "./api/session.js";
+import { forgetDrafts } from "./forms/drafts.js";
 import { problemPage } from "./pages/problem.js";
 import { signInPage } from "./pages/sign-in.js";
-import { currentAddress, href, hrefHere } from "./shell/address.js";
+import { findPage } from "./routes.js";
+import { currentAddress, hrefHere, rewrite } from "./shell/address.js";
+import { applyAccent, brandName } from "./shell/branding.js";
+import { identify, refreshIdentity } from "./shell/identity.js";
 import { listenForShortcuts } from "./shell/keyboard.js";
 import { masthead } from "./shell/masthead.js";
-import { findRoute } from "./shell/routes.js";
+import { keepingPlace } from "./shell/place.js";
+import { ignoreDoubleClicks } from "./ui/buttons.js";
 import { closeDialogs } from "./ui/dialog.js";
-import { refill, slot } from "./ui/dom.js";
+import { fill, slot } from "./ui/dom.js";
+import { errorText } from "./ui/feedback.js";
 import { updateRelativeTimes } from "./ui/format.js";
+import { patch } from "./ui/patch.js";
+
+const MASTHEAD_EVERY_MS = 30_000;
 
 /** Aborted when the next page starts to load, which ends this one's requests and refreshes. */
 let visit = new AbortController();
-/** @type {string | null} */
-let shownPath = null;
-/** Why the last key stopped working. */
-let refusal = "";
 
 async function show() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
-  closeDialogs();
-  takePortalToken();
+  const { token } = currentAddress().query;
+  closeDialogs({ revealedToo: settleKey(token) });
+  if (token !== undefined) rewrite(hrefHere({ token: null }));
 
   const page = slot("page");
   page.ariaBusy = "true";
-  const content = await load(signal).catch((error) => problemPage(error, show));
+  const content = await load(signal).catch((error) => !signal.aborted && explain(error));
   if (signal.aborted) return;
-  refill(slot("masthead"), session.identity && masthead(signOut));
-  refill(page, content);
+  keepingPlace(() => {
+    drawMasthead();
+    fill(page, content);
+  });
   page.ariaBusy = null;
-
   const heading = page.querySelector("h1");
-  document.title = heading ? `${heading.textContent} · Hookferry` : "Hookferry";
-  const { path } = currentAddress();
-  // Not on arrival: in a frame, that would take the focus from the page around it.
-  if (shownPath !== null && path !== shownPath) {
-    scrollTo(0, 0);
-    heading?.focus({ preventScroll: true });
-  }
-  shownPath = path;
-}
-
-/** Moves a portal link's key out of the address bar and the history. */
-function takePortalToken() {
-  const { token } = currentAddress().query;
-  if (token === undefined) return;
-  adoptKey(token);
-  history.replaceState(null, "", hrefHere({ token: null }));
+  document.title = heading ? `${heading.textContent} · ${brandName()}` : brandName();
 }
 
 /** @param {AbortSignal} signal */
 async function load(signal) {
-  if (!session.key) return signInPage(refusal, signIn);
-  session.identity ??= await read("me", { signal });
+  if (!session.key) return signInPage("", { signIn, backToTypedKey });
+  await identify(signal);
+  adoptKey();
   if (!hasScope("webhooks:read")) {
     const message = "This key lacks the scope webhooks:read, which the dashboard needs.";
     throw new ApiError(403, { message });
   }
   const { path, query } = currentAddress();
-  await settleOrganization(query.org, signal);
-  return findRoute(path)({ query, signal });
+  return findPage(path)({ query, signal });
 }
 
-/**
- * @param {string | undefined} named The organization in the address.
- * @param {AbortSignal} signal
- */
-async function settleOrganization(named, signal) {
-  if (!choosesOrganization()) {
-    session.organization = session.identity?.organization_id ?? "";
-    if (!named || named === session.organization) return;
-    const message = `This link is for the organization ${named}, and you are signed in to ${session.organization}.`;
-    throw new ApiError(403, { message });
-  }
-  session.organization = named || session.organization;
-  if (!session.organization && isOperator()) {
-    const { data } = await readPage("organizations", { query: { limit: 2 }, signal });
-    if (data.length === 1) session.organization = data[0].id;
-  }
-  const { path, query } = currentAddress();
-  history.replaceState(null, "", href(path, query));
+/** @param {unknown} error */
+function explain(error) {
+  if (!hasStatus(error, 401)) return problemPage(error, show);
+  session.identity = null;
+  if (!hasKeyAside()) keepTypedKey("");
+  return signInPage(errorText(error), { signIn, backToTypedKey });
+}
+
+function drawMasthead() {
+  const { identity } = session;
+  applyAccent();
+  patch(slot("masthead"), identity && masthead(identity, { signOut, backToTypedKey }));
+}
+
+async function refreshMasthead() {
+  if (document.hidden) return;
+  await refreshIdentity();
+  if (!slot("page").ariaBusy) drawMasthead();
 }
 
 /** @param {string} key */
 function signIn(key) {
-  adoptKey(key);
+  leaveLink();
+  keepTypedKey(key);
   return show();
 }
 
 function signOut() {
-  refusal = "";
-  adoptKey("");
-  history.replaceState(null, "", href("/endpoints"));
-  return show();
+  forgetDrafts();
+  rewrite("#/endpoints");
+  return signIn("");
 }
 
+const backToTypedKey = () => signIn(session.typedKey);
+
 apiEvents.addEventListener("refused", () => {
-  refusal = "That key or link is not valid. It may have expired or been revoked.";
-  adoptKey("");
-  show();
+  // What someone is filling in stays on show, and sending it says what is wrong.
+  const inUse = document.querySelector("dialog[open], [data-unsaved]");
+  if (session.identity && !inUse && !slot("page").ariaBusy) show();
 });
+apiEvents.addEventListener("gone", show);
+apiEvents.addEventListener("changed", refreshMasthead);
+document.addEventListener("visibilitychange", refreshMasthead);
 addEventListener("hashchange", show);
+setInterval(refreshMasthead, MASTHEAD_EVERY_MS);
 setInterval(updateRelativeTimes, 1_000);
+ignoreDoubleClicks();
 listenForShortcuts();
 show();

@@ -2,48 +2,43 @@
 //!
 //! The page holds no data and needs no key. It calls the same API as any other client.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG, IF_NONE_MATCH, REFERRER_POLICY,
-    X_CONTENT_TYPE_OPTIONS,
+    ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG,
+    IF_NONE_MATCH, REFERRER_POLICY, VARY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hookferry_domain::fingerprint;
 use hookferry_domain::links::PortalOrigins;
-use rust_embed::Embed;
 
-#[derive(Embed)]
-#[folder = "assets"]
-struct Assets;
-
-const TEMPLATE: &str = include_str!("../assets/index.html");
-
-/// `None` for the files that are not served: the page's template and the type declarations.
-fn content_type(path: &str) -> Option<&'static str> {
-    match path.rsplit_once('.')?.1 {
-        "css" => Some("text/css; charset=utf-8"),
-        "js" => Some("text/javascript; charset=utf-8"),
-        "svg" => Some("image/svg+xml"),
-        _ => None,
-    }
+/// A script or a stylesheet, as `build/main.rs` made it.
+struct Asset {
+    path: &'static str,
+    text: &'static str,
+    gzip: &'static [u8],
 }
 
+static ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+const TEMPLATE: &str = include_str!("../assets/index.html");
+const LOGO: &str = include_str!("../assets/logo.svg");
+
 /// Changes whenever any file does. It is part of every asset's URL, so browsers keep the assets
-/// for good and a later visit costs one function call instead of one for each file.
+/// for good and a later visit asks only for the page.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let hash = |path: Cow<str>| Some(format!("{:x?}", Assets::get(&path)?.metadata.sha256_hash()));
-    let hashes: Vec<_> = Assets::iter().filter_map(hash).collect();
-    fingerprint(&hashes.iter().map(String::as_str).collect::<Vec<_>>())
+    fingerprint(&Vec::from_iter(ASSETS.iter().map(|asset| asset.text).chain([TEMPLATE, LOGO])))
 });
 
-static PAGE: LazyLock<String> =
-    LazyLock::new(|| TEMPLATE.replace("{assets}", &format!("dashboard/{}", *VERSION)));
+static PAGE: LazyLock<String> = LazyLock::new(|| {
+    let logo = format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(LOGO));
+    TEMPLATE.replace("{assets}", &format!("dashboard/{}", *VERSION)).replace("{logo}", &logo)
+});
 
 /// The routes under `/dashboard`. Only `portal_origins` may show the page in a frame.
 pub fn router(portal_origins: &PortalOrigins) -> Router {
@@ -63,8 +58,9 @@ impl SecurityPolicy {
     fn new(portal_origins: &PortalOrigins) -> Self {
         let origins: Vec<_> = portal_origins.iter().collect();
         let ancestors = if origins.is_empty() { "'none'".to_owned() } else { origins.join(" ") };
+        // The operator's logo may be at any HTTPS address.
         Self(format!(
-            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src data: https:; \
              connect-src 'self'; base-uri 'none'; form-action 'none'; \
              require-trusted-types-for 'script'; trusted-types 'none'; frame-ancestors {ancestors}"
         ))
@@ -72,7 +68,8 @@ impl SecurityPolicy {
 }
 
 async fn page(State(policy): State<SecurityPolicy>, request: HeaderMap) -> Response {
-    respond(&policy, &request, "no-cache", "text/html; charset=utf-8", PAGE.as_bytes().into())
+    let content = ([(CONTENT_TYPE, "text/html; charset=utf-8")], PAGE.as_str());
+    respond(&policy, &request, "no-cache", content)
 }
 
 async fn asset(
@@ -80,27 +77,42 @@ async fn asset(
     Path((version, path)): Path<(String, String)>,
     request: HeaderMap,
 ) -> Response {
-    let forever = "public, max-age=31536000, immutable";
-    match content_type(&path).zip(Assets::get(&path)) {
-        Some((content_type, file)) if version == *VERSION => {
-            respond(&policy, &request, forever, content_type, file.data)
-        }
-        _ => StatusCode::NOT_FOUND.into_response(),
-    }
+    let Some(asset) = ASSETS.iter().find(|asset| asset.path == path && version == *VERSION) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let is_style = path.ends_with(".css");
+    let kind = if is_style { "text/css; charset=utf-8" } else { "text/javascript; charset=utf-8" };
+    let packed = accepts_gzip(&request);
+    let content = (
+        [(CONTENT_TYPE, kind)],
+        packed.then_some([(CONTENT_ENCODING, "gzip")]),
+        if packed { asset.gzip } else { asset.text.as_bytes() },
+    );
+    let response = respond(&policy, &request, "public, max-age=31536000, immutable", content);
+    ([(VARY, "Accept-Encoding")], response).into_response()
+}
+
+fn accepts_gzip(request: &HeaderMap) -> bool {
+    let offered = request.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    offered.split(',').any(|coding| {
+        let (name, weight) = coding.split_once(';').unwrap_or((coding, "q=1"));
+        name.trim() == "gzip" && weight.trim().trim_start_matches("q=").parse() != Ok(0.0)
+    })
 }
 
 fn respond(
     policy: &SecurityPolicy,
     request: &HeaderMap,
     caching: &str,
-    content_type: &'static str,
-    body: Cow<'static, [u8]>,
+    content: impl IntoResponse,
 ) -> Response {
-    let etag = format!("\"{}\"", *VERSION);
-    // `contains` also finds the tag in a list, or weakened by a compressing proxy.
+    let tag = format!("\"{}\"", *VERSION);
+    // `contains` also finds the tag in a list.
     let unchanged = request
         .get(IF_NONE_MATCH)
-        .is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&etag)));
+        .is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&tag)));
+    // Weak, since an asset's two encodings share it.
+    let etag = format!("W/{tag}");
     // A 304 carries these too, so that a cached page learns of changed portal origins.
     let headers = [
         (CACHE_CONTROL, caching),
@@ -112,5 +124,5 @@ fn respond(
     if unchanged {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
-    (headers, [(CONTENT_TYPE, content_type)], body).into_response()
+    (headers, content).into_response()
 }

@@ -2,26 +2,42 @@
 
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, ConsoleMessage, Page, expect
+from playwright.sync_api import Browser, ConsoleMessage, Page, ViewportSize, expect
 
-from .api import Api, Org, Runtime
-from .browser import PATIENCE_MS, chromium, dashboard_link
+from .api import Api, Org, new_org
+from .browser import PATIENCE_MS, dashboard_link, foreground, launched, too_wide
+from .server import Server
 from .waiting import eventually
+
+SCREENS: dict[str, ViewportSize] = {
+    "desktop": {"width": 1280, "height": 720},
+    "phone": {"width": 390, "height": 720},
+}
 
 
 @pytest.fixture
-def shop(embedded: Runtime, make_org: Callable[[Runtime], Org]) -> Org:
-    """An organization on one runtime, for the behaviour of the pages themselves."""
-    return make_org(embedded)
+def shop(tmp_path: Path, portal_origin: str) -> Iterator[Org]:
+    """An organization on a server of its own, since pages show the catalogue, the hold and more."""
+    with Server(tmp_path, "--portal-origins", portal_origin) as server:
+        yield new_org(server)
 
 
 # Not for the session: Playwright keeps an event loop running, which would upset `asyncio.run`.
 @pytest.fixture(scope="module")
 def browser() -> Iterator[Browser]:
-    with chromium() as browser:
+    with launched() as browser:
         yield browser
+
+
+@pytest.fixture(params=SCREENS)
+def on_each_screen(request: pytest.FixtureRequest, page: Page) -> Iterator[None]:
+    """Runs a test at a desktop's width and at a phone's. Its last page must fit."""
+    page.set_viewport_size(SCREENS[request.param])
+    yield
+    assert too_wide(page) == []
 
 
 @pytest.fixture
@@ -34,7 +50,9 @@ def page(browser: Browser) -> Iterator[Page]:
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             problems.append(message.text)
 
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+    with browser.new_context(
+        permissions=["clipboard-read", "clipboard-write"], timezone_id="UTC"
+    ) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("console", note)
@@ -60,8 +78,7 @@ def press(page: Page) -> Callable[[str], None]:
     """`press(label)` clicks the button with that label, in the open dialog if there is one."""
 
     def press(label: str) -> None:
-        scope = page.locator("dialog[open], body:not(:has(dialog[open]))")
-        scope.get_by_role("button", name=label, exact=True).click()
+        foreground(page).get_by_role("button", name=label, exact=True).click()
 
     return press
 

@@ -1,25 +1,40 @@
-// Pausing, resuming and deleting an endpoint.
+// Pausing, resuming and deleting an endpoint, and skipping what blocks it.
 
-import { write } from "../api/client.js";
+import { hasStatus, read, write } from "../api/client.js";
 import { go, href } from "../shell/address.js";
 import { button } from "../ui/buttons.js";
-import { ask } from "../ui/dialog.js";
+import { ask, askToDestroy } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
-import { endpointName } from "../webhooks/status.js";
+import { facts } from "../ui/layout.js";
+import { isStream } from "../webhooks/modes.js";
 import { askReplay } from "./replay.js";
 
+/**
+ * This undoes nobody's edit, so it applies to a newer version too.
+ * @param {Endpoint} endpoint
+ * @param {"active" | "paused"} status
+ * @returns {Promise<Endpoint>}
+ */
+function setStatus(endpoint, status) {
+  const path = `webhooks/${endpoint.id}`;
+  const send = (/** @type {Endpoint} */ { etag }) => write("PATCH", path, { status }, { etag });
+  return send(endpoint).catch(async (error) => {
+    if (!hasStatus(error, 412)) throw error;
+    return send(await read(path));
+  });
+}
+
 /** @param {Endpoint} endpoint */
-export function askPause({ id }) {
+export function askPause(endpoint) {
+  const consequence = isStream(endpoint)
+    ? "Its events wait in line, new ones too, and go out in order when you resume it."
+    : "Nothing but a test will be sent to it. Events and retries that come due meanwhile are marked failed, and a replay brings them back.";
   ask("Pause this endpoint?", {
-    body: h(
-      "p",
-      "",
-      "Nothing but a test will be sent to it. Events and retries that come due meanwhile are marked failed, and a replay brings them back.",
-    ),
+    body: h("p", "", consequence),
     submit: "Pause",
     action: async () => {
-      await write("PATCH", `webhooks/${id}`, { status: "paused" });
+      await setStatus(endpoint, "paused");
       toast("Endpoint paused");
     },
   });
@@ -31,29 +46,52 @@ export function askPause({ id }) {
  * @param {string} label
  * @param {import("../ui/buttons.js").Look} look
  */
-export function resumeButton({ id, missed_since }, label, look) {
+export function resumeButton(endpoint, label, look) {
   const resume = async () => {
-    await write("PATCH", `webhooks/${id}`, { status: "active" });
-    askReplay(id, { since: missed_since, title: "Resumed. Replay what it missed?" });
+    const { id, missed_since: since } = await setStatus(endpoint, "active");
+    if (isStream(endpoint) || !since) toast("Endpoint resumed");
+    else askReplay(id, { since, title: "Resumed. Replay what it missed?" });
   };
   return button(label, resume, look);
 }
 
-/** @param {Endpoint} endpoint */
-export function askDelete(endpoint) {
+/** @param {string} id */
+export async function askDelete(id) {
+  /** @type {Endpoint} */
+  const { description, url, etag } = await read(`webhooks/${id}`);
   ask("Delete this endpoint?", {
-    body: h(
-      "p",
-      "",
-      h("strong", "", endpointName(endpoint)),
-      " will get no more events or retries, and its deliveries and attempts will be erased. This cannot be undone.",
-    ),
+    body: [
+      facts([
+        ["Description", description],
+        ["URL", url && h("code", "", url)],
+        ["Id", h("code", "", id)],
+      ]),
+      h(
+        "p",
+        "",
+        "It will get no more events or retries, and its deliveries and attempts will be erased. This cannot be undone.",
+      ),
+    ],
     submit: "Delete endpoint",
     danger: true,
     action: async () => {
-      await write("DELETE", `webhooks/${endpoint.id}`);
+      await write("DELETE", `webhooks/${id}`, undefined, { etag });
       toast("Endpoint deleted");
       go(href("/endpoints"));
     },
+  });
+}
+
+/** @param {Delivery} delivery The first in line. */
+export function askSkip({ webhook_id, event_id, event_type }) {
+  const consequence = [
+    h("strong", "", event_type),
+    " ",
+    h("code", "", event_id),
+    " becomes a dead letter, and the events behind it go on. Redelivering it later sends it after them.",
+  ];
+  askToDestroy("Skip this event?", consequence, "Skip", async () => {
+    await write("POST", `webhooks/${webhook_id}/deliveries/${event_id}/skip`, {});
+    toast("Event skipped");
   });
 }

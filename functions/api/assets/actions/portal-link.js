@@ -1,59 +1,124 @@
+// Making and revoking portal links.
+
 import { write } from "../api/client.js";
-import { session } from "../api/session.js";
+import { organizationName, session } from "../api/session.js";
+import { checkField, selectField, textField } from "../forms/inputs.js";
 import { button, copyable } from "../ui/buttons.js";
-import { ask, closeDialogs, tell } from "../ui/dialog.js";
+import { ask, askToDestroy, reveal, tell } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
-import { checkbox, field, select } from "../ui/form.js";
 import { clock } from "../ui/format.js";
 import { facts } from "../ui/layout.js";
 
+/** @type {[string, string][]} */
+const LIFETIMES = [
+  ["3600", "An hour"],
+  ["86400", "A day"],
+  ["604800", "A week"],
+  ["2592000", "30 days"],
+];
+
+/** @param {PortalLink} link */
+export const linkAccess = ({ read_only }) => (read_only ? "Read-only" : "Can make changes");
+
 export function askPortalLink() {
-  const lifetimes = select("expires_in_seconds", [
-    ["3600", "An hour"],
-    ["86400", "A day"],
-    ["604800", "A week"],
-  ]);
+  const name = organizationName();
+  const { organization } = session;
   ask("Make a portal link", {
     body: [
       h(
         "p",
         "",
         "Whoever has the link can use this dashboard for ",
-        h("strong", "", session.organization),
+        h("strong", "", name),
         " and no other organization.",
       ),
-      field("Valid for", lifetimes),
-      checkbox("read_only", "Read-only"),
+      selectField("expires_in_seconds", "Valid for", LIFETIMES, { parse: Number }),
+      textField("actor", "Who it is for", "", {
+        prose: true,
+        placeholder: "Optional",
+        hint: "The audit log names them.",
+      }),
+      checkField("read_only", "Read-only"),
     ],
     submit: "Make link",
-    action: async ({ expires_in_seconds, read_only }) =>
-      showLink(
-        await write("POST", "portal-links", {
-          expires_in_seconds: Number(expires_in_seconds),
-          read_only: Boolean(read_only),
-        }),
-      ),
+    action: async (values) =>
+      showLink(await write("POST", "portal-links", values), name, organization),
   });
 }
 
-/** @param {{id: string, url: string, expires_at: string}} link */
-function showLink({ id, url, expires_at }) {
-  const revoke = async () => {
-    await write("DELETE", `portal-links/${id}`);
-    closeDialogs();
-    toast("Link revoked");
+/**
+ * @param {PortalLink} link
+ * @param {string} name Of its organization.
+ * @param {string} organization
+ */
+function showLink(link, name, organization) {
+  if (!link.url) return tellOfLostCredential("link", link.id);
+  const revokeNow = async () => {
+    await revoke(link, organization);
+    dialog.close();
   };
-  tell(
+  const dialog = reveal(
     "Portal link",
-    h("p", "", "Copy it now: it is not shown again. The id revokes it later."),
-    h("div", "revealed", copyable("link", url)),
+    "Copy it now: it is not shown again.",
+    ["link", link.url],
     facts([
-      ["Id", copyable("id", id)],
+      [
+        "Organization",
+        [name, " ", name !== link.organization_id && h("code", "muted", link.organization_id)],
+      ],
+      ["Access", linkAccess(link)],
+      ["Id", copyable("id", link.id)],
       [
         "Expires",
-        h("div", "actions", clock(expires_at), button("Revoke", revoke, { kind: "small danger" })),
+        h(
+          "div",
+          "spread",
+          clock(link.expires_at),
+          button("Revoke", revokeNow, { kind: "small danger" }),
+        ),
       ],
     ]),
   );
+}
+
+/**
+ * The API repeats a lost answer without the credential in it.
+ * @param {string} what
+ * @param {string} id
+ */
+export function tellOfLostCredential(what, id) {
+  const text = `The ${what} was made on the first try, whose answer was lost, and it cannot be shown again. Under Access, revoke `;
+  tell(`Make another ${what}`, h("p", "", text, h("code", "", id), " and make a new one."));
+}
+
+/**
+ * @param {PortalLink} link
+ * @param {string} [organization]
+ */
+async function revoke({ id }, organization) {
+  await write("DELETE", `portal-links/${id}`, undefined, { organization });
+  toast("Link revoked");
+}
+
+/** @param {PortalLink} link */
+export function askRevokeLink(link) {
+  const consequence = [
+    "The link ",
+    h("strong", "", link.actor ? `for ${link.actor}` : link.id),
+    " stops working at once.",
+  ];
+  askToDestroy("Revoke this link?", consequence, "Revoke", () => revoke(link));
+}
+
+export function askRevokeAllLinks() {
+  const consequence = [
+    "Every portal link of ",
+    h("strong", "", organizationName()),
+    " stops working at once.",
+  ];
+  askToDestroy("Revoke all links?", consequence, "Revoke all", async () => {
+    await write("DELETE", "portal-links");
+    toast("All links revoked");
+  });
 }

@@ -1,19 +1,31 @@
-import { write } from "../api/client.js";
+// Sending an endpoint what it has not got: a replay of what failed, or a backfill of what it never had.
+
+import { finished, inquire, write } from "../api/client.js";
+import { askCounted } from "../forms/counted.js";
+import { checkField } from "../forms/inputs.js";
+import { hoursAgo, windowFields } from "../forms/time.js";
 import { go, href } from "../shell/address.js";
 import { ask } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { checkbox, field, input } from "../ui/form.js";
+import { count, number } from "../ui/format.js";
 
-const DAY_MS = 86_400_000;
+/** @typedef {{since?: string | null, until?: string, title?: string}} Suggestion */
 
 /**
- * @param {string} endpointId
- * @param {{since?: string | null, until?: string, title?: string}} [suggested]
+ * @param {string} id The endpoint.
+ * @param {Replay["kind"]} kind
+ * @param {Values} fields
  */
-export function askReplay(endpointId, { since, until, title = "Replay a window" } = {}) {
-  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const from = timeInput("since", since ?? new Date(Date.now() - DAY_MS).toISOString());
-  const to = timeInput("until", until);
+async function start(id, kind, fields) {
+  await write("POST", `webhooks/${id}/${kind}`, fields);
+  go(href(`/endpoints/${id}`, { tab: "replays" }));
+}
+
+/**
+ * @param {string} id The endpoint.
+ * @param {Suggestion} suggested
+ */
+export function askReplay(id, { since, until, title = "Replay a window" }) {
   ask(title, {
     body: [
       h(
@@ -21,45 +33,48 @@ export function askReplay(endpointId, { since, until, title = "Replay a window" 
         "",
         "Each event that failed in this window gets one more attempt, under its original id. Whatever has been delivered is skipped.",
       ),
-      h(
-        "div",
-        "field-row",
-        field("From", from.element, `In the time zone ${zone}.`),
-        field("Until", to.element, "Empty means now."),
-      ),
-      checkbox("include_unattempted", "Include events missed while it was paused", true),
+      windowFields(since ?? hoursAgo(24), until),
+      checkField("include_unattempted", "Include events missed while it was paused", true),
+      checkField("include_cancelled", "Include cancelled deliveries"),
     ],
     submit: "Start replay",
-    action: async ({ include_unattempted }) => {
-      await write("POST", `webhooks/${endpointId}/replay`, {
-        since: from.time(),
-        until: to.time(),
-        include_unattempted: Boolean(include_unattempted),
-      });
-      go(href(`/endpoints/${endpointId}`, { tab: "replays" }));
-    },
+    action: (values) => start(id, "replay", values),
   });
 }
 
 /**
- * A field for a local time. Left as suggested, it gives back the exact instant: the field drops
- * milliseconds, and cannot tell apart the hour that repeats when summer time ends.
- * @param {string} name
- * @param {string} [suggested]
+ * @param {string} id The endpoint.
+ * @param {Suggestion} suggested
  */
-function timeInput(name, suggested) {
-  const element = input(name, suggested && localTime(new Date(suggested)), {
-    type: "datetime-local",
-    step: 1,
+export function askBackfill(id, { since, until, title = "Backfill past events" }) {
+  const body = [
+    h(
+      "p",
+      "",
+      "Sends the stored events that this endpoint would get today but never did, because it did not exist or subscribe yet. Nothing is sent twice.",
+    ),
+    windowFields(since ?? hoursAgo(7 * 24), until),
+  ];
+  askCounted(title, body, async (values, report, signal) => {
+    const started = await inquire(
+      `webhooks/${id}/backfill`,
+      { ...values, dry_run: true },
+      { signal },
+    );
+    /** @type {Replay} */
+    const { queued, next_since } = await finished(
+      `webhooks/${id}/replays/${started.id}`,
+      (job) => report(`${number(job.queued)} so far…`),
+      signal,
+    );
+    return {
+      amount: queued,
+      text: [
+        h("strong", "", `${count(queued, "event")} would be sent.`),
+        next_since && " The window holds more, which a further backfill can send.",
+      ],
+      confirm: `Send ${count(queued, "event")}`,
+      act: () => start(id, "backfill", { ...values, until: started.until }),
+    };
   });
-  const untouched = element.value;
-  const time = () => {
-    if (element.value === untouched) return suggested;
-    return element.value ? new Date(element.value).toISOString() : undefined;
-  };
-  return { element, time };
 }
-
-/** @param {Date} date */
-const localTime = (date) =>
-  new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);

@@ -1,59 +1,77 @@
-// An endpoint's signing secret, which the API shows only when it is new.
+// An endpoint's signing secret.
 
 import { read, write } from "../api/client.js";
-import { copyable } from "../ui/buttons.js";
-import { ask, tell } from "../ui/dialog.js";
+import { following } from "../forms/fields.js";
+import { secretField, selectField } from "../forms/inputs.js";
+import { ask, reveal } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { field, input, select } from "../ui/form.js";
+import { span } from "../ui/format.js";
+import { isPolled } from "../webhooks/modes.js";
 
 /**
- * Shows what the receiver needs in order to verify requests.
+ * Shows what the receiver needs.
  * @param {string} title
+ * @param {Endpoint} endpoint
  * @param {{secret: string, public_key?: string}} keys
  */
-export function revealSecret(title, { secret, public_key }) {
-  const [what, value, advice] = public_key
-    ? ["public key", public_key, "It is not secret, and stays in the endpoint's settings."]
-    : ["secret", secret, "Copy it now: it is not shown again."];
-  tell(
-    title,
-    h("p", "", `The receiver verifies requests with this ${what}. ${advice}`),
-    h("div", "revealed", copyable(what, value)),
-  );
+export function revealSecret(title, endpoint, { secret, public_key }) {
+  if (isPolled(endpoint))
+    reveal(title, "Your program polls with this secret as its bearer token.", ["secret", secret]);
+  else if (public_key)
+    reveal(title, "The receiver verifies requests with this public key.", [
+      "public key",
+      public_key,
+    ]);
+  else
+    reveal(
+      title,
+      "The receiver verifies requests with this secret. Keep it as you would a password.",
+      ["secret", secret],
+    );
 }
 
+/** @param {Endpoint} endpoint */
+export const showSecret = async (endpoint) =>
+  revealSecret("Secret", endpoint, await read(`webhooks/${endpoint.id}/secret`));
+
 export const broughtSecretField = () =>
-  field(
-    "Secret of your own",
-    input("secret", "", { class: "mono", placeholder: "whsec_…" }),
-    "Leave it empty to have one made, or paste the secret that the receiver already has.",
-  );
+  secretField("secret", "Secret of your own", false, {
+    placeholder: "whsec_…",
+    hint: "Leave it empty to have one made, or paste the secret that the receiver already has.",
+  });
 
 /** @param {Endpoint} endpoint */
-export function askRotate({ id, signing }) {
-  const overlaps = select("overlap_seconds", [
-    ["", "As the organization's policy says"],
-    ["3600", "For an hour"],
-    ["86400", "For a day"],
-    ["604800", "For a week"],
-    ["0", "No: revoke every old secret now"],
-  ]);
+export function askRotate(endpoint) {
+  const usual = endpoint.rotation_overlap_seconds;
+  /** @type {[string, string][]} */
+  const overlaps = Array.from(new Set([0, 3_600, 86_400, 604_800, usual]))
+    .sort((a, b) => a - b)
+    .map((seconds) => [
+      `${seconds}`,
+      seconds ? `For ${span(seconds)}` : "No: revoke every old secret now",
+    ]);
+  const hint = h("span");
+  following(hint, (typed) => {
+    hint.textContent =
+      typed("overlap_seconds") === "0"
+        ? "The old secret stops at once, so the receiver refuses requests until it has the new one."
+        : "Meanwhile both secrets work, so the receiver can change over at any moment.";
+  });
   ask("Rotate the secret", {
     body: [
-      field(
-        "Keep signing with the old secret too",
-        overlaps,
-        "Meanwhile requests carry both signatures, so the receiver can change over at any moment.",
-      ),
+      selectField("overlap_seconds", "Keep signing with the old secret too", overlaps, {
+        chosen: `${usual}`,
+        hint,
+        parse: Number,
+      }),
       broughtSecretField(),
     ],
     submit: "Rotate",
-    action: async ({ overlap_seconds, secret }) => {
-      const rotated = await write("POST", `webhooks/${id}/rotate-secret`, {
-        overlap_seconds: overlap_seconds ? Number(overlap_seconds) : undefined,
-        secret: secret || undefined,
-      });
-      revealSecret("Secret rotated", signing === "hmac" ? rotated : await read(`webhooks/${id}`));
-    },
+    action: async (values) =>
+      revealSecret(
+        "Secret rotated",
+        endpoint,
+        await write("POST", `webhooks/${endpoint.id}/rotate-secret`, values),
+      ),
   });
 }

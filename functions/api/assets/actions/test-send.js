@@ -1,12 +1,12 @@
 import { write } from "../api/client.js";
+import { checkField, textField } from "../forms/inputs.js";
 import { deliveryHref, go } from "../shell/address.js";
-import { formattedBlock } from "../ui/code.js";
 import { ask, STAY_OPEN } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
-import { checkbox, field, input } from "../ui/form.js";
-import { latency } from "../ui/format.js";
+import { capitalized, latency } from "../ui/format.js";
 import { advice } from "../webhooks/diagnosis.js";
+import { responseBody } from "../webhooks/response.js";
 
 /**
  * The dialog stays open after a direct test, to be tried again while the receiver is mended.
@@ -16,21 +16,24 @@ export function askTest({ id, status }) {
   const result = h("div", { class: "stack", role: "status" });
   ask("Send a test", {
     body: [
-      field(
-        "Event type",
-        input("event_type", "", { class: "mono", placeholder: "The first exact subscription" }),
-        ["The request is signed as usual, and its data is ", h("code", "", '{"test":true}'), "."],
-      ),
-      status !== "paused" && checkbox("queued", "Send it as a real delivery, logged and retried"),
+      textField("event_type", "Event type", "", {
+        placeholder: "The first exact subscription",
+        hint: [
+          "The request is signed as usual, and its data is ",
+          h("code", "", '{"test":true}'),
+          ".",
+        ],
+      }),
+      status !== "paused" && checkField("queued", "Send it as a real delivery, logged and retried"),
       result,
     ],
     submit: "Send",
     dismiss: "Close",
-    action: async ({ event_type, queued }) => {
+    harmless: () => true,
+    action: async (values) => {
       fill(result);
-      const fields = { event_type: event_type || undefined, queued: Boolean(queued) };
-      const answer = await write("POST", `webhooks/${id}/test`, fields);
-      if (queued) return go(deliveryHref({ webhook_id: id, event_id: answer.id }));
+      const answer = await write("POST", `webhooks/${id}/test`, values);
+      if (values.queued) return go(deliveryHref({ webhook_id: id, event_id: answer.id }));
       fill(result, verdict(answer));
       return STAY_OPEN;
     },
@@ -39,15 +42,16 @@ export function askTest({ id, status }) {
 
 /** @param {TestResult} test */
 function verdict(test) {
-  const { status, response_status_code: code, response_body, error } = test;
+  const { status, response_status_code: code, error = "" } = test;
+  if (test.cancelled)
+    return notice("info", "The transformation cancelled it, so nothing was sent.");
   const took = latency(test.response_duration_ms);
-  const headline = code ? `The receiver answered ${code} in ${took}.` : `No answer after ${took}.`;
+  const headline = code ? `The receiver answered ${code} in ${took}.` : `It failed after ${took}.`;
+  // The error reads "kind (cause)", and the cause says it all.
+  const cause = error && capitalized(error.replace(/^[^(]*\((.+)\)$/s, "$1"));
+  const tone = status === "delivered" ? "good" : "bad";
   return [
-    notice(
-      status === "delivered" ? "good" : "bad",
-      h("strong", "", headline),
-      h("p", "", code ? advice(test) : error),
-    ),
-    response_body && formattedBlock(response_body),
+    notice(tone, h("strong", "", headline), h("p", "", code ? advice(test) : cause)),
+    code !== null && responseBody(test),
   ];
 }

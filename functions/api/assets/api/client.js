@@ -2,30 +2,48 @@
 
 import { parseKeeping, parts, stringifyKeeping } from "./json-text.js";
 import { choosesOrganization, session } from "./session.js";
+import { randomId } from "./storage.js";
 
-/** @typedef {Record<string, string | number | null | undefined>} Query */
 /**
  * @typedef {object} Options
- * @property {Query} [query] Empty values are left out.
+ * @property {Query} [query]
  * @property {string[]} [verbatim] Fields that are `JsonText` and must not be parsed.
+ * @property {string} [organization] In place of the one on show.
+ * @property {string} [etag] The version that a write is meant for.
  * @property {AbortSignal} [signal]
  */
 
-/** Emits `changed` after each successful write, and `refused` when the key is not accepted. */
+/**
+ * Emits `changed` after each successful write, `refused` when the key is not accepted, and `gone`
+ * when a record on show has been deleted.
+ */
 export const apiEvents = new EventTarget();
+
+/** The last write, if it is not known whether it took effect. Repeating it repeats its key. */
+let unanswered = { request: "", key: "" };
+
+const OVERTAKEN = "Someone else changed this meanwhile, so nothing was done. Look at it again.";
 
 export class ApiError extends Error {
   /**
    * @param {number} status 0 if no answer came.
-   * @param {{message: string, request_id?: string, details?: {param: string, message: string}[]}} error
+   * @param {{message: string, name?: string, request_id?: string, details?: Complaint[]}} error
    */
   constructor(status, error) {
     super(error.message);
     this.status = status;
+    this.kind = error.name;
     this.requestId = error.request_id;
     this.details = error.details ?? [];
   }
 }
+
+/**
+ * @param {unknown} error
+ * @param {...number} statuses
+ */
+export const hasStatus = (error, ...statuses) =>
+  error instanceof ApiError && statuses.includes(error.status);
 
 /** @param {Query} query */
 export function queryString(query) {
@@ -72,14 +90,51 @@ export async function readAll(path, options = {}) {
 }
 
 /**
- * @param {"POST" | "PATCH" | "DELETE"} method
+ * Reads a background job until it has finished.
  * @param {string} path
- * @param {Record<string, unknown>} [fields]
- * @param {string[]} [verbatim]
+ * @param {(job: any) => unknown} onProgress
+ * @param {AbortSignal} [signal]
+ */
+export async function finished(path, onProgress, signal) {
+  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, 1_000)) {
+    const job = await read(path, { signal });
+    if (job.status === "finished") return job;
+    onProgress(job);
+    await new Promise((resolve) => setTimeout(resolve, waitMs));
+  }
+}
+
+/**
+ * A POST that changes nothing, such as a preview or a dry run.
+ * @param {string} path
+ * @param {Record<string, unknown>} fields
+ * @param {Options} [options]
  * @returns {Promise<any>}
  */
-export async function write(method, path, fields, verbatim = []) {
-  const text = await exchange(method, path, {}, fields && stringifyKeeping(fields, verbatim));
+export async function inquire(path, fields, options = {}) {
+  const body = stringifyKeeping(fields, options.verbatim ?? []);
+  return JSON.parse(await exchange("POST", path, options, body));
+}
+
+/**
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
+ * @param {string} path
+ * @param {Record<string, unknown>} [fields]
+ * @param {Options} [options]
+ * @returns {Promise<any>}
+ */
+export async function write(method, path, fields, options = {}) {
+  const { verbatim = [] } = options;
+  const body = fields && stringifyKeeping(fields, verbatim);
+  const request = JSON.stringify([session.key, session.organization, method, path, body]);
+  if (unanswered.request !== request) unanswered = { request, key: randomId() };
+  const attempt = unanswered;
+  const text = await exchange(method, path, options, body, attempt.key).catch((error) => {
+    const uncertain = !error.status || error.status >= 500 || error.kind === "RequestInProgress";
+    if (!uncertain) attempt.request = "";
+    throw error;
+  });
+  attempt.request = "";
   apiEvents.dispatchEvent(new Event("changed"));
   return text ? parseKeeping(text, verbatim) : null;
 }
@@ -89,27 +144,47 @@ export async function write(method, path, fields, verbatim = []) {
  * @param {string} path
  * @param {Options} options
  * @param {string} [body]
+ * @param {string} [idempotencyKey]
  */
-async function exchange(method, path, { query = {}, signal }, body) {
-  const { key, organization } = session;
-  const headers = new Headers({ Authorization: `Bearer ${key}` });
-  if (body) headers.set("Content-Type", "application/json");
-  if (organization && choosesOrganization()) headers.set("X-Organization-Id", organization);
+async function exchange(method, path, options, body, idempotencyKey) {
+  const { key } = session;
+  const { query = {}, signal, etag } = options;
+  const { organization = choosesOrganization() ? session.organization : "" } = options;
+  // Pasted text can hold what no header can, such as the "…" of a shortened link.
+  if (!/^[ -~]+$/.test(key)) throw refusal(key);
+  if (!/^[\w.-]{0,256}$/.test(organization)) {
+    throw new ApiError(404, { message: "There is no such organization." });
+  }
+  const headers = Object.entries({
+    Authorization: `Bearer ${key}`,
+    "Content-Type": body ? "application/json" : "",
+    "X-Organization-Id": organization,
+    "Idempotency-Key": idempotencyKey ?? "",
+    "If-Match": etag ?? "",
+  }).filter(([, value]) => value);
 
-  const response = await fetch(`v1/${path}${queryString(query)}`, {
-    method,
-    headers,
-    body,
-    signal,
-    cache: "no-store",
-  }).catch(() => {
-    throw new ApiError(0, { message: "The server could not be reached." });
-  });
-  if (response.ok) return response.text();
+  const url = `v1/${path}${queryString(query)}`;
+  const response = await fetch(url, { method, headers, body, signal, cache: "no-store" }).catch(
+    lost,
+  );
+  if (response.ok) return response.text().catch(lost);
+  if (response.status === 401) throw refusal(key);
+  if (response.status === 412) throw new ApiError(412, { message: OVERTAKEN });
 
-  if (response.status === 401 && key === session.key) apiEvents.dispatchEvent(new Event("refused"));
   // A gateway or proxy in front of the API answers in a format of its own.
   const answer = await response.json().catch(() => null);
   const foreign = { message: `The server answered with status ${response.status}.` };
   throw new ApiError(response.status, answer?.error?.message ? answer.error : foreign);
+}
+
+/** @returns {never} */
+function lost() {
+  throw new ApiError(0, { message: "The server could not be reached. It is safe to try again." });
+}
+
+/** @param {string} key */
+function refusal(key) {
+  if (key === session.key) apiEvents.dispatchEvent(new Event("refused"));
+  const message = "That key or link is not valid. It may have expired or been revoked.";
+  return new ApiError(401, { message });
 }

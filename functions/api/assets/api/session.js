@@ -1,23 +1,63 @@
 // Who is signed in. The key is sent only as a header and never kept in a cookie, so no other site
 // can make the browser act with it.
+//
+// A key that was typed belongs to the tab. A link's token belongs to the history entries that were
+// reached through the link: all frames of a tab share its storage, but each has its own entries.
 
-const STORED_KEY = "hookferry.key";
+import { randomId, stored } from "./storage.js";
+
+/** In a frame, the site around it supplies the brand and decides who is signed in. */
+export const framed = self !== top;
 
 export const session = {
-  key: withStorage((storage) => storage.getItem(STORED_KEY)) ?? "",
+  /** @type {string} */
+  typedKey: (!framed && stored.get("key")) || "",
+  /** @type {{token: string, id: string} | null} While there is one, it acts in the typed key's place. */
+  link: null,
+  /** The one that acts. */
+  key: "",
   /** @type {Identity | null} Null until the API has accepted the key. */
   identity: null,
-  /** The organization on show. */
+  /** The organization on show, which is known to exist. */
   organization: "",
 };
 
-/** @param {string} key Empty to sign out. */
-export function adoptKey(key) {
+/**
+ * Chooses the key for the current history entry. A new entry goes on with the last one's.
+ * @param {string | undefined} token From the address.
+ * @returns {boolean} Whether it is another key than before.
+ */
+export function settleKey(token) {
+  if (token !== undefined) session.link = { token, id: randomId() };
+  else if (history.state) session.link = history.state.link ?? null;
+  if (session.link && stored.get(`left.${session.link.id}`)) session.link = null;
+  history.replaceState({ ...history.state, link: session.link }, "");
+
+  const key = session.link?.token ?? session.typedKey;
+  if (key === session.key) return false;
   Object.assign(session, { key, identity: null, organization: "" });
-  withStorage((storage) =>
-    key ? storage.setItem(STORED_KEY, key) : storage.removeItem(STORED_KEY),
-  );
+  return true;
 }
+
+/** Stops using the link, in the earlier entries too. */
+export function leaveLink() {
+  if (session.link) stored.set(`left.${session.link.id}`, true);
+  history.replaceState({ ...history.state, link: null }, "");
+}
+
+/** @param {string} key Empty to forget it. */
+export function keepTypedKey(key) {
+  session.typedKey = key;
+  stored.set("key", key);
+}
+
+/** A key that came in the address, and is no portal link's, signs the tab in as if it were typed. */
+export function adoptKey() {
+  if (!framed && !session.typedKey && !session.identity?.portal_link) keepTypedKey(session.key);
+}
+
+/** Whether a link has put the tab's own key aside. */
+export const hasKeyAside = () => Boolean(session.typedKey) && session.typedKey !== session.key;
 
 export const isOperator = () => Boolean(session.identity?.operator);
 
@@ -29,17 +69,12 @@ export const hasScope = (scope) =>
   isOperator() || Boolean(session.identity?.scopes.includes(scope));
 
 export const mayWrite = () => hasScope("webhooks:write");
+export const mayCancel = () => hasScope("events:publish");
+export const mayMakeLinks = () => hasScope("portal:create");
+export const mayManage = () => hasScope("organizations:manage");
 
-/**
- * Browsers that block third-party cookies deny a frame its storage too. The key then lives in
- * memory alone.
- * @template T
- * @param {(storage: Storage) => T} use
- */
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null;
-  }
-}
+/** Any other scope can change something, if only through the links that it makes. */
+export const isReadOnly = () =>
+  Boolean(session.identity?.scopes.every((scope) => scope === "webhooks:read"));
+
+export const organizationName = () => session.identity?.organization_name ?? session.organization;

@@ -16,23 +16,96 @@ interface Identity {
   scopes: string[];
   expires_at: string | null;
   receives_operations: boolean;
+  portal_link: boolean;
+  organization_name: string | null;
+  branding: Branding;
+  hold: { since: string; reason?: string } | null;
+}
+
+interface Branding {
+  name?: string;
+  logo_url?: string;
+  accent_color?: string;
+  support_url?: string;
+}
+
+/** What is wrong with one field. */
+interface Complaint {
+  param: string;
+  message: string;
+}
+
+/** By the names in `forms/policy.js`, and `preset`. */
+type Policy = Record<string, any>;
+
+interface Defaults {
+  policy: Policy;
+  policy_in_force: Policy;
+  presets: Record<string, Policy>;
+  branding: Branding;
+  etag: string;
 }
 
 interface Organization {
   id: string;
   name?: string;
-  policy: { preset: string };
+  external_id?: string;
+  metadata: Record<string, string>;
+  owner_emails: string[];
+  policy: Policy;
+  policy_overrides: Policy;
   receives_operations: boolean;
   created_at: string;
+  etag: string;
 }
 
-interface PolicyOverrides {
-  timeout_seconds?: number;
-  retry_delays_seconds?: number[];
-  jitter?: number;
-  throttle_floor_seconds?: number;
-  svix_headers?: boolean;
-  hold_after_failures?: number | null;
+interface ApiKey {
+  id: string;
+  name?: string;
+  scopes: string[];
+  all_organizations: boolean;
+  expires_at: string | null;
+  last_used_at: string | null;
+}
+
+interface PortalLink {
+  id: string;
+  /** Only in the first answer. */
+  url?: string;
+  organization_id: string;
+  actor?: string;
+  read_only: boolean;
+  expires_at: string;
+  last_used_at: string | null;
+}
+
+interface AuditEntry {
+  id: string;
+  at: string;
+  action: string;
+  organization_id: string | null;
+  target_id: string | null;
+  actor: {
+    kind: "operator" | "api_key" | "portal_link" | "system";
+    id: string | null;
+    name: string | null;
+  };
+  changes: JsonText;
+}
+
+type Measure = "events" | "deliveries" | "attempts" | "bytes";
+
+interface Usage extends Record<Measure, number> {
+  organization_id: string;
+  date: string;
+}
+
+interface Mode {
+  mode: "parallel" | "ordered" | "batched" | "polling";
+  on_exhausted?: "block" | "skip";
+  max_events?: number;
+  max_wait_seconds?: number;
+  max_bytes?: number;
 }
 
 interface Endpoint {
@@ -40,7 +113,23 @@ interface Endpoint {
   organization_id: string;
   /** A polling endpoint has none. */
   url?: string;
-  destination?: object | null;
+  external_id?: string;
+  metadata: Record<string, string>;
+  delivery: Mode;
+  destination?: Record<string, string | undefined>;
+  aws_external_id?: string;
+  oauth2?: {
+    token_url: string;
+    client_id: string;
+    client_secret: string;
+    scopes: string[] | null;
+    audience?: string;
+    client_authentication: "basic" | "body";
+  };
+  tls?: { client_certificate?: string; client_key?: string; ca_certificate?: string };
+  client_certificate_expires_at?: string;
+  transformation?: { code: string; variables: Record<string, string>; enabled: boolean };
+  transformations_allowed: boolean;
   description?: string;
   events: string[];
   channels: string[];
@@ -55,8 +144,19 @@ interface Endpoint {
   rate_limit_per_second: number | null;
   signing: "hmac" | "ed25519";
   public_key?: string;
-  policy: PolicyOverrides | null;
+  old_secrets_expire_at: string[];
+  rotation_overlap_seconds: number;
+  holding_since: string | null;
+  policy: Policy;
   created_at: string;
+  etag: string;
+}
+
+interface Backlog {
+  waiting: number;
+  waiting_is_exact: boolean;
+  oldest_accepted_at: string | null;
+  blocked: Delivery[];
 }
 
 interface Stats {
@@ -64,13 +164,20 @@ interface Stats {
   counts: Record<Delivery["status"], number>;
   success_rate: number | null;
   latency_ms: { p50: number; p95: number; p99: number } | null;
+  timeline: {
+    step_seconds: number;
+    buckets: { at: string; delivered: number; failed: number; waiting: number }[];
+  };
 }
 
 /** What came back from a receiver. */
 interface Outcome {
   response_status_code: number | null;
   response_body?: string;
+  response_body_truncated?: boolean;
   response_duration_ms: number;
+  /** The transformation asked for no request to be made. */
+  cancelled?: boolean;
   failure_reason?:
     | "timeout"
     | "dns"
@@ -95,6 +202,7 @@ interface Attempt extends Outcome {
   url: string;
   attempted_at: string;
   trigger: "automatic" | "replay" | "manual";
+  batch_size?: number;
   request_headers: Record<string, string>;
 }
 
@@ -109,7 +217,11 @@ interface Delivery {
     | "payload_erased"
     | "skipped"
     | "expired"
-    | "endpoint_unavailable";
+    | "endpoint_unavailable"
+    | "cancelled";
+  ordering_key?: string;
+  payload_erased?: boolean;
+  redelivery_queued?: boolean;
   attempts_used: number;
   attempts_allowed: number;
   attempts_total: number;
@@ -132,8 +244,31 @@ interface Replay {
   until: string;
   queued: number;
   skipped: number;
+  delivered: number;
+  failed: number;
+  kind: "replay" | "backfill";
+  dry_run: boolean;
+  created_at: string;
+  reached?: string | null;
   next_since: string | null;
   reason?: "endpoint_paused";
+}
+
+interface Cancellation {
+  id: string;
+  until?: string;
+  cancelled: number;
+  already_delivered: number;
+}
+
+interface Preview {
+  method: string | null;
+  url: string | null;
+  headers: Record<string, string> | null;
+  body: string | null;
+  cancelled: boolean;
+  logs: string[];
+  error?: string;
 }
 
 interface PublishedEvent {
@@ -141,8 +276,12 @@ interface PublishedEvent {
   type: string;
   timestamp: string;
   tags: string[];
+  channels: string[];
+  ordering_key?: string;
+  deliver_at?: string;
   envelope: boolean;
   delivery_count: number;
+  content_type?: string;
   created_at: string;
   payload_erased: boolean;
 }

@@ -2,22 +2,28 @@
 
 import { redeliverButton } from "../actions/redeliver.js";
 import { read } from "../api/client.js";
-import { mayWrite } from "../api/session.js";
 import { href } from "../shell/address.js";
 import { copyable, copyButton, linkButton } from "../ui/buttons.js";
-import { formattedBlock, jsonCard } from "../ui/code.js";
+import { jsonCard } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
-import { capitalized, clock, count, latency, relative } from "../ui/format.js";
+import { capitalized, clock, count, latency } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { curlCommand } from "../webhooks/curl.js";
 import { advice, DELIVERY_FAILURES } from "../webhooks/diagnosis.js";
-import { attemptMeter, endpointName, outcomeBadge, statusBadge } from "../webhooks/status.js";
+import { responseBody } from "../webhooks/response.js";
+import {
+  attemptMeter,
+  endpointName,
+  nextAttempt,
+  outcomeBadge,
+  statusBadge,
+} from "../webhooks/status.js";
 
 /**
- * @param {import("../shell/routes.js").Visit} visit
+ * @param {Visit} visit
  * @param {string} endpointId
  * @param {string} eventId
  */
@@ -28,25 +34,23 @@ export function deliveryPage({ signal }, endpointId, eventId) {
       read(`webhooks/${endpointId}`, { signal }),
       read(`webhooks/${endpointId}/deliveries/${eventId}`, { signal }),
     ]);
-  /** @type {HTMLElement | undefined} Kept across refreshes, with the view that the reader chose. */
-  let payloadCard;
 
   /** @param {[Endpoint, DeliveryDetail]} data */
   function render([endpoint, delivery]) {
-    const { payload, attempts } = delivery;
-    payloadCard =
+    const { payload } = delivery;
+    const payloadCard =
       payload === null
         ? card("Payload", null, h("p", "padded muted", "The payload has been erased."))
-        : (payloadCard ?? jsonCard("Payload", payload));
+        : jsonCard("Payload", payload);
     return [
       heading(endpoint, delivery),
-      summary(delivery),
+      summary(endpoint, delivery),
       obstacle(endpoint, delivery),
       h(
         "div",
         "columns",
         attemptsCard(delivery),
-        h("div", "stack", payloadCard, attempts[0] && requestCard(attempts[0], payload)),
+        h("div", "stack", payloadCard, requestCard(endpoint, delivery)),
       ),
     ];
   }
@@ -69,19 +73,23 @@ const heading = (endpoint, delivery) =>
     subtitle: copyable("event id", delivery.event_id),
     actions: [
       linkButton("View event", href(`/events/${delivery.event_id}`)),
-      mayWrite() && endpoint.status !== "paused" && redeliverButton(delivery, "primary"),
+      endpoint.status !== "paused" && redeliverButton(delivery, "primary"),
     ],
   });
 
-/** @param {Delivery} delivery */
-function summary(delivery) {
-  const { created_at, last_response, next_attempt_at: next, settled_at, status } = delivery;
+/**
+ * @param {Endpoint} endpoint
+ * @param {Delivery} delivery
+ */
+function summary(endpoint, delivery) {
+  const { created_at, last_response, ordering_key, settled_at, status } = delivery;
   const pairs = facts(
     [
       ["Accepted", clock(created_at)],
       ["Attempts", attemptMeter(delivery)],
       ["Last response", last_response ? outcomeBadge(last_response) : "None"],
-      ["Next attempt", next && [relative(next), " ", h("span", "muted", clock(next))]],
+      ["Next attempt", nextAttempt(delivery, endpoint)],
+      ["Ordering key", ordering_key && h("code", "", ordering_key)],
       [capitalized(status), settled_at && clock(settled_at)],
     ],
     "tiles padded",
@@ -168,29 +176,47 @@ const attemptEntry = (attempt, ordinal, open) =>
 
 /** @param {Outcome} outcome */
 function response(outcome) {
-  const { response_body, response_status_code } = outcome;
+  if (outcome.cancelled) return h("p", "muted", "The transformation asked for no request.");
   const likely = advice(outcome);
   if (!likely) return h("p", "muted", "The receiver accepted it. A success's body is not kept.");
   return [
-    response_body
-      ? formattedBlock(response_body)
-      : response_status_code !== null &&
-        h("p", "muted", "The response had no text, or it was erased."),
+    responseBody(outcome) ??
+      (outcome.response_status_code !== null &&
+        h("p", "muted", "The response had no text, or it was erased.")),
     notice("quiet", likely),
   ];
 }
 
-/** @param {Attempt} attempt */
+/** @param {Pick<Attempt, "url" | "request_headers">} attempt */
 const request = ({ url, request_headers }) =>
-  facts([["POST", url], ...Object.entries(request_headers)], "facts headers");
+  facts([["url", url], ...Object.entries(request_headers)], "facts headers");
 
 /**
- * @param {Attempt} attempt
- * @param {JsonText | null} payload
+ * Where the log has no attempt, it shows a request made up from the endpoint as it is now.
+ * @param {Endpoint} endpoint
+ * @param {DeliveryDetail} delivery
  */
-const requestCard = (attempt, payload) =>
-  card(
-    "Latest request",
-    payload !== null && copyButton("as curl", curlCommand(attempt, payload), "Copy as curl"),
-    request(attempt),
+function requestCard(
+  { url, destination, headers, transformation },
+  { attempts: [latest], event_id, payload },
+) {
+  if (!url || (destination && !latest)) return null;
+  const request_headers = {
+    "content-type": "application/json",
+    "webhook-id": event_id,
+    ...headers,
+  };
+  const shown = latest ?? { url, request_headers };
+  const caveat = latest
+    ? (transformation?.enabled || latest.batch_size) &&
+      "The body that was signed and sent is not this payload alone, and is not kept."
+    : "The log holds no attempt, so this has no signature.";
+  return card(
+    latest ? "Latest request" : "Request",
+    payload !== null &&
+      !destination &&
+      copyButton("as curl", curlCommand(shown, payload), "Copy as curl"),
+    request(shown),
+    caveat ? h("p", "footnote hint", caveat) : null,
   );
+}

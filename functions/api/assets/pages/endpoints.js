@@ -2,25 +2,34 @@ import { read, readAll } from "../api/client.js";
 import { mayWrite } from "../api/session.js";
 import { href } from "../shell/address.js";
 import { linkButton } from "../ui/buttons.js";
-import { fill, h } from "../ui/dom.js";
-import { emptyState, errorText } from "../ui/feedback.js";
-import { count, latency } from "../ui/format.js";
+import { h } from "../ui/dom.js";
+import { emptyState } from "../ui/feedback.js";
+import { count, deliveries, latency } from "../ui/format.js";
 import { chips, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { rowLink, table } from "../ui/table.js";
-import { endpointName, outcomeShares, statusBadge, successRate } from "../webhooks/status.js";
+import {
+  endpointName,
+  modeBadge,
+  outcomeShares,
+  statusBadge,
+  successRate,
+} from "../webhooks/status.js";
 
 const SHOWN_SUBSCRIPTIONS = 2;
+const RATES_A_REQUEST = 25;
 const WORST_FIRST = ["paused", "degraded", "active"];
 
-/** @param {import("../shell/routes.js").Visit} visit */
+/** @param {Visit} visit */
 export async function endpointsPage({ signal }) {
-  const rateCell = rateCells(signal);
+  /** @type {Map<string, Stats>} */
+  let rates = new Map();
+  let measured = false;
   const add = () =>
     mayWrite() &&
     linkButton("Add endpoint", href("/endpoints/new"), { icon: "plus", kind: "primary" });
 
-  /** @type {import("../ui/table.js").Column<Endpoint>[]} */
+  /** @type {Column<Endpoint>[]} */
   const columns = [
     [
       "Endpoint",
@@ -32,9 +41,9 @@ export async function endpointsPage({ signal }) {
         ),
       "lead",
     ],
-    ["Health", ({ status }) => statusBadge(status), "state"],
+    ["Status", (endpoint) => [statusBadge(endpoint.status), modeBadge(endpoint)], "state"],
     ["Events", subscriptions, "stretch"],
-    ["Success rate", ({ id }) => rateCell(id), "stretch"],
+    ["Success rate", ({ id }) => h("div", "rate", rate(rates.get(id))), "stretch"],
   ];
 
   /** @param {Endpoint[]} endpoints */
@@ -61,7 +70,23 @@ export async function endpointsPage({ signal }) {
     ];
   }
 
-  return live({ signal, load: () => readAll("webhooks", { signal }), render });
+  // The rates cost the server far more than the list, so the list is shown before they come.
+  /** @type {Endpoint[]} */
+  let listed = await readAll("webhooks", { signal });
+  async function load() {
+    if (measured) listed = await readAll("webhooks", { signal });
+    measured = true;
+    rates = await readRates(listed, signal);
+    return listed;
+  }
+  return live({
+    signal,
+    first: listed,
+    load,
+    render,
+    everyMs: 30_000,
+    unfinished: () => !measured,
+  });
 }
 
 /** @param {Endpoint} endpoint */
@@ -71,48 +96,32 @@ function subscriptions({ events }) {
 }
 
 /**
- * Makes the cells for success rates. Each costs the server up to 1,000 reads, so it is fetched
- * once, when its row comes into view, and after the one before it.
+ * @param {Endpoint[]} endpoints
  * @param {AbortSignal} signal
+ * @returns {Promise<Map<string, Stats>>}
  */
-function rateCells(signal) {
-  /** @type {Map<string, HTMLElement>} */
-  const cells = new Map();
-  let queue = Promise.resolve();
-
-  /** @param {Element} cell */
-  async function measure(cell) {
-    try {
-      fill(cell, rate(await read(`webhooks/${cell.id}/stats`, { signal })));
-    } catch (error) {
-      fill(cell, h("span", { class: "muted", title: errorText(error) }, "Unavailable"));
-    }
+async function readRates(endpoints, signal) {
+  const rates = new Map();
+  for (let at = 0; at < endpoints.length; at += RATES_A_REQUEST) {
+    const webhook_ids = endpoints
+      .slice(at, at + RATES_A_REQUEST)
+      .map(({ id }) => id)
+      .join(",");
+    const { data } = await read("stats", { query: { webhook_ids }, signal });
+    for (const stats of data) rates.set(stats.webhook_id, stats);
   }
-
-  const observer = new IntersectionObserver((entries) => {
-    for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
-      observer.unobserve(target);
-      queue = queue.then(() => measure(target));
-    }
-  });
-  signal.addEventListener("abort", () => observer.disconnect());
-
-  return (/** @type {string} */ id) => {
-    const cell = cells.get(id) ?? h("div", { id, class: "rate" }, h("span", "shares"));
-    if (!cells.has(id)) observer.observe(cell);
-    cells.set(id, cell);
-    return cell;
-  };
+  return rates;
 }
 
-/** @param {Stats} stats */
+/** @param {Stats} [stats] */
 function rate(stats) {
+  if (!stats) return h("span", "shares");
   const { sample_size, latency_ms } = stats;
   if (sample_size === 0) return h("span", "muted", "No deliveries yet");
   const typical = latency_ms ? ` · ${latency(latency_ms.p50)}` : "";
   return [
     successRate(stats),
-    h("span", "muted", count(sample_size, "delivery", "deliveries") + typical),
+    h("span", "muted", deliveries(sample_size) + typical),
     outcomeShares(stats),
   ];
 }

@@ -2,30 +2,25 @@
 
 import { readAll } from "../api/client.js";
 import { isOperator } from "../api/session.js";
-import { href, hrefHere } from "../shell/address.js";
+import { href, hrefHere, rewrite } from "../shell/address.js";
 import { linkButton } from "../ui/buttons.js";
 import { jsonCard } from "../ui/code.js";
 import { fill, h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
-import { input } from "../ui/form.js";
-import { pageHeader } from "../ui/layout.js";
+import { badge, pageHeader } from "../ui/layout.js";
+import { searchAmong } from "../ui/search.js";
+import { nearest } from "../webhooks/spelling.js";
 
-/** @param {import("../shell/routes.js").Visit} visit */
+/** @param {Visit} visit */
 export async function eventTypesPage({ query, signal }) {
   /** @type {EventType[]} */
   const types = await readAll("event-types", { verbatim: ["schema", "example"], signal });
   types.sort((a, b) => a.type.localeCompare(b.type));
   const header = pageHeader({ title: "Event types", subtitle: "What endpoints can subscribe to." });
-  if (types.length === 0) return [header, h("div", "card", emptyCatalogue())];
+  if (types.length === 0 && !query.type) return [header, h("div", "card", emptyCatalogue())];
 
-  const chosen = types.find(({ type }) => type === query.type) ?? types[0];
-  const list = h("nav", { "aria-label": "Event types" });
-  const detail = h("div", "stack", describe(chosen));
-  const search = input("search", "", {
-    type: "search",
-    placeholder: "Filter",
-    "aria-label": "Filter",
-  });
+  const chosen = query.type ? types.find(({ type }) => type === query.type) : types[0];
+  const detail = h("div", "stack", chosen ? describe(chosen) : unknown(query.type ?? "", types));
 
   /**
    * Swaps the detail in place, so that the list keeps its filter and its scroll position.
@@ -36,7 +31,7 @@ export async function eventTypesPage({ query, signal }) {
     /** @param {MouseEvent} event */
     const onclick = (event) => {
       event.preventDefault();
-      history.replaceState(null, "", link.href);
+      rewrite(link.href);
       for (const each of links) each.ariaCurrent = each === link ? "true" : null;
       fill(detail, describe(eventType));
       detail.firstElementChild?.scrollIntoView({ block: "nearest" });
@@ -50,8 +45,8 @@ export async function eventTypesPage({ query, signal }) {
         onclick,
       },
       h("code", "", type),
-      eventType.archived && h("span", "badge quiet", "Archived"),
-      eventType.deprecated && h("span", "badge quiet", "Deprecated"),
+      eventType.archived && badge("quiet", "Archived"),
+      eventType.deprecated && badge("quiet", "Deprecated"),
       h("span", "subtitle", description),
     );
     return link;
@@ -59,13 +54,9 @@ export async function eventTypesPage({ query, signal }) {
 
   /** @type {HTMLAnchorElement[]} */
   const links = types.map(entry);
-  fill(list, links);
-  search.addEventListener("input", () => {
-    const wanted = search.value.trim().toLowerCase();
-    const found = links.filter((link) => link.textContent?.toLowerCase().includes(wanted));
-    fill(list, found.length > 0 ? found : h("p", "padded muted", "No type matches."));
-  });
-  return [header, h("div", "catalogue", h("div", "card", search, list), detail)];
+  const { box, none } = searchAmong("Filter", links);
+  const list = h("nav", { "aria-label": "Event types" }, links, none);
+  return [header, h("div", "catalogue", h("div", "card", box, list), detail)];
 }
 
 /** @param {EventType} eventType */
@@ -79,6 +70,26 @@ const describe = ({ type, description, schema, example }) => [
   example && jsonCard("Example", example),
   schema && jsonCard("Schema", schema),
 ];
+
+/**
+ * @param {string} type
+ * @param {EventType[]} types
+ */
+function unknown(type, types) {
+  const guess = nearest(
+    type,
+    types.map((each) => each.type),
+  );
+  const explanation = guess
+    ? ["Did you mean ", h("a", { href: hrefHere({ type: guess }) }, guess), "?"]
+    : "Events of such a type can be published and subscribed to all the same.";
+  const events = linkButton("Look for its events", href("/events", { type }));
+  return h(
+    "div",
+    "card",
+    emptyState("search", `“${type}” is not in the catalogue`, explanation, events),
+  );
+}
 
 const emptyCatalogue = () =>
   emptyState("book", "No event types are described", [

@@ -1,35 +1,38 @@
 // One event, and what became of it at each endpoint.
 
+import { askCancel } from "../actions/cancel.js";
 import { read, readAll, write } from "../api/client.js";
-import { isOperator } from "../api/session.js";
+import { isOperator, mayCancel } from "../api/session.js";
 import { deliveryHref, href } from "../shell/address.js";
 import { button, copyable } from "../ui/buttons.js";
 import { jsonCard } from "../ui/code.js";
-import { ask } from "../ui/dialog.js";
+import { askToDestroy } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
 import { clock } from "../ui/format.js";
 import { card, facts, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { rowLink, table } from "../ui/table.js";
-import { DELIVERY } from "../webhooks/columns.js";
+import { DELIVERY, statusColumn } from "../webhooks/columns.js";
 import { endpointNames } from "../webhooks/status.js";
-import { tagLinks } from "./events.js";
+import { labelLinks } from "./events.js";
 
 /**
- * @param {import("../shell/routes.js").Visit} visit
+ * @param {Visit} visit
  * @param {string} id
  */
 export async function eventPage({ signal }, id) {
-  const nameOf = endpointNames(await readAll("webhooks", { signal }));
-  /** @type {import("../webhooks/columns.js").DeliveryColumn[]} */
+  /** @type {Endpoint[]} */
+  const endpoints = await readAll("webhooks", { signal });
+  const nameOf = endpointNames(endpoints);
+  /** @type {Column<Delivery>[]} */
   const columns = [
     [
       "Endpoint",
       (delivery) => rowLink(deliveryHref(delivery), nameOf(delivery.webhook_id)),
       "lead",
     ],
-    DELIVERY.status,
+    statusColumn((id) => endpoints.find((endpoint) => endpoint.id === id)),
     DELIVERY.attempts,
     DELIVERY.response,
   ];
@@ -40,10 +43,14 @@ export async function eventPage({ signal }, id) {
       trail: [["Events", href("/events")]],
       title: event.type,
       subtitle: copyable("event id", id),
-      actions:
+      actions: [
+        mayCancel() &&
+          event.deliveries.some(isUnsent) &&
+          button("Cancel deliveries", () => askCancel({ event_id: id }), { icon: "ban" }),
         isOperator() &&
-        !event.payload_erased &&
-        button("Erase payload", () => askErase(id), { icon: "trash", kind: "danger" }),
+          !event.payload_erased &&
+          button("Erase payload", () => askErase(id), { icon: "trash", kind: "danger" }),
+      ],
     }),
     h(
       "div",
@@ -63,6 +70,10 @@ export async function eventPage({ signal }, id) {
   return live({ signal, render, load: () => read(`events/${id}`, { verbatim: ["data"], signal }) });
 }
 
+/** @param {Delivery} delivery */
+const isUnsent = ({ status, failure_reason }) =>
+  status !== "delivered" && failure_reason !== "cancelled";
+
 /** @param {PublishedEvent} event */
 const undelivered = ({ delivery_count }) =>
   emptyState(
@@ -74,27 +85,23 @@ const undelivered = ({ delivery_count }) =>
   );
 
 /** @param {PublishedEvent} event */
-const details = ({ timestamp, created_at, tags, envelope }) =>
+const details = ({ timestamp, created_at, tags, channels, ordering_key, deliver_at, envelope }) =>
   facts([
     ["Occurred", h("code", "", timestamp)],
     ["Accepted", clock(created_at)],
-    ["Tags", tags.length > 0 ? tagLinks(tags) : "None"],
+    ["Due", deliver_at && clock(deliver_at)],
+    ["Tags", labelLinks("tag", tags) || "None"],
+    ["Channels", labelLinks("channel", channels)],
+    ["Ordering key", ordering_key && h("code", "", ordering_key)],
     ["Request body", envelope ? "Type, timestamp and data" : "The data alone"],
   ]);
 
 /** @param {string} id */
 function askErase(id) {
-  ask("Erase this payload?", {
-    body: h(
-      "p",
-      "",
-      "The event's data and the response bodies logged for it are removed for good, and deliveries that are still waiting fail. This cannot be undone.",
-    ),
-    submit: "Erase payload",
-    danger: true,
-    action: async () => {
-      await write("DELETE", `events/${id}/payload`);
-      toast("Payload erased");
-    },
+  const consequence =
+    "The event's data and the response bodies logged for it are removed for good, and deliveries that are still waiting fail. This cannot be undone.";
+  askToDestroy("Erase this payload?", consequence, "Erase payload", async () => {
+    await write("DELETE", `events/${id}/payload`);
+    toast("Payload erased");
   });
 }

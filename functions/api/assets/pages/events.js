@@ -1,21 +1,29 @@
-import { ApiError } from "../api/client.js";
-import { go, href } from "../shell/address.js";
-import { linkButton } from "../ui/buttons.js";
+import { askCancel } from "../actions/cancel.js";
+import { readAll } from "../api/client.js";
+import { mayCancel } from "../api/session.js";
+import { textField } from "../forms/inputs.js";
+import { href } from "../shell/address.js";
+import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { emptyState, notice } from "../ui/feedback.js";
-import { field, form, input } from "../ui/form.js";
+import { emptyState } from "../ui/feedback.js";
+import { filterForm, timeFilter, toolbar } from "../ui/filters.js";
 import { count } from "../ui/format.js";
 import { chips, pageHeader } from "../ui/layout.js";
-import { pagedTable, rowLink } from "../ui/table.js";
+import { pagedList } from "../ui/list.js";
+import { rowLink } from "../ui/table.js";
 import { timeCell } from "../webhooks/columns.js";
 
-/** @param {string[]} tags */
-export const tagLinks = (tags) => chips(tags, (tag) => href("/events", { tag }));
+/**
+ * @param {"tag" | "channel"} filter
+ * @param {string[]} labels
+ */
+export const labelLinks = (filter, labels) =>
+  chips(labels, (label) => href("/events", { [filter]: label }));
 
-/** @type {import("../ui/table.js").Column<PublishedEvent>[]} */
+/** @type {Column<PublishedEvent>[]} */
 const COLUMNS = [
   ["Event", ({ id, type }) => rowLink(href(`/events/${id}`), type, h("code", "", id)), "lead"],
-  ["Tags", ({ tags }) => tags.length > 0 && tagLinks(tags), "share"],
+  ["Tags", ({ tags }) => labelLinks("tag", tags), "share"],
   [
     "Sent to",
     ({ delivery_count: sent }) =>
@@ -25,50 +33,34 @@ const COLUMNS = [
   ["Time", ({ created_at }) => timeCell(created_at), "end"],
 ];
 
-/** @param {import("../shell/routes.js").Visit} visit */
-export async function eventsPage({ query: { type, tag }, signal }) {
-  const filtered = Boolean(type || tag);
-  const search = form({
-    body: [
-      field("Type", input("type", type, { class: "mono", placeholder: "order.created" })),
-      field("Tag", input("tag", tag, { class: "mono", placeholder: "order-1234" })),
-    ],
-    submit: "Search",
-    cancel: filtered && linkButton("Clear", href("/events")),
-    action: (values) => go(href("/events", values)),
-  });
-  search.className = "inline-form";
+/** @param {Visit} visit */
+export async function eventsPage({ query: { type, tag, channel, since, until }, signal }) {
+  const search = filterForm(
+    textField("type", "Type", type, { placeholder: "order.created" }),
+    textField("tag", "Tag", tag, { placeholder: "order-1234" }),
+    textField("channel", "Channel", channel, { placeholder: "Any" }),
+  );
   const empty = () =>
-    filtered
+    type || tag || channel
       ? emptyState(
           "search",
           "No such events",
-          "Types and tags must match exactly, and events are kept only for a time.",
+          "Types, tags and channels must match exactly, and events are kept only for a time.",
         )
       : emptyState(
           "inbox",
           "No events yet",
           "Each event appears here, whether or not an endpoint subscribes to it.",
         );
-  const list = pagedTable({
-    path: "events",
-    query: { type, tag },
-    signal,
-    columns: COLUMNS,
-    empty,
-  });
+  const cancel = async () => askCancel({ type, tag, endpoints: await readAll("webhooks") });
+  const query = { type, tag, channel, since, until };
   return [
-    pageHeader({ title: "Events", subtitle: "Everything published to this organization." }),
-    search,
-    await list.catch(complaint),
+    pageHeader({
+      title: "Events",
+      subtitle: "Everything published to this organization.",
+      actions: mayCancel() && button("Cancel deliveries", cancel, { icon: "ban" }),
+    }),
+    toolbar(search, timeFilter()),
+    await pagedList({ path: "events", query, signal, columns: COLUMNS, empty }),
   ];
-}
-
-/**
- * A search that the API refuses leaves the form in place, to be corrected.
- * @param {unknown} error
- */
-function complaint(error) {
-  if (error instanceof ApiError && error.status === 422) return notice("bad", error.message);
-  throw error;
 }

@@ -1,29 +1,29 @@
-import { brand, framed } from "../shell/masthead.js";
+import { framed, hasKeyAside } from "../api/session.js";
+import { form } from "../forms/form.js";
+import { matching, textField } from "../forms/inputs.js";
+import { brand } from "../shell/branding.js";
+import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
 import { emptyState, notice } from "../ui/feedback.js";
-import { field, form, input, invalid } from "../ui/form.js";
 
 /**
  * @param {string} refusal Why the last key did not work, if there was one.
- * @param {(key: string) => Promise<void>} signIn
+ * @param {{signIn: (key: string) => unknown, backToTypedKey: () => unknown}} ways
  */
-export function signInPage(refusal, signIn) {
+export function signInPage(refusal, { signIn, backToTypedKey }) {
   // Nobody should learn to type a key into a frame, whose address they cannot see.
   if (framed) return emptyState("key", "This link has ended", "Reload the page to get a new one.");
 
-  const key = input("key", "", {
-    type: "password",
-    class: "mono",
-    required: true,
-    autofocus: true,
-  });
   const keyForm = form({
-    body: field("API key", key, "It stays in this tab, and is forgotten when the tab closes."),
+    body: textField("key", "API key", "", {
+      required: "Enter your key.",
+      parse: matching(/^[ -~]+$/, "This holds a character that no key has. Copy the key again."),
+      hint: "It stays in this tab, and is forgotten when the tab closes.",
+      attributes: { type: "password", autofocus: true },
+    }),
     submit: "Sign in",
-    action: (values) => {
-      if (/^[ -~]+$/.test(values.key)) return signIn(values.key);
-      throw invalid("key", "This holds a character that no key has. Copy the key again.");
-    },
+    cancel: hasKeyAside() && button("Back to my key", backToTypedKey),
+    action: ({ key }) => signIn(key),
   });
   return h(
     "div",

@@ -3,8 +3,6 @@
 import { queryString } from "../api/client.js";
 import { choosesOrganization, session } from "../api/session.js";
 
-/** @typedef {import("../api/client.js").Query} Query */
-
 /** Reads `#/path?query`, or a portal link's bare `#query`. */
 export function currentAddress() {
   const [, path = "/endpoints", query] = /^#?(\/[^?]+)?\/?\??(.*)$/.exec(location.hash) ?? [];
@@ -37,4 +35,12 @@ export const deliveryHref = ({ webhook_id, event_id }) =>
 /** @param {string} link */
 export function go(link) {
   location.hash = link;
+}
+
+/**
+ * Changes the address without loading its page.
+ * @param {string} link
+ */
+export function rewrite(link) {
+  history.replaceState(history.state, "", link);
 }

@@ -11,10 +11,22 @@ import { icon } from "./icons.js";
  * @param {Look} [look]
  */
 export function button(label, action, look = {}) {
-  const onclick = () => whileBusy(element, action).catch((error) => toast(errorText(error), "bad"));
-  /** @type {HTMLButtonElement} */
-  const element = h("button", { type: "button", class: classes(look), onclick }, face(label, look));
-  return element;
+  /** @param {{currentTarget: HTMLElement}} event */
+  const onclick = ({ currentTarget }) =>
+    whileBusy(currentTarget, action).catch((error) => toast(errorText(error), "bad"));
+  return h("button", { type: "button", class: classes(look), onclick }, face(label, look));
+}
+
+/** The first click can change the page, so the second would land on whatever took its place. */
+export function ignoreDoubleClicks() {
+  /** @param {MouseEvent} event */
+  function ignore(event) {
+    const { detail, target } = event;
+    if (detail < 2 || !(target instanceof Element && target.closest("button, .rows a"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", ignore, { capture: true });
 }
 
 /**

@@ -5,11 +5,12 @@ import { button, copyButton } from "./buttons.js";
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 import { card } from "./layout.js";
+import { stateful } from "./patch.js";
 
 /** Past this, an element for each token would stall the page, so the text is shown as it is. */
 const MOST_FORMATTED_TOKENS = 20_000;
 
-/** @param {import("./dom.js").Content} content */
+/** @param {Content} content */
 export const codeBlock = (content) => h("pre", { class: "code", tabindex: 0 }, content);
 
 /**
@@ -17,6 +18,13 @@ export const codeBlock = (content) => h("pre", { class: "code", tabindex: 0 }, c
  * @param {string} text
  */
 export const formattedBlock = (text) => codeBlock(formatted(text) ?? text);
+
+/**
+ * A command or the like, with a button to copy it.
+ * @param {string} what
+ * @param {string} text
+ */
+export const snippet = (what, text) => h("div", "snippet", codeBlock(text), copyButton(what, text));
 
 /**
  * A card with a JSON document, to be read formatted or exactly as written. A copy is always exact.
@@ -40,7 +48,7 @@ export function jsonCard(title, text) {
     pretty && h("div", "segments", views),
     copyButton(title.toLowerCase(), text, "Copy"),
   ];
-  return card(title, tools, block);
+  return stateful(text, card(title, tools, block));
 }
 
 /** @param {string} text */

@@ -1,25 +1,23 @@
 // Builds elements. Strings only ever become text nodes or attribute values, never markup.
 
-/** @typedef {Node | string | false | null | undefined} Leaf */
-/** @typedef {Leaf | (Leaf | Leaf[])[]} Content Falsy parts are left out. */
-/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
+/** @type {WeakMap<EventTarget, Record<string, (event: Event) => unknown>>} */
+const listeners = new WeakMap();
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Attributes | string} [attributes] A string is the class. Functions are listeners,
- *   named like `onclick`.
+ * @param {Attributes | string} [attributes] A string is the class.
  * @param {...Content} children
  */
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   const given = typeof attributes === "string" ? { class: attributes || null } : attributes;
   for (const [name, value] of Object.entries(given)) {
-    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    if (typeof value === "function") listen(element, { [name.slice(2)]: value });
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, `${value}`);
   }
-  fill(element, ...children);
+  fill(element, children);
   return element;
 }
 
@@ -30,36 +28,41 @@ export function h(tag, attributes = {}, ...children) {
  */
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat(2)) if (child) element.append(child);
+  for (const child of /** @type {any[]} */ (children).flat(Infinity)) {
+    if (child) element.append(child);
+  }
 }
 
 /**
- * Like `fill`, for a newer version of the same content: the focus stays on its control, and
- * `details` elements that have an id stay open or shut.
+ * Gives an element the listeners of its newer version, which hold the newer data.
  * @param {Element} element
- * @param {...Content} children
+ * @param {Element} newer
  */
-export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) ? document.activeElement : null;
-  const disclosures = () => [...element.querySelectorAll("details")].filter(({ id }) => id);
-  const wasOpen = new Map(disclosures().map(({ id, open }) => [id, open]));
-  const focusedName = focused && controlName(focused);
-
-  fill(element, ...children);
-
-  for (const details of disclosures()) details.open = wasOpen.get(details.id) ?? details.open;
-  if (!focused) return;
-  const twin = [...element.querySelectorAll(focused.tagName)].find(
-    (control) => controlName(control) === focusedName,
-  );
-  if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+export function adoptListeners(element, newer) {
+  listeners.delete(element);
+  listen(element, listeners.get(newer) ?? {});
 }
 
-/** @param {Element} control */
-const controlName = (control) =>
-  control.getAttribute("href") ??
-  control.getAttribute("name") ??
-  `${control.closest("[id]")?.id} ${control.ariaLabel ?? control.textContent}`;
+/**
+ * @param {Element} element
+ * @param {Record<string, (event: Event) => unknown>} byType
+ */
+function listen(element, byType) {
+  listeners.set(element, { ...listeners.get(element), ...byType });
+  for (const type of Object.keys(byType)) element.addEventListener(type, dispatch);
+}
+
+/** @param {Event} event */
+function dispatch(event) {
+  if (event.currentTarget) listeners.get(event.currentTarget)?.[event.type]?.(event);
+}
+
+/**
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+export const all = (root, selector) => Array.from(root.querySelectorAll(selector));
 
 /** @param {string} id An element of index.html. */
 export const slot = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

@@ -2,10 +2,8 @@
 
 import { ApiError } from "../api/client.js";
 import { fill, h, slot } from "./dom.js";
+import { measureFrame } from "./frame.js";
 import { icon } from "./icons.js";
-
-/** @typedef {import("./dom.js").Content} Content */
-/** @typedef {"good" | "warn" | "bad" | "info" | "quiet"} Tone */
 
 /** @type {Record<Tone, import("./icons.js").IconName>} */
 const TONE_ICONS = { good: "check", warn: "alert", bad: "alert", info: "info", quiet: "info" };
@@ -21,6 +19,7 @@ export function toast(message, tone = "good") {
     icon(TONE_ICONS[tone]),
     message,
   );
+  measureFrame();
   fill(slot("toasts"), element);
   // As a popover, it is above an open dialog too.
   element.showPopover();

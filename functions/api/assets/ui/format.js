@@ -30,6 +30,9 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (amount, one, many = `${one}s`) =>
   `${number(amount)} ${amount === 1 ? one : many}`;
 
+/** @param {number} amount */
+export const deliveries = (amount) => count(amount, "delivery", "deliveries");
+
 /** @param {number} ms */
 export const latency = (ms) => (ms < 1_000 ? `${ms} ms` : `${Number((ms / 1_000).toFixed(1))} s`);
 
@@ -48,11 +51,23 @@ export function span(seconds) {
   return `${Math.round(seconds / size)} ${unit}`;
 }
 
+/** @param {number} amount */
+export function bytes(amount) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(amount, 1)) / 3), 4);
+  return `${Number((amount / 1_000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
 /** @param {string} time */
 export const clockText = (time) => CLOCK.format(new Date(time));
 
 /** @param {string} time */
 export const clock = (time) => h("time", { datetime: time, title: time }, clockText(time));
+
+/**
+ * @param {string} time
+ * @param {number} ms
+ */
+export const shifted = (time, ms) => new Date(Date.parse(time) + ms).toISOString();
 
 /**
  * "5 min ago" or "in 20 s", kept current by `updateRelativeTimes`.

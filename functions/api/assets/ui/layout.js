@@ -2,8 +2,6 @@
 
 import { h } from "./dom.js";
 
-/** @typedef {import("./dom.js").Content} Content */
-
 /**
  * @param {object} parts
  * @param {string} parts.title
@@ -67,10 +65,24 @@ export const switcher = (kind, label, links) =>
   );
 
 /**
+ * A page that is one form.
+ * @param {Parameters<typeof pageHeader>[0]} header
+ * @param {Content} form
+ */
+export const formPage = (header, form) => h("div", "narrow stack", pageHeader(header), form);
+
+/**
+ * @param {Tone} tone
+ * @param {string} text
+ */
+export const badge = (tone, text) => h("span", `badge ${tone}`, text);
+
+/**
  * @param {string[]} names
  * @param {(name: string) => string} [link]
  */
 export const chips = (names, link) =>
+  names.length > 0 &&
   h(
     "span",
     "chips",

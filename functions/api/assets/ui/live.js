@@ -1,30 +1,23 @@
 // Parts of a page that keep themselves current.
 
-import { apiEvents } from "../api/client.js";
-import { h, refill } from "./dom.js";
+import { apiEvents, hasStatus } from "../api/client.js";
+import { h } from "./dom.js";
 import { errorText, notice } from "./feedback.js";
+import { patch } from "./patch.js";
 
 /** After a write, its effects are looked for this soon, and then ever more rarely. */
 const EAGER_MS = 300;
 
 /**
- * Shows `render(await load())`, and again whenever the answer differs, until `signal` aborts.
- * A hidden tab asks nothing of the server.
- * @template T
- * @param {object} region
- * @param {AbortSignal} region.signal
- * @param {() => Promise<T>} region.load
- * @param {(data: T) => import("./dom.js").Content} region.render
- * @param {number} [region.everyMs] The pace when nothing is happening.
+ * Calls `look` again and again until `signal` aborts. A hidden tab asks nothing of the server.
+ * @param {AbortSignal} signal
+ * @param {number} everyMs The pace when nothing is happening.
+ * @param {(superseded: () => boolean) => Promise<void>} look
+ * @returns {() => void} Looks at once.
  */
-export async function live({ signal, load, render, everyMs = 10_000 }) {
-  const first = await load();
-  const element = h("div", "stack", render(first));
-  let shown = JSON.stringify(first);
+export function poll(signal, everyMs, look) {
   let timer = 0;
   let latestLook = 0;
-  /** @type {Element | null} */
-  let warning = null;
 
   /** @param {number} waitMs */
   function lookIn(waitMs) {
@@ -38,34 +31,40 @@ export async function live({ signal, load, render, everyMs = 10_000 }) {
     }, waitMs);
   }
 
-  /** @param {() => boolean} superseded */
-  async function look(superseded) {
-    try {
-      const data = await load();
-      if (superseded()) return;
-      warning?.remove();
-      if (JSON.stringify(data) === shown || holdsSelection(element)) return;
-      shown = JSON.stringify(data);
-      refill(element, render(data));
-    } catch (error) {
-      if (superseded()) return;
-      warning?.remove();
-      warning = notice("warn", `This may be out of date. ${errorText(error)}`);
-      element.prepend(warning);
-    }
-  }
-
-  apiEvents.addEventListener("changed", () => lookIn(0), { signal });
-  document.addEventListener("visibilitychange", () => lookIn(0), { signal });
+  const lookNow = () => lookIn(0);
+  apiEvents.addEventListener("changed", lookNow, { signal });
+  document.addEventListener("visibilitychange", lookNow, { signal });
   lookIn(everyMs / 4);
-  return element;
+  return lookNow;
 }
 
 /**
- * Redrawing would lose the text that the reader is about to copy.
- * @param {Element} element
+ * Shows `render(await load())`, and keeps doing so until `signal` aborts.
+ * @template T
+ * @param {object} region
+ * @param {AbortSignal} region.signal
+ * @param {() => Promise<T>} region.load
+ * @param {(data: T) => Content} region.render
+ * @param {T} [region.first] The answer of a `load` that was just made.
+ * @param {number} [region.everyMs]
+ * @param {(data: T) => boolean} [region.unfinished] Whether to load again at once.
  */
-function holdsSelection(element) {
-  const selection = getSelection();
-  return selection?.isCollapsed === false && element.contains(selection.anchorNode);
+export async function live({ signal, load, render, first, everyMs = 10_000, unfinished }) {
+  let data = first ?? (await load());
+  const element = h("div", "stack", render(data));
+  const lookNow = poll(signal, everyMs, async (superseded) => {
+    try {
+      const newer = await load();
+      if (superseded()) return;
+      data = newer;
+      patch(element, render(data));
+      if (unfinished?.(data)) lookNow();
+    } catch (error) {
+      if (superseded()) return;
+      if (hasStatus(error, 404)) apiEvents.dispatchEvent(new Event("gone"));
+      patch(element, notice("warn", `This may be out of date. ${errorText(error)}`), render(data));
+    }
+  });
+  if (unfinished?.(data)) lookNow();
+  return element;
 }

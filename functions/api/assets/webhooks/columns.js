@@ -5,9 +5,7 @@ import { h } from "../ui/dom.js";
 import { clock, latency, relative } from "../ui/format.js";
 import { rowLink } from "../ui/table.js";
 import { DELIVERY_FAILURES } from "./diagnosis.js";
-import { attemptMeter, outcomeBadge, statusBadge } from "./status.js";
-
-/** @typedef {import("../ui/table.js").Column<Delivery>} DeliveryColumn */
+import { attemptMeter, nextAttempt, outcomeBadge, statusBadge } from "./status.js";
 
 /** @param {{webhook_id: string, event_id: string, event_type: string}} row */
 export const eventCell = (row) =>
@@ -26,20 +24,27 @@ export const responseCell = (outcome) =>
 /** @param {string} time */
 export const timeCell = (time) => [clock(time), h("span", "subtitle wide-only", relative(time))];
 
-/** @type {Record<"event" | "status" | "attempts" | "response" | "time", DeliveryColumn>} */
+/**
+ * @param {(id: string) => Endpoint | undefined} endpointOf
+ * @returns {Column<Delivery>}
+ */
+export const statusColumn = (endpointOf) => [
+  "Status",
+  (delivery) => {
+    const { status, failure_reason, webhook_id } = delivery;
+    const next = status === "retrying" && nextAttempt(delivery, endpointOf(webhook_id));
+    return [
+      statusBadge(status),
+      next && h("span", "subtitle", "next: ", next),
+      failure_reason && h("span", "subtitle", DELIVERY_FAILURES[failure_reason].label),
+    ];
+  },
+  "state",
+];
+
+/** @type {Record<"event" | "attempts" | "response" | "time", Column<Delivery>>} */
 export const DELIVERY = {
   event: ["Event", eventCell, "lead"],
-  status: [
-    "Status",
-    ({ status, next_attempt_at, failure_reason }) => [
-      statusBadge(status),
-      status === "retrying" &&
-        next_attempt_at &&
-        h("span", "subtitle", "next ", relative(next_attempt_at)),
-      failure_reason && h("span", "subtitle", DELIVERY_FAILURES[failure_reason].label),
-    ],
-    "state",
-  ],
   attempts: ["Attempts", attemptMeter],
   response: [
     "Last response",

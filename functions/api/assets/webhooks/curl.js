@@ -2,12 +2,12 @@
 const COMPUTED_HEADERS = ["host", "content-length"];
 
 /** @param {string} text */
-const quoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
+export const quoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /**
- * A POSIX shell command that repeats an attempt. The payload goes through a pipe, because it may
+ * A POSIX shell command that repeats a request. The payload goes through a pipe, because it may
  * be longer than a program's argument can be.
- * @param {Attempt} attempt
+ * @param {Pick<Attempt, "url" | "request_headers">} request
  * @param {JsonText} payload
  */
 export function curlCommand({ url, request_headers }, payload) {

@@ -110,4 +110,8 @@ export const DELIVERY_FAILURES = {
     label: "Receiver was down",
     advice: "It was held back for as long as its retries would have lasted. A replay sends it.",
   },
+  cancelled: {
+    label: "Cancelled",
+    advice: "Someone stopped it on purpose. Replays leave it alone, but a redelivery sends it.",
+  },
 };

@@ -7,10 +7,12 @@ import { mayWrite } from "../api/session.js";
 import { deliveryHref } from "../shell/address.js";
 import { button, linkButton } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { count, relative } from "../ui/format.js";
+import { notice } from "../ui/feedback.js";
+import { clock, count, relative } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { responseCell } from "./columns.js";
 import { advice, PAUSE_REASONS } from "./diagnosis.js";
+import { isPolled, isStream } from "./modes.js";
 
 /** @param {Endpoint} endpoint Degraded or paused. */
 export const healthHeadline = ({ pause_reason, consecutive_failures }) =>
@@ -23,12 +25,18 @@ export const healthHeadline = ({ pause_reason, consecutive_failures }) =>
  * @param {Attempt | undefined} lastFailure
  */
 export function healthBanner(endpoint, lastFailure) {
-  const { paused_at, failing_since } = endpoint;
+  const { paused_at, failing_since, missed_since, holding_since } = endpoint;
   const consequence = paused_at
-    ? ["Sending stopped ", relative(paused_at), ". Events are kept for a replay."]
+    ? [
+        "Sending stopped ",
+        relative(paused_at),
+        isStream(endpoint) ? ". Events wait in line." : ". Events are kept for a replay.",
+      ]
     : [
         failing_since && ["The failures began ", relative(failing_since), ". "],
-        "Retries go on, and one success clears this warning.",
+        holding_since
+          ? "Deliveries are held back, and one at a time is tried until it succeeds."
+          : "Retries go on, and one success clears this warning.",
       ];
   const small = { kind: "small" };
   const steps = [
@@ -39,12 +47,14 @@ export function healthBanner(endpoint, lastFailure) {
         small,
       ),
     mayWrite() && [
-      button("Test the receiver", () => askTest(endpoint), small),
+      !isPolled(endpoint) && button("Test the receiver", () => askTest(endpoint), small),
       paused_at
-        ? resumeButton(endpoint, "Resume and replay", { kind: "small primary" })
+        ? resumeButton(endpoint, isStream(endpoint) ? "Resume sending" : "Resume and replay", {
+            kind: "small primary",
+          })
         : button(
             "Replay what failed",
-            () => askReplay(endpoint.id, { since: failing_since }),
+            () => askReplay(endpoint.id, { since: missed_since ?? failing_since }),
             small,
           ),
     ],
@@ -67,3 +77,28 @@ export function healthBanner(endpoint, lastFailure) {
     ),
   );
 }
+
+/** @param {Endpoint} endpoint Not paused any more. */
+export const missedNotice = (endpoint) =>
+  endpoint.missed_since &&
+  !isStream(endpoint) &&
+  notice(
+    "info",
+    h(
+      "div",
+      "spread",
+      h(
+        "span",
+        "",
+        "It was paused, and events since ",
+        clock(endpoint.missed_since),
+        " have not been replayed.",
+      ),
+      mayWrite() &&
+        button(
+          "Replay what it missed",
+          () => askReplay(endpoint.id, { since: endpoint.missed_since }),
+          { kind: "small" },
+        ),
+    ),
+  );

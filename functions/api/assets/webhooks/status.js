@@ -1,12 +1,14 @@
 // Small signs of how an endpoint, a delivery or an attempt stands. Colour is never the only one.
 
+import { session } from "../api/session.js";
 import { hrefHere } from "../shell/address.js";
 import { h } from "../ui/dom.js";
-import { capitalized, number, percent } from "../ui/format.js";
-import { switcher } from "../ui/layout.js";
+import { capitalized, number, percent, relative } from "../ui/format.js";
+import { badge, switcher } from "../ui/layout.js";
 import { NO_ANSWER } from "./diagnosis.js";
+import { isStream, MODES } from "./modes.js";
 
-/** @satisfies {Record<string, import("../ui/feedback.js").Tone>} */
+/** @satisfies {Record<string, Tone>} */
 const TONES = {
   active: "good",
   degraded: "warn",
@@ -15,13 +17,14 @@ const TONES = {
   retrying: "warn",
   delivered: "good",
   failed: "bad",
-  queued: "quiet",
-  running: "info",
-  finished: "good",
 };
 
 /** @param {keyof typeof TONES} status */
-export const statusBadge = (status) => h("span", `badge ${TONES[status]}`, capitalized(status));
+export const statusBadge = (status) => badge(TONES[status], capitalized(status));
+
+/** @param {Endpoint} endpoint */
+export const modeBadge = (endpoint) =>
+  isStream(endpoint) && badge("info", MODES[endpoint.delivery.mode][0]);
 
 /**
  * Links that narrow the page's list to one status.
@@ -40,14 +43,15 @@ export const statusFilter = (statuses, chosen) =>
   );
 
 /** @param {Outcome} outcome */
-export function outcomeText({ response_status_code: status, failure_reason }) {
+export function outcomeText({ response_status_code: status, failure_reason, cancelled }) {
+  if (cancelled) return "Left out by the script";
   if (status !== null) return `${status}`;
   return failure_reason ? NO_ANSWER[failure_reason].label : "No answer";
 }
 
 /** @param {Outcome} outcome */
 export function outcomeBadge(outcome) {
-  const succeeded = `${outcome.response_status_code}`.startsWith("2");
+  const succeeded = outcome.cancelled || `${outcome.response_status_code}`.startsWith("2");
   return h("span", `outcome ${succeeded ? "good" : "bad"}`, outcomeText(outcome));
 }
 
@@ -84,26 +88,71 @@ export function endpointNames(endpoints) {
 }
 
 /**
- * The rate counts settled deliveries only, so it can be 100% while the receiver is down. Hence the
- * note of those that are retrying.
- * @param {Stats} stats
+ * @param {Endpoint[]} endpoints
+ * @returns {[value: string, label: string][]}
  */
-export const successRate = ({ success_rate, counts }) => [
-  h("strong", "", success_rate === null ? "–" : percent(success_rate)),
-  counts.retrying > 0 && h("span", "caveat warn", `${number(counts.retrying)} still retrying`),
+export const endpointOptions = (endpoints) => [
+  ["", "All endpoints"],
+  ...endpoints.map(
+    (endpoint) => /** @type {[string, string]} */ ([endpoint.id, endpointName(endpoint)]),
+  ),
 ];
 
 /**
- * A bar divided among the statuses of an endpoint's latest deliveries.
+ * The time that was planned does not hold while nothing may be sent.
+ * @param {Delivery} delivery
+ * @param {Endpoint | undefined} endpoint
+ */
+export function nextAttempt({ next_attempt_at }, endpoint) {
+  if (!next_attempt_at) return null;
+  if (endpoint?.status === "paused") return "not while paused";
+  return session.identity?.hold ? "after the hold" : relative(next_attempt_at);
+}
+
+/**
+ * The API counts as failed what a pause or a cancellation kept from being sent, but not against the
+ * success rate. Here those are told apart, so that the figures agree with the rate.
+ * @param {Stats} stats
+ * @returns {[label: string, amount: number, tone: Tone][]}
+ */
+export function outcomes({ counts, timeline }) {
+  const failed = timeline.buckets.reduce((sum, bucket) => sum + bucket.failed, 0);
+  return [
+    ["Delivered", counts.delivered, "good"],
+    ["Waiting", counts.pending + counts.retrying, "warn"],
+    ["Failed", failed, "bad"],
+    ["Not sent", counts.failed - failed, "quiet"],
+  ];
+}
+
+/**
+ * The rate covers only what was sent and has settled, so it says what it leaves out.
  * @param {Stats} stats
  */
-export function outcomeShares({ counts }) {
-  const statuses = /** @type {const} */ (["delivered", "pending", "retrying", "failed"]);
-  const shares = statuses
-    .filter((status) => counts[status] > 0)
-    .map((status) => {
-      const share = h("i", { class: TONES[status], title: `${counts[status]} ${status}` });
-      share.style.flexGrow = `${counts[status]}`;
+export function successRate(stats) {
+  const { success_rate, counts } = stats;
+  const [, , , [, unsent]] = outcomes(stats);
+  const caveats = [
+    counts.retrying > 0 && `${number(counts.retrying)} still retrying`,
+    unsent > 0 && `${number(unsent)} not sent`,
+  ].filter(Boolean);
+  return [
+    h("strong", "", success_rate === null ? "–" : percent(success_rate)),
+    caveats.length > 0 &&
+      h("span", "caveat warn", `${success_rate === null ? "" : "without "}${caveats.join(", ")}`),
+  ];
+}
+
+/**
+ * A bar divided among the outcomes of an endpoint's latest deliveries.
+ * @param {Stats} stats
+ */
+export function outcomeShares(stats) {
+  const shares = outcomes(stats)
+    .filter(([, amount]) => amount > 0)
+    .map(([label, amount, tone]) => {
+      const share = h("i", { class: tone, title: `${label}: ${amount}` });
+      share.style.flexGrow = `${amount}`;
       return share;
     });
   return h("span", "shares", shares);

@@ -1,179 +1,217 @@
-// Adding an endpoint, and editing one.
+// Adding an endpoint, and editing one. All but its URL and its events is folded away.
 
 import { broughtSecretField, revealSecret } from "../../actions/secret.js";
 import { read, write } from "../../api/client.js";
-import { isOperator } from "../../api/session.js";
+import { isOperator, session } from "../../api/session.js";
+import { Mistake, when } from "../../forms/fields.js";
+import { section } from "../../forms/form.js";
+import {
+  checkJson,
+  numberWithin,
+  parseOwnId,
+  parseUrl,
+  selectField,
+  textField,
+} from "../../forms/inputs.js";
+import { metadataField, pairsField } from "../../forms/pairs.js";
+import { SENDING, settingFields } from "../../forms/policy.js";
+import { recordForm } from "../../forms/record-form.js";
 import { go, href } from "../../shell/address.js";
-import { linkButton } from "../../ui/buttons.js";
 import { h } from "../../ui/dom.js";
 import { toast } from "../../ui/feedback.js";
-import { field, form, formValues, input, invalid, select } from "../../ui/form.js";
-import { pageHeader } from "../../ui/layout.js";
+import { formPage } from "../../ui/layout.js";
+import { isPolled, SIGNING } from "../../webhooks/modes.js";
 import { endpointName } from "../../webhooks/status.js";
-import { headersEditor } from "./headers.js";
-import { overrideFields, readOverrides } from "./policy.js";
-import { splitList, subscriptionFields } from "./subscriptions.js";
+import { oauth2Fields, tlsFields } from "./authentication.js";
+import { destinationFields } from "./destination.js";
+import { modeFields } from "./mode.js";
+import { offeredTypes, subscriptionFields } from "./subscriptions.js";
 
-export const SIGNING = {
-  hmac: "HMAC-SHA256, with a shared secret",
-  ed25519: "Ed25519, with a public key",
-};
+const verbatim = ["match"];
 
 /**
- * @param {import("../../shell/routes.js").Visit} visit
+ * @param {Visit} visit
  * @param {string} [id] The endpoint to edit.
  */
 export async function endpointFormPage({ signal }, id) {
-  /** @type {Endpoint | undefined} */
-  const endpoint = id && (await read(`webhooks/${id}`, { verbatim: ["match"], signal }));
-  const headers = headersEditor(endpoint?.headers ?? {});
+  /** @returns {Promise<Endpoint | undefined>} */
+  const reload = async () => (id ? read(`webhooks/${id}`, { verbatim }) : undefined);
+  const [record, types, organization] = await Promise.all([
+    reload(),
+    offeredTypes(signal),
+    isOperator() ? read(`organizations/${session.organization}`, { signal }) : undefined,
+  ]);
   const back = href(id ? `/endpoints/${id}` : "/endpoints");
-
-  /** @param {import("../../ui/form.js").Values} values */
-  const settings = (values) => ({
-    url: values.url,
-    description: values.description || null,
-    events: splitList(values.events),
-    match: checkedJson("match", values.match),
-    headers: headers.read(),
-    rate_limit_per_second: Number(values.rate_limit_per_second) || null,
-    policy: isOperator() ? readOverrides(values) : null,
-    signing: values.signing,
-    secret: values.secret || null,
+  const form = recordForm({
+    record,
+    reload,
+    fields: (endpoint) => fields(endpoint, types, organization?.policy),
+    request,
+    save: (changes, { etag }) => (id ? update(id, changes, etag) : create(changes)),
+    submit: id ? "Save changes" : "Add endpoint",
+    back,
   });
-
-  const element = form({
-    body: h(
-      "div",
-      "card",
-      h(
-        "div",
-        "padded stack",
-        basicFields(endpoint),
-        await subscriptionFields(endpoint?.events ?? [], signal),
-      ),
-      section("Content filter", Boolean(endpoint?.match), matchField(endpoint)),
-      section("Custom headers", Object.keys(endpoint?.headers ?? {}).length > 0, headers.element),
-      section("Rate limit", Boolean(endpoint?.rate_limit_per_second), rateLimitField(endpoint)),
-      !endpoint && section("Signing", false, signingFields()),
-      isOperator() &&
-        section(
-          "Policy overrides",
-          Object.keys(endpoint?.policy ?? {}).length > 0,
-          overrideFields(endpoint?.policy ?? {}),
-        ),
-    ),
-    submit: endpoint ? "Save changes" : "Add endpoint",
-    cancel: linkButton("Cancel", back),
-    action: (values) => {
-      const changes = changed(untouched, settings(values));
-      return id ? update(id, changes) : create(changes);
-    },
-  });
-  const untouched = settings(formValues(element));
-
-  const header = pageHeader({
-    trail: [[endpoint ? endpointName(endpoint) : "Endpoints", back]],
-    title: endpoint ? "Edit endpoint" : "Add an endpoint",
-  });
-  return h("div", "narrow stack", header, element);
+  const title = id ? "Edit endpoint" : "Add an endpoint";
+  return formPage({ trail: [[record ? endpointName(record) : "Endpoints", back]], title }, form);
 }
 
-/**
- * Only what was edited is sent, so that saving does not undo someone else's change to the rest.
- * @param {Record<string, unknown>} before
- * @param {Record<string, unknown>} after
- */
-const changed = (before, after) =>
-  Object.fromEntries(
-    Object.entries(after).filter(
-      ([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]),
-    ),
-  );
-
-/** @param {Record<string, unknown>} fields */
+/** @param {Values} fields */
 async function create(fields) {
-  const created = await write("POST", "webhooks", fields, ["match"]);
-  // After the move, which closes dialogs.
-  addEventListener("hashchange", () => revealSecret("Endpoint added", created), { once: true });
-  go(href(`/endpoints/${created.id}`));
+  const created = await write("POST", "webhooks", fields, { verbatim });
+  const tab = isPolled(created) ? "polling" : created.destination ? "settings" : null;
+  go(href(`/endpoints/${created.id}`, { tab }));
+  revealSecret("Endpoint added", created, created);
 }
 
 /**
  * @param {string} id
- * @param {Record<string, unknown>} fields
+ * @param {Values} changes
+ * @param {string} [etag]
  */
-async function update(id, fields) {
-  await write("PATCH", `webhooks/${id}`, fields, ["match"]);
+async function update(id, changes, etag) {
+  await write("PATCH", `webhooks/${id}`, changes, { verbatim, etag });
   toast("Changes saved");
   go(href(`/endpoints/${id}`, { tab: "settings" }));
 }
 
 /**
- * @param {string} param
- * @param {string} text Goes into the request as typed, so it must be one whole JSON value.
+ * What is switched off or does not apply is cleared.
+ * @param {Values} values
  */
-function checkedJson(param, text) {
-  if (!text) return null;
-  try {
-    JSON.parse(text);
-    return text;
-  } catch (error) {
-    throw invalid(param, `This is not JSON: ${/** @type {SyntaxError} */ (error).message}`);
-  }
-}
+const request = ({ uses, destination, headers = {}, oauth2 = null, tls = {}, ...rest }) => ({
+  ...rest,
+  destination: destination?.type ? destination : null,
+  headers,
+  oauth2,
+  tls: Object.values(tls).some(Boolean) ? tls : null,
+});
 
 /**
- * @param {string} title
- * @param {boolean} inUse
- * @param {import("../../ui/dom.js").Content} fields
+ * @param {Endpoint | undefined} endpoint
+ * @param {import("./subscriptions.js").Offered[]} types
+ * @param {Policy} [inherited] For the operator.
  */
-const section = (title, inUse, fields) =>
-  h("details", { open: inUse }, h("summary", "", title), h("div", "padded stack", fields));
-
-/** @param {Endpoint} [endpoint] */
-const basicFields = (endpoint) => [
-  (!endpoint || (endpoint.url && !endpoint.destination)) &&
-    field(
-      "URL",
-      input("url", endpoint?.url, {
-        class: "mono",
-        required: true,
-        inputmode: "url",
-        placeholder: "https://example.com/webhooks",
-      }),
-      "It gets a POST for each event, and must answer with a 2xx status.",
-    ),
-  field("Description", input("description", endpoint?.description, { placeholder: "Optional" })),
-];
-
-/** @param {Endpoint} [endpoint] */
-function matchField(endpoint) {
-  const placeholder = '{"/data/region": "eu", "/data/total": {"gte": 100}}';
-  return field(
-    "Send only events that match",
+function fields(endpoint, types, inherited) {
+  /** @typedef {(typed: import("../../forms/fields.js").Typed) => boolean} Case */
+  /** @type {Case} */
+  const sends = (typed) => (endpoint?.delivery.mode ?? typed("delivery.mode")) !== "polling";
+  /** @type {Case} */
+  const toUrl = (typed) => sends(typed) && !typed("destination.type");
+  const hasAny = (/** @type {object | undefined} */ pairs) => Object.keys(pairs ?? {}).length > 0;
+  const { description, channels, match, headers, metadata, external_id, policy } = endpoint ?? {};
+  const limit = endpoint?.rate_limit_per_second;
+  return h(
+    "div",
+    "card sections",
     h(
-      "textarea",
-      { name: "match", class: "mono", rows: 3, spellcheck: "false", placeholder },
-      endpoint?.match,
+      "div",
+      "padded stack",
+      when(toUrl, urlField(endpoint)),
+      subscriptionFields(endpoint?.events ?? [], types),
+      textField("description", "Description", description, {
+        prose: true,
+        placeholder: "Optional",
+      }),
     ),
-    "JSON Pointers into the request's body, each with a value to equal or an object of in, prefix, exists, contains, gt, gte, lt and lte. All must hold.",
+    modeFields(endpoint?.delivery),
+    when(
+      sends,
+      section(
+        "Queue, bus or bucket",
+        endpoint?.destination,
+        destinationFields(endpoint?.destination),
+      ),
+    ),
+    section(
+      "Content filter and channels",
+      match || channels?.length,
+      matchField(match),
+      channelsField(channels),
+    ),
+    when(
+      toUrl,
+      section("Custom headers", hasAny(headers), headersField(headers)),
+      section("OAuth2", endpoint?.oauth2, oauth2Fields(endpoint?.oauth2)),
+      section("Certificates", endpoint?.tls, tlsFields(endpoint?.tls)),
+    ),
+    when(
+      sends,
+      section("Rate limit", limit, rateLimitField(limit)),
+      !endpoint && section("Signing", false, signingFields()),
+    ),
+    section(
+      "Metadata",
+      external_id || hasAny(metadata),
+      textField("external_id", "External id", external_id, {
+        parse: parseOwnId,
+        hint: "An id of your own, which the API accepts in place of ours.",
+      }),
+      metadataField(metadata),
+    ),
+    inherited &&
+      section(
+        "Policy overrides",
+        hasAny(policy),
+        settingFields(SENDING, policy ?? {}, () => inherited),
+      ),
   );
 }
 
 /** @param {Endpoint} [endpoint] */
-const rateLimitField = (endpoint) =>
-  field(
-    "Requests a second",
-    input("rate_limit_per_second", endpoint?.rate_limit_per_second, {
-      type: "number",
-      min: 1,
-      placeholder: "No limit",
-    }),
-    "The rest wait their turn, which uses up no attempts.",
-  );
+const urlField = (endpoint) =>
+  textField("url", "URL", endpoint?.destination ? "" : endpoint?.url, {
+    required: "Enter the address that gets the events.",
+    parse: parseUrl,
+    placeholder: "https://example.com/webhooks",
+    hint: "It gets a POST for each event, and must answer with a 2xx status.",
+    attributes: { inputmode: "url" },
+  });
+
+/** @param {JsonText | null} [match] */
+const matchField = (match) =>
+  textField("match", "Send only events that match", match, {
+    rows: 3,
+    parse: checkJson,
+    placeholder: '{"/data/region": "eu", "/data/total": {"gte": 100}}',
+    hint: "JSON Pointers into the request's body, each with a value to equal or an object of in, prefix, exists, contains, gt, gte, lt and lte. All must hold.",
+  });
+
+/** @param {string[]} [channels] */
+const channelsField = (channels) =>
+  textField("channels", "Channels", channels?.join(", "), {
+    empty: [],
+    placeholder: "All",
+    hint: "Separated by commas. With any, it gets only the events that share one.",
+    parse(text) {
+      const names = text
+        .split(",")
+        .map((name) => name.trim())
+        .filter(Boolean);
+      if (names.length === 0) throw new Mistake("There is nothing here but commas.");
+      return names;
+    },
+  });
+
+/** @param {Record<string, string>} [headers] */
+const headersField = (headers) =>
+  pairsField("headers", "Added to every request", headers, {
+    noun: "Header",
+    secret: true,
+    hint: "Values are never shown again. Leave one empty to keep it.",
+  });
+
+/** @param {number | null} [limit] */
+const rateLimitField = (limit) =>
+  textField("rate_limit_per_second", "Requests a second", limit, {
+    parse: numberWithin(1, 500),
+    placeholder: "No limit",
+    hint: "The rest wait their turn, which uses up no attempts.",
+    attributes: { inputmode: "numeric" },
+  });
 
 const signingFields = () => [
-  field("Scheme", select("signing", Object.entries(SIGNING)), "It cannot be changed later."),
+  selectField("signing", "Scheme", Object.entries(SIGNING), {
+    hint: "It cannot be changed later.",
+  }),
   broughtSecretField(),
 ];

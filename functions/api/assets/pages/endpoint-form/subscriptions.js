@@ -1,9 +1,14 @@
 // Choosing an endpoint's events: typed as a list, or ticked in the catalogue.
 
-import { read, readAll } from "../../api/client.js";
-import { isOperator, session } from "../../api/session.js";
+import { readAll } from "../../api/client.js";
+import { session } from "../../api/session.js";
+import { following, Mistake } from "../../forms/fields.js";
+import { listOf, splitList, textField } from "../../forms/inputs.js";
 import { h } from "../../ui/dom.js";
-import { field } from "../../ui/form.js";
+import { searchAmong } from "../../ui/search.js";
+import { nearest } from "../../webhooks/spelling.js";
+
+/** @typedef {{type: string, description?: string}} Offered */
 
 /** What the organization that receives operational events can subscribe to. */
 const OPERATIONAL_TYPES = [
@@ -13,69 +18,96 @@ const OPERATIONAL_TYPES = [
   { type: "hookferry.delivery.failed", description: "A delivery became a dead letter." },
   { type: "hookferry.replay.finished", description: "A replay has queued all its events." },
 ];
-
-/** @param {string} text Items separated by commas or white space. */
-export const splitList = (text) => text.split(/[\s,]+/).filter(Boolean);
+const EVERYTHING = { type: "*", description: "Every event, of types added later too." };
 
 /**
- * @param {string[]} subscribed
  * @param {AbortSignal} signal
+ * @returns {Promise<Offered[]>}
  */
-export async function subscriptionFields(subscribed, signal) {
-  /** @type {[EventType[], boolean]} */
-  const [catalogue, operational] = await Promise.all([
-    readAll("event-types", { signal }),
-    receivesOperations(signal),
-  ]);
-  const offered = [
-    { type: "*", description: "Every event, of types added later too." },
-    ...(operational ? OPERATIONAL_TYPES : []),
-    ...catalogue.filter(({ archived }) => !archived).sort((a, b) => a.type.localeCompare(b.type)),
-  ];
-  const list = h(
-    "textarea",
-    {
-      name: "events",
-      class: "mono",
-      rows: 1,
-      required: true,
-      spellcheck: "false",
-      placeholder: "order.*, invoice.paid",
-    },
-    subscribed.join(", "),
-  );
-
-  const boxes = offered.map(({ type }) => {
-    const onchange = () => {
-      const others = splitList(list.value).filter((each) => each !== type);
-      list.value = (box.checked ? [...others, type] : others).join(", ");
-    };
-    const box = h("input", {
-      type: "checkbox",
-      value: type,
-      checked: subscribed.includes(type),
-      onchange,
-    });
-    return box;
-  });
-  list.addEventListener("input", () => {
-    const typed = splitList(list.value);
-    for (const box of boxes) box.checked = typed.includes(box.value);
-  });
-
-  const choices = offered.map(({ type, description }, at) =>
-    h("label", "checkbox", boxes[at], h("code", "", type), h("span", "muted", description)),
-  );
+export async function offeredTypes(signal) {
+  /** @type {EventType[]} */
+  const catalogue = await readAll("event-types", { signal });
   return [
-    field("Events", list, "Exact types, or a prefix such as order.* for everything below it."),
-    h("div", { class: "choices", role: "group", "aria-label": "Known types" }, choices),
+    ...(session.identity?.receives_operations ? OPERATIONAL_TYPES : []),
+    ...catalogue.filter(({ archived }) => !archived).sort((a, b) => a.type.localeCompare(b.type)),
   ];
 }
 
-/** @param {AbortSignal} signal */
-async function receivesOperations(signal) {
-  const source = isOperator()
-    ? await read(`organizations/${encodeURIComponent(session.organization)}`, { signal })
-    : session.identity;
-  return source.receives_operations;
+/**
+ * @param {string[]} subscribed
+ * @param {Offered[]} offered
+ */
+export function subscriptionFields(subscribed, offered) {
+  const element = textField("events", "Events", subscribed.join(", "), {
+    rows: 1,
+    required: "Name at least one event type, or * for all.",
+    parse: subscriptionParser(
+      subscribed,
+      offered.map(({ type }) => type),
+    ),
+    placeholder: "order.*, invoice.paid",
+    hint: "Exact types, or a prefix such as order.* for everything below it.",
+  });
+  const list = /** @type {HTMLTextAreaElement} */ (element.querySelector("textarea"));
+
+  const choices = [EVERYTHING, ...offered].map(({ type, description }) => {
+    const box = h("input", { type: "checkbox", value: type });
+    box.addEventListener("input", () => {
+      const others = splitList(list.value).filter((each) => each !== type);
+      list.value = (box.checked ? [...others, type] : others).join(", ");
+      list.dispatchEvent(new Event("input", { bubbles: true }));
+    });
+    return h("label", "checkbox", box, h("code", "", type), h("span", "muted", description));
+  });
+  const { box, none } = searchAmong("Search the types", choices);
+  const picker = h(
+    "div",
+    "picker",
+    offered.length > 0 && box,
+    h("div", { class: "choices", role: "group", "aria-label": "Known types" }, choices, none),
+  );
+  following(picker, () => {
+    const typed = new Set(splitList(list.value));
+    for (const tick of picker.querySelectorAll("[type=checkbox]")) {
+      if (tick instanceof HTMLInputElement) tick.checked = typed.has(tick.value);
+    }
+  });
+  return [element, picker];
+}
+
+/**
+ * A type that the catalogue lacks is allowed, but is more often a slip. So it is refused once.
+ * @param {string[]} subscribed
+ * @param {string[]} known
+ * @returns {(text: string) => string[]}
+ */
+function subscriptionParser(subscribed, known) {
+  const meant = new Set(["*", ...subscribed]);
+  /** @param {string} pattern */
+  const isKnown = (pattern) =>
+    known.some((type) =>
+      pattern.endsWith(".*") ? type.startsWith(pattern.slice(0, -1)) : type === pattern,
+    );
+  /** @param {string} pattern */
+  function doubt(pattern) {
+    const guess = nearest(pattern, known);
+    return `No known type matches “${pattern}”.${guess ? ` Did you mean ${guess}?` : ""}`;
+  }
+  return (text) => {
+    const patterns = listOf(checkPattern)(text);
+    const doubted = patterns.filter(
+      (pattern) => known.length > 0 && !meant.has(pattern) && !isKnown(pattern),
+    );
+    if (doubted.length === 0) return patterns;
+    for (const pattern of doubted) meant.add(pattern);
+    throw new Mistake(`${doubted.map(doubt).join(" ")} Save again to keep what you typed.`);
+  };
+}
+
+/** @param {string} pattern */
+function checkPattern(pattern) {
+  if (/^(\*|[\w.:/-]{1,128}(\.\*)?)$/.test(pattern)) return pattern;
+  throw new Mistake(
+    `“${pattern}” is neither a type such as order.created nor a prefix such as order.*`,
+  );
 }

@@ -1,85 +1,100 @@
 // One endpoint: how it stands, how it has been doing, and its tabs.
 
 import { askPause, resumeButton } from "../../actions/endpoint.js";
-import { askReplay } from "../../actions/replay.js";
+import { askBackfill, askReplay } from "../../actions/replay.js";
 import { askTest } from "../../actions/test-send.js";
 import { read, readPage } from "../../api/client.js";
 import { mayWrite } from "../../api/session.js";
 import { href } from "../../shell/address.js";
 import { button, linkButton } from "../../ui/buttons.js";
 import { h } from "../../ui/dom.js";
+import { toolbar } from "../../ui/filters.js";
 import { capitalized } from "../../ui/format.js";
 import { pageHeader, switcher } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
-import { healthBanner } from "../../webhooks/health.js";
-import { endpointName, statusBadge } from "../../webhooks/status.js";
-import { attemptsTab, deliveriesTab, replaysTab } from "./history.js";
+import { healthBanner, missedNotice } from "../../webhooks/health.js";
+import { isPolled } from "../../webhooks/modes.js";
+import { endpointName, modeBadge, statusBadge } from "../../webhooks/status.js";
+import { backlogCard, mayHaveBacklog } from "./backlog.js";
+import { attemptsTab, deliveriesTab } from "./history.js";
 import { performance } from "./performance.js";
+import { pollingTab } from "./polling.js";
+import { replaysTab } from "./replays.js";
 import { settingsTab } from "./settings.js";
 
-const TABS = new Map([
-  ["deliveries", deliveriesTab],
-  ["attempts", attemptsTab],
-  ["replays", replaysTab],
-  ["settings", settingsTab],
-]);
-
 /**
- * @param {import("../../shell/routes.js").Visit} visit
+ * @param {Visit} visit
  * @param {string} id
  */
 export async function endpointPage(visit, id) {
   const { query, signal } = visit;
-  const chosen = TABS.get(query.tab ?? "") ?? deliveriesTab;
-  const [head, figures, { filter, body }] = await Promise.all([
-    live({ signal, load: () => standing(id, signal), render: heading }),
-    performance(id, signal),
-    chosen(visit, id),
+  /** @returns {Promise<Endpoint>} */
+  const readEndpoint = () => read(`webhooks/${id}`, { verbatim: ["match"], signal });
+  let endpoint = await readEndpoint();
+  const load = async () => {
+    endpoint = await readEndpoint();
+    return standing(endpoint, signal);
+  };
+
+  /** @type {[string, EndpointTab][]} */
+  const tabs = [
+    ["deliveries", deliveriesTab],
+    isPolled(endpoint) ? ["polling", pollingTab] : ["attempts", attemptsTab],
+    ["replays", replaysTab],
+    ["settings", settingsTab],
+  ];
+  const [chosen, show] = tabs.find(([name]) => name === query.tab) ?? tabs[0];
+  const [head, figures, { tools, body }] = await Promise.all([
+    standing(endpoint, signal).then((first) => live({ signal, first, load, render: heading })),
+    performance(id, signal, chosen === "attempts"),
+    show(visit, () => endpoint),
   ]);
-  const tabs = switcher(
+  const links = switcher(
     "tabs",
     "Endpoint",
-    [...TABS].map(([tab, show]) => [
-      capitalized(tab),
-      href(`/endpoints/${id}`, { tab }),
-      show === chosen,
-    ]),
+    tabs.map(([tab]) => [capitalized(tab), href(`/endpoints/${id}`, { tab }), tab === chosen]),
   );
-  return [head, figures, h("div", "tab-bar", tabs, filter), body];
+  return [head, figures, toolbar(links, tools), body];
 }
 
 /**
- * @param {string} id
+ * @param {Endpoint} endpoint
  * @param {AbortSignal} signal
- * @returns {Promise<{endpoint: Endpoint, lastFailure?: Attempt}>}
+ * @returns {Promise<{endpoint: Endpoint, lastFailure?: Attempt, backlog?: Backlog}>}
  */
-async function standing(id, signal) {
-  const endpoint = await read(`webhooks/${id}`, { signal });
-  if (!endpoint.failing_since) return { endpoint };
+async function standing(endpoint, signal) {
+  const path = `webhooks/${endpoint.id}`;
   const query = { status: "failed", limit: 1 };
-  const { data } = await readPage(`webhooks/${id}/attempts`, { query, signal });
-  return { endpoint, lastFailure: data[0] };
+  const [failures, backlog] = await Promise.all([
+    endpoint.failing_since ? readPage(`${path}/attempts`, { query, signal }) : undefined,
+    mayHaveBacklog(endpoint) ? read(`${path}/backlog`, { signal }) : undefined,
+  ]);
+  return { endpoint, lastFailure: failures?.data[0], backlog };
 }
 
 /** @param {Awaited<ReturnType<typeof standing>>} standing */
-function heading({ endpoint, lastFailure }) {
-  const { id, status, url } = endpoint;
+function heading({ endpoint, lastFailure, backlog }) {
+  const { id, status, url, missed_since: since } = endpoint;
   const actions = mayWrite() && [
-    button("Send test", () => askTest(endpoint), { icon: "send" }),
-    status !== "paused" && button("Replay", () => askReplay(id), { icon: "replay" }),
+    !isPolled(endpoint) && button("Send test", () => askTest(endpoint), { icon: "send" }),
     status === "paused"
       ? resumeButton(endpoint, "Resume", { icon: "play" })
-      : button("Pause", () => askPause(endpoint), { icon: "pause" }),
+      : [
+          button("Replay", () => askReplay(id, { since }), { icon: "replay" }),
+          button("Backfill", () => askBackfill(id, {}), { icon: "inbox" }),
+          button("Pause", () => askPause(endpoint), { icon: "pause" }),
+        ],
     linkButton("Edit", href(`/endpoints/${id}/edit`), { icon: "edit" }),
   ];
   return [
     pageHeader({
       trail: [["Endpoints", href("/endpoints")]],
       title: endpointName(endpoint),
-      badge: statusBadge(status),
-      subtitle: h("code", "", url),
+      badge: [statusBadge(status), modeBadge(endpoint)],
+      subtitle: url && h("code", "", url),
       actions,
     }),
-    status !== "active" && healthBanner(endpoint, lastFailure),
+    status === "active" ? missedNotice(endpoint) : healthBanner(endpoint, lastFailure),
+    backlog && backlogCard(endpoint, backlog),
   ];
 }

@@ -1,63 +1,64 @@
 import { read, readPage } from "../../api/client.js";
 import { h } from "../../ui/dom.js";
-import { capitalized, count, latency, number } from "../../ui/format.js";
+import { deliveries, latency, number } from "../../ui/format.js";
 import { facts } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
-import { attemptChart, CHARTED_ATTEMPTS } from "../../webhooks/chart.js";
-import { outcomeShares, successRate } from "../../webhooks/status.js";
+import { latencyChart, timelineChart } from "../../webhooks/chart.js";
+import { outcomeShares, outcomes, successRate } from "../../webhooks/status.js";
+
+const CHARTED_ATTEMPTS = 100;
 
 /**
  * Figures and a chart. Both cover a fixed number of the latest records, so they cost the same
  * however long the endpoint's history is.
  * @param {string} id
  * @param {AbortSignal} signal
+ * @param {boolean} ofAttempts Charts their latency in place of the deliveries.
  */
-export function performance(id, signal) {
-  /** @returns {Promise<[Stats, Page<Attempt>]>} */
+export function performance(id, signal, ofAttempts) {
+  const query = { limit: CHARTED_ATTEMPTS };
+  /** @returns {Promise<[Stats, Page<Attempt> | null]>} */
   const load = () =>
     Promise.all([
       read(`webhooks/${id}/stats`, { signal }),
-      readPage(`webhooks/${id}/attempts`, { query: { limit: CHARTED_ATTEMPTS }, signal }),
+      ofAttempts ? readPage(`webhooks/${id}/attempts`, { query, signal }) : null,
     ]);
   return live({
     signal,
     load,
-    everyMs: 40_000,
-    render: ([stats, { data: attempts }]) =>
+    everyMs: 30_000,
+    render: ([stats, attempts]) =>
       stats.sample_size > 0 &&
       h(
         "section",
         { class: "card performance", "aria-label": "Performance" },
         figures(stats),
-        attempts.length > 0
-          ? attemptChart(id, attempts)
-          : h("p", "chart muted", "There are no recent attempts to chart."),
+        attempts?.data.length ? latencyChart(id, attempts.data) : timelineChart(id, stats.timeline),
       ),
   });
 }
 
 /** @param {Stats} stats */
-function figures(stats) {
-  const { sample_size, counts, latency_ms } = stats;
-  const statuses = /** @type {const} */ (["delivered", "retrying", "failed"]);
-  const percentiles = Object.entries(latency_ms ?? {});
-  return h(
+const figures = (stats) =>
+  h(
     "div",
     "figures",
     h(
       "div",
       "",
-      h("p", "muted", `Success rate, latest ${count(sample_size, "delivery", "deliveries")}`),
+      h("p", "muted", `Success rate, latest ${deliveries(stats.sample_size)}`),
       h("p", "headline", successRate(stats)),
       outcomeShares(stats),
     ),
     facts(
-      statuses.map((status) => [capitalized(status), number(counts[status])]),
+      outcomes(stats).map(([label, amount, tone]) => [
+        label,
+        (amount > 0 || tone !== "quiet") && number(amount),
+      ]),
       "tiles",
     ),
     facts(
-      percentiles.map(([name, ms]) => [`Latency ${name}`, latency(ms)]),
+      Object.entries(stats.latency_ms ?? {}).map(([name, ms]) => [`Latency ${name}`, latency(ms)]),
       "tiles",
     ),
   );
-}

@@ -3,11 +3,12 @@ import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
 import { relative } from "../ui/format.js";
 import { pageHeader } from "../ui/layout.js";
-import { pagedTable, rowLink } from "../ui/table.js";
+import { pagedList } from "../ui/list.js";
+import { rowLink } from "../ui/table.js";
 import { healthHeadline } from "../webhooks/health.js";
 import { endpointName, statusBadge, statusFilter } from "../webhooks/status.js";
 
-/** @type {import("../ui/table.js").Column<Endpoint>[]} */
+/** @type {Column<Endpoint>[]} */
 const COLUMNS = [
   [
     "Endpoint",
@@ -20,7 +21,7 @@ const COLUMNS = [
     "lead",
   ],
   ["Health", ({ status }) => statusBadge(status), "state"],
-  ["Organization", ({ organization_id }) => h("span", "chip", organization_id)],
+  ["Organization", ({ organization_id }) => h("span", "name chip", organization_id)],
   ["Why", healthHeadline, "stretch"],
   [
     "Since",
@@ -32,7 +33,7 @@ const COLUMNS = [
   ],
 ];
 
-/** @param {import("../shell/routes.js").Visit} visit */
+/** @param {Visit} visit */
 export async function unhealthyPage({ query: { status }, signal }) {
   const empty = () =>
     emptyState("check", "All is well", `No endpoint is ${status ?? "degraded or paused"}.`);
@@ -42,7 +43,7 @@ export async function unhealthyPage({ query: { status }, signal }) {
       subtitle: "Degraded and paused endpoints of all organizations.",
       actions: statusFilter(["degraded", "paused"], status),
     }),
-    await pagedTable({
+    await pagedList({
       path: "operator/webhooks",
       query: { status },
       signal,
