@@ -596,7 +596,9 @@ Resources:
               ["Hookferry/${Stack}", "EventsAccepted"],
               ["Hookferry/${Stack}", "AttemptsDelivered"],
               ["Hookferry/${Stack}", "AttemptsFailed"],
-              ["Hookferry/${Stack}", "AttemptsDeferred"]
+              ["Hookferry/${Stack}", "AttemptsDeferred"],
+              ["Hookferry/${Stack}", "AttemptsHeld"],
+              ["Hookferry/${Stack}", "DeliveriesCancelled"]
             ]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Receivers in trouble", "region": "${AWS::Region}", "stat": "Sum",

@@ -168,7 +168,7 @@ def test_the_runbooks_script_redrives_what_scheduler_could_not_deliver(aws, org,
 
 def test_the_daily_schedule_has_usage_counted(aws, org):
     schedule = aws.client("scheduler").get_schedule(GroupName=STACK, Name="daily-count")
-    settings = "Name GroupName FlexibleTimeWindow Target".split()
+    settings = ["Name", "GroupName", "FlexibleTimeWindow", "Target"]
     fire(aws, {setting: schedule[setting] for setting in settings})
     assert eventually(lambda: org.get("/v1/usage")["counted_until"]) < from_now()[:10]
 

@@ -139,6 +139,4 @@ def test_a_hold_lasts_through_a_kill_and_shows_as_a_metric(tmp_path, receiver):
             receiver.stays_at(0)
             assert "\nhookferry_hold 1" in operator(server).http.get("/metrics").text
         org.delivery(endpoint, event, status="delivered", attempts_total=1)
-        eventually(
-            lambda: "\nhookferry_hold 0" in operator(server).http.get("/metrics").text
-        )
+        eventually(lambda: "\nhookferry_hold 0" in operator(server).http.get("/metrics").text)

@@ -230,10 +230,8 @@ def test_setting_an_organization_keeps_what_is_not_named(cli):
     assert (acme["name"], acme["owner_emails"]) == ("Acme", ["a@example.com", "b@example.com"])
     fields = ["preset", "retry_delays_seconds", "redelivery", "failed_retention_days"]
     assert [acme["policy"][field] for field in fields] == ["brief", [1, 2], "single", None]
-    assert cli.json(*set_, "--owners", "") | {"updated_at": 0} == acme | {
-        "owner_emails": [],
-        "updated_at": 0,
-    }
+    renewed = {"updated_at": 0, "etag": ""}
+    assert cli.json(*set_, "--owners", "") | renewed == acme | renewed | {"owner_emails": []}
     assert len(cli.json(*set_, "--preset", "standard")["policy"]["retry_delays_seconds"]) == 7
     assert "Acme" in cli.text("organizations", "list", "--all")
 

@@ -51,7 +51,7 @@ def test_a_first_visit_takes_few_requests_and_bytes(shop, receiver, browser):
 
     for api, path, last_part in [
         (visitor, "/endpoints", ".rate strong"),
-        (operator(shop.runtime), "/endpoints", ".rate strong"),
+        (shop, "/endpoints", ".rate strong"),  # with the operator key
         (visitor, page_of(endpoints[0]), ".chart"),
     ]:
         with browser.new_page() as page:

@@ -174,8 +174,8 @@ def test_all_mistakes_are_shown_at_once_at_their_fields(shop, receiver, page, vi
 
 
 def test_a_tests_result_fits_its_dialog_and_says_things_once(shop, receiver, page, visit, press):
-    endpoint = shop.endpoint(receiver.url, policy={"timeout_seconds": 1})
-    receiver.answer(Reply(200, delay=5))
+    endpoint = shop.endpoint(receiver.url)
+    receiver.answer(Reply(200, delay=20))  # a direct test waits 10 s
     visit(shop, page_of(endpoint))
     press("Send test")
     press("Send")
@@ -183,7 +183,6 @@ def test_a_tests_result_fits_its_dialog_and_says_things_once(shop, receiver, pag
     expect(dialog.get_by_role("alert")).to_contain_text("It failed after")
     assert len(re.findall("timed out|timeout|within", dialog.inner_text(), re.IGNORECASE)) == 1
 
-    shop.patch(at(endpoint), policy=None)
     receiver.answer(Reply(500, "x" * 500 + "\nline" * 500))
     press("Send")
     expect(dialog).to_contain_text("Cut short")

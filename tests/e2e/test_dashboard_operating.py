@@ -71,7 +71,7 @@ def test_the_audit_log_says_who_changed_what(shop, receiver, page, visit, press)
 
     visit(visitor, page_of(endpoint), "tab=settings")
     link(page, "Who changed what").click()
-    changed = re.compile('Webhook updated.*user-42.*"Before" → "After".*headers changed')
+    changed = re.compile(r'Webhook updated.*user-42.*"Before" → "After".*X-Key":"\*{8}"')
     expect(rows(page)).to_have_text([changed, re.compile("Webhook created.*Operator")])
     assert "hidden-value" not in page.content()
 

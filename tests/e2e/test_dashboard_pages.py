@@ -45,7 +45,8 @@ def test_a_paused_endpoints_figures_agree_and_its_replay_misses_nothing(
     press("Replay what it missed")
     press("Start replay")
     assert shop.listed(1, at(endpoint, "replays"))[0]["since"] == missed_since
-    expect(rows(page)).to_contain_text(["4 delivered"])
+    expect(rows(page)).to_contain_text(["3 delivered"])
+    shop.delivery(endpoint, retrying, status="retrying")  # its retry outlasted the pause
 
 
 def test_an_interrupted_replay_says_how_far_it_came(shop, receiver, page, visit):

@@ -132,9 +132,9 @@ def test_a_transformation_is_previewed_on_a_real_event_and_saved(
 
 
 def test_oauth2_certificates_channels_and_metadata_are_set_and_kept(
-    shop, listener, receiver, ca, page, visit, press
+    shop, listener, https_receiver, ca, page, visit, press
 ):
-    tokens = listener.receiver()
+    tokens, receiver = listener.receiver(), https_receiver
     tokens.answer(Reply(200, '{"access_token": "let-me-in", "token_type": "Bearer"}'))
     certificate = ca.issue_cert("client.example.com")
     visit(shop, "/endpoints/new")
@@ -159,17 +159,22 @@ def test_oauth2_certificates_channels_and_metadata_are_set_and_kept(
     press("Done")
 
     link(page, "Edit").click()
-    fill_in(page, {"Scopes": "hooks:write", "Private CA": ""})
+    fill_in(page, {"Scopes": "hooks:write"})
     press("Save changes")
     expect(region(page, "Authentication")).to_contain_text("hooks:write")
     expect(region(page, "Metadata")).to_contain_text("billing")
-    (endpoint,) = shop.rows("/v1/webhooks")
-    assert set(endpoint["tls"]) == {"client_certificate", "client_key"}
     shop.publish(channels=["americas"])
     event = shop.publish(channels=["eu west"])
     (request,) = receiver.wait()
     assert (request.id, request.headers["authorization"]) == (event["id"], "Bearer let-me-in")
     assert b"client_secret=open-sesame" in tokens.requests[0].body
+
+    link(page, "Edit").click()
+    fill_in(page, {"Private CA": "", "Scopes": "hooks:all"})
+    press("Save changes")
+    expect(region(page, "Authentication")).to_contain_text("hooks:all")
+    (endpoint,) = shop.rows("/v1/webhooks")
+    assert set(endpoint["tls"]) == {"client_certificate", "client_key"}
 
     visit(shop, "/events")
     fill_in(page, {"Channel": "eu west"})

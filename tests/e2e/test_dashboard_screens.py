@@ -9,7 +9,8 @@ from harness.browser import page_of, too_wide
 pytest_plugins = ["harness.browser_fixtures"]
 
 AXE = ROOT / "tests" / "node_modules" / "axe-core" / "axe.min.js"
-MARKUP = '</pre><img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
+MARKUP = "</pre><img src=x onerror='window.ran=1'><script>window.ran=1</script><b>bold</b>"
+UNFOLD_ALL = "for (const it of document.querySelectorAll('details')) it.open = true"
 LONG_TYPE = "t" * 128
 SERIOUS_VIOLATIONS = """async () => {
   const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
@@ -97,9 +98,10 @@ def test_every_screen_fits_keeps_text_as_text_and_is_accessible(
         path, _, query = address.partition("?")
         visit(org, path, f"{query}&until=2025-03-02" if "usage" in path else query)
         for label in buttons:
+            page.evaluate(UNFOLD_ALL)
             press(label)
             expect(page.locator("[aria-busy]")).to_have_count(0)
-        page.evaluate("for (const it of document.querySelectorAll('details')) it.open = true")
+        page.evaluate(UNFOLD_ALL)
         if has_markup:
             expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("body :is(img[src=x], script, b)").count() == 0, address

@@ -54,7 +54,8 @@ def test_keys_rotate_and_a_start_without_a_needed_one_is_refused(tmp_path, recei
     assert "key 2 is not 32 bytes" in mistyped
     assert OLD not in mistyped
     with server_with(tmp_path, NEW, OLD) as server:
-        assert "Sealed 2 records" in Cli(server.url, server.operator_key, "default").text(
+        # The endpoint, and the remembered answers of its creation and of this command.
+        assert "Sealed 3 records" in Cli(server.url, server.operator_key, "default").text(
             "operator", "reseal"
         )
     with server_with(tmp_path, NEW) as server:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Org, at, operator, refused
+from harness import Org, at, new_org, operator, refused
 
 KIB = 1024
 
@@ -154,7 +154,8 @@ def test_a_url_has_at_most_2048_characters(empty_org, receiver):
     refused(empty_org.http.post("/v1/webhooks", json=body), 422, "url", "2048")
 
 
-def test_an_organization_has_at_most_100_endpoints(org, receiver):
+def test_an_organization_has_at_most_100_endpoints(runtime, receiver):
+    org = new_org(runtime)  # never deleted: erasing it would keep the emulator busy for minutes
     body = {"url": receiver.url, "events": ["*"]}
     # Ten at a time, since the limit must also hold when requests race.
     with ThreadPoolExecutor(10) as pool:

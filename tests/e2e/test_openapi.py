@@ -51,6 +51,19 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(tmp_path, receiver):
         assert len(receiver.requests) > 1, "no generated request got as far as sending"
 
 
+def test_any_json_is_not_described_as_one_of_null_and_any_json(embedded):
+    """A null would fit both, which `oneOf` forbids."""
+    schemas = operator(embedded).get("/openapi.json")["components"]["schemas"]
+    any_json = "#/components/schemas/RawJson"
+    assert schemas["RawJson"] == {}
+    assert not [
+        (name, field)
+        for name, schema in schemas.items()
+        for field, value in schema.get("properties", {}).items()
+        if any(choice.get("$ref") == any_json for choice in value.get("oneOf", []))
+    ]
+
+
 def test_types_from_openapi_typescript_can_express_a_match(tmp_path, embedded):
     package = Path(__file__).with_name("typed_client")
     (tmp_path / "api.json").write_text(operator(embedded).http.get("/openapi.json").text)

@@ -32,6 +32,7 @@ def test_a_replay_sends_what_failed_within_its_inclusive_window(org, receiver, f
     replay = org.replay(failing, since=since, until=until)
     expected = {"since": since, "until": until, "queued": 2, "truncated": False, "next_since": None}
     assert replay.items() >= expected.items()
+    replay = org.wait_for(at(failing, "replays", replay["id"]), delivered=2)
     assert org.get(at(failing, "replays"))["data"] == [replay]
 
     for delivery in made[1:3]:

@@ -36,8 +36,8 @@ def contents(server):
     """Everything that an import makes, without what differs from one run to another."""
 
     def stable(record):
-        times = "created_at", "updated_at", "paused_at", "missed_since"
-        return {name: value for name, value in record.items() if name not in times}
+        varying = "created_at", "updated_at", "paused_at", "missed_since", "etag"
+        return {name: value for name, value in record.items() if name not in varying}
 
     api, found = operator(server), {}
     for organization in api.rows("/v1/organizations", limit=100):

@@ -106,13 +106,15 @@ impl Content<'_> {
         let facts = self.facts.iter().map(|(label, value)| format!("{label}: {value}\n"));
         let steps = self.steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}\n"));
         let support = self.branding.support_url.as_ref().map(|url| format!("Get help: {url}\n"));
+        let sender = self.branding.name.as_deref().map(|name| format!("\n{}\n", one_line(name)));
         format!(
-            "{}\n\n{}\nTo recover:\n{}\nOpen the endpoint: {}\n{}",
+            "{}\n\n{}\nTo recover:\n{}\nOpen the endpoint: {}\n{}{}",
             self.paragraphs.join("\n\n"),
             facts.collect::<String>(),
             steps.collect::<String>(),
             self.link,
             support.unwrap_or_default(),
+            sender.unwrap_or_default(),
         )
     }
 

@@ -35,7 +35,7 @@ Object.defineProperty(window, "sessionStorage", {
 
 @contextmanager
 def launched(kind: Literal["chromium", "firefox"] = "chromium") -> Iterator[Browser]:
-    """The system's browser. Firefox is driven over WebDriver BiDi, and so needs no special build."""
+    """The system's browser. Firefox is driven over WebDriver BiDi, so it needs no special build."""
     setting, usual = kind.upper(), {"chromium": "chromium", "firefox": "firefox-esr"}[kind]
     program = shutil.which(os.environ.get(setting, usual))
     assert program, f"{usual} is not on PATH: run tests/run --install-only, or set {setting}"
@@ -91,7 +91,7 @@ def unfold(page: Page, *sections: str) -> None:
 
 
 def fill_in(page: Page, texts: dict[str, str]) -> None:
-    """Types each text into the field with exactly that label, in the open dialog if there is one."""
+    """Types each text into the field with exactly that label, in the open dialog if any."""
     for label, text in texts.items():
         foreground(page).get_by_label(label, exact=True).fill(text)
 

@@ -21,8 +21,10 @@ pub struct EventTypeDefinition {
     #[schema(max_length = 2000)]
     description: Option<String>,
     /// A JSON Schema for the events' `data`, up to 64 KiB. It may refer only to itself.
+    #[schema(nullable = false)]
     schema: Option<RawJson>,
     /// An event's `data`, up to 64 KiB. It must fit a schema that is enforced.
+    #[schema(nullable = false)]
     example: Option<RawJson>,
     /// By default true. With `false`, the schema only describes.
     enforce_schema: Option<bool>,

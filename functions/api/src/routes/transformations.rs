@@ -29,6 +29,7 @@ pub struct PreviewRequest {
     #[serde(rename = "type")]
     event_type: Option<String>,
     #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     data: Option<RawJson>,
     /// With `type` and `data`.
     #[schema(value_type = Option<Object>)]

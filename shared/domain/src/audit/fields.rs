@@ -21,8 +21,10 @@ const MAX_VALUE_BYTES: usize = 4_096;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "is_default")]
+    #[schema(nullable = false)]
     old: Option<RawJson>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "is_default")]
+    #[schema(nullable = false)]
     new: Option<RawJson>,
     #[serde(default, skip_serializing_if = "is_default")]
     changed: bool,
