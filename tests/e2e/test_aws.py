@@ -167,9 +167,15 @@ def test_the_runbooks_script_redrives_what_scheduler_could_not_deliver(aws, org,
 
 
 def test_the_daily_schedule_has_usage_counted(aws, org):
-    schedule = aws.client("scheduler").get_schedule(GroupName=STACK, Name="daily-count")
-    settings = ["Name", "GroupName", "FlexibleTimeWindow", "Target"]
-    fire(aws, {setting: schedule[setting] for setting in settings})
+    scheduler = aws.client("scheduler")
+    daily = scheduler.get_schedule(GroupName=STACK, Name="daily-count")
+    # A copy, because the emulator will not fire early what it has seen as recurring.
+    scheduler.create_schedule(
+        Name="daily-count-now",
+        ScheduleExpression="at(2020-01-01T00:00:00)",
+        ActionAfterCompletion="DELETE",
+        **{setting: daily[setting] for setting in ["GroupName", "FlexibleTimeWindow", "Target"]},
+    )
     assert eventually(lambda: org.get("/v1/usage")["counted_until"]) < from_now()[:10]
 
 

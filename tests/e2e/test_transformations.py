@@ -24,7 +24,9 @@ RUNAWAYS = {
     "backtrack": ("/^(a+)+$/.test('a'.repeat(60) + '!')", TIME),
     # The engine does not look at the clock in here, so the process has to end.
     "search": ("for (const text = 'a'.repeat(5e6); ; ) text.lastIndexOf('b')", TIME),
-    "allocate": ("for (const all = []; ; ) all.push(new Uint8Array(1e6).fill(1))", "32 MiB"),
+    # Touching new pages takes processor time too, so the machine decides which limit comes first.
+    "allocate": ("for (const all = []; ; ) all.push(new Uint8Array(1e6).fill(1))", "used more"),
+    "grab": ("for (let size = 1; ; size *= 100) new Uint8Array(size)", "32 MiB"),
     "recurse": ("handler(it)", "Maximum call stack size exceeded"),
     "nonsense": ("return 7", "returned a number"),
     "litter": ("globalThis.runs = (globalThis.runs ?? 0) + 1; throw `run ${runs}`", "run 1"),

@@ -19,6 +19,7 @@ from .paths import HOOKFERRY, ROOT, TOOLS
 from .sam import REGION, load_template, resources, sam
 
 STACK = "hookferry"
+LOG_PAGE = 10_000
 FUNCTIONS = "ingest", "attempt", "retry", "health", "replay", "api", "svix"
 KEYS_PARAMETER = "/hookferry/keys"
 MAIL_FROM = "webhooks@example.com"
@@ -119,9 +120,17 @@ class Emulator:
 
     def log_lines(self) -> list[str]:
         """Everything that the functions wrote to their log group."""
-        pages = self.client("logs").get_paginator("filter_log_events")
-        events = pages.paginate(logGroupName=f"/hookferry/{STACK}").search("events[].message")
-        return [line for event in events for line in event.splitlines()]
+        logs, since = self.client("logs"), 0
+        messages: list[str] = []
+        # ministack ends a page at its limit with no token, so the next begins at its last instant.
+        while True:
+            events = logs.filter_log_events(
+                logGroupName=f"/hookferry/{STACK}", startTime=since, limit=LOG_PAGE
+            )["events"]
+            since = events[-1]["timestamp"] if len(events) == LOG_PAGE else None
+            messages += [event["message"] for event in events if event["timestamp"] != since]
+            if since is None:
+                return [line for message in messages for line in message.splitlines()]
 
     def _inspect(self, path: str, **query: str) -> Any:
         url = f"{self.endpoint}/_ministack/{path}"
