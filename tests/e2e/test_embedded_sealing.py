@@ -9,7 +9,7 @@ from contextlib import closing
 
 from standardwebhooks import Webhook
 
-from harness import Api, Server, eventually, new_org
+from harness import Api, Org, Server, eventually, new_org
 from harness.cli import Cli
 from harness.paths import ROOT
 
@@ -59,7 +59,7 @@ def test_keys_rotate_and_a_start_without_a_needed_one_is_refused(tmp_path, recei
             "operator", "reseal"
         )
     with server_with(tmp_path, NEW) as server:
-        Api(server, server.operator_key).publish()
+        Org(server, "default").publish()
         (request,) = receiver.wait(1)
 
     Webhook(created["secret"]).verify(request.body, request.headers)

@@ -141,7 +141,7 @@ def test_the_commands_take_the_new_fields(embedded, make_org, receiver):
     changed = cli.json("endpoints", "update", "main", "--metadata", "b=2")
     assert changed["metadata"] == {"a": "1", "b": "2"}
     assert cli.json("endpoints", "secret", "main") == {"secret": made["secret"]}
-    assert org.rows("/v1/audit")[0]["action"] == "webhook.secret_read"
+    assert next(org.rows("/v1/audit"))["action"] == "webhook.secret_read"
     assert cli.json("send", "a", "1", "--channel", "eu", "-o", name)["delivery_count"] == 1
 
     cli.json("event-types", "set", name, "--example", '{"n":1}', "--deprecated")

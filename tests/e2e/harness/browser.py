@@ -24,6 +24,12 @@ FIREFOX_OFFLINE: dict[str, str | float | bool] = {
     "dom.push.connection.enabled": False,
     "browser.region.update.enabled": False,
 }
+FIREFOX_DRIVABLE = {
+    # Otherwise a click does not reach a frame that another process shows.
+    "remote.events.async.mouse.enabled": True,
+    # Playwright is not told when Back shows a page from this cache.
+    "browser.sessionhistory.max_total_viewers": 0,
+}
 
 # What a browser that blocks third-party cookies does to a frame from another site.
 DENY_STORAGE = """
@@ -45,7 +51,9 @@ def launched(kind: Literal["chromium", "firefox"] = "chromium") -> Iterator[Brow
             browser = playwright.chromium.launch(executable_path=program)
         else:
             browser = playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=FIREFOX_OFFLINE
+                channel="moz-firefox",
+                executable_path=program,
+                firefox_user_prefs=FIREFOX_OFFLINE | FIREFOX_DRIVABLE,
             )
         with browser:
             yield browser
