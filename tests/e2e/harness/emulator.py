@@ -127,10 +127,11 @@ class Emulator:
             events = logs.filter_log_events(
                 logGroupName=f"/hookferry/{STACK}", startTime=since, limit=LOG_PAGE
             )["events"]
-            since = events[-1]["timestamp"] if len(events) == LOG_PAGE else None
-            messages += [event["message"] for event in events if event["timestamp"] != since]
-            if since is None:
+            cut = events[-1]["timestamp"] if len(events) == LOG_PAGE else None
+            messages += [event["message"] for event in events if event["timestamp"] != cut]
+            if cut is None:
                 return [line for message in messages for line in message.splitlines()]
+            since = cut
 
     def _inspect(self, path: str, **query: str) -> Any:
         url = f"{self.endpoint}/_ministack/{path}"
