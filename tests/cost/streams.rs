@@ -37,3 +37,10 @@ async fn a_million_events_to_a_dead_endpoint_that_holds_cost_at_most_fifteen_dol
     println!("A million cost ${million:.2}.");
     assert!(million <= 15.0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_polled_event_takes_under_four_write_units_and_no_request() {
+    let usage = with(json!({"delivery": {"mode": "polling"}}), IN_BATCHES).meter().await;
+    assert_eq!(usage.requests, 0);
+    assert!((3 * usage.events..4 * usage.events).contains(&usage.units.write), "{:?}", usage.units);
+}

@@ -8,7 +8,7 @@ use hookferry_tests::cost::{
     Bill, DEAD_ENDPOINT, HANGING_ENDPOINT, IN_BATCHES, SINGLY, TRICKLE, Usage, Workload, idle_month,
 };
 use hookferry_tests::world::Function;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 const MODELLED_EVENTS_PER_SECOND: f64 = 100_000.0;
 
@@ -27,6 +27,9 @@ struct Traffic {
     /// The endpoint's settings, as `POST /v1/webhooks` takes them, without the URL.
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
     endpoint: Option<Map<String, Value>>,
+    /// How fast events are published in each column.
+    #[arg(long, value_name = "RATE", value_parser = clap::value_parser!(u32).range(1..))]
+    events_per_second: Option<u32>,
     /// How many events to meter in each column.
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=500))]
     hundreds_of_events: Option<u16>,
@@ -40,6 +43,7 @@ impl Traffic {
     fn over(&self, workload: Workload) -> Workload {
         Workload {
             events: self.hundreds_of_events.map_or(workload.events, |it| 100 * usize::from(it)),
+            events_per_second: self.events_per_second.unwrap_or(workload.events_per_second),
             idempotency_keys: self.idempotency_key,
             receiver_delay: Duration::from_millis(self.receiver_ms),
             failure_share: self.failure_share,
@@ -58,7 +62,7 @@ async fn main() -> ExitCode {
         columns.extend([("dead endpoint", DEAD_ENDPOINT), ("hanging endpoint", HANGING_ENDPOINT)]);
     }
     if let Err(refusal) = print_bills(&columns).await {
-        eprintln!("--endpoint was refused: {refusal}");
+        eprintln!("The API refused this traffic: {refusal}");
         return ExitCode::FAILURE;
     }
     if prints_all {
@@ -69,6 +73,7 @@ async fn main() -> ExitCode {
             hot.write, hot.read
         );
         print_quotas().await;
+        print_modes().await;
     }
     ExitCode::SUCCESS
 }
@@ -121,5 +126,22 @@ async fn print_quotas() {
             each * MODELLED_EVENTS_PER_SECOND,
             default / each
         );
+    }
+}
+
+/// Singly, the rate is one that a single stream takes with ease.
+async fn print_modes() {
+    println!("\n| mode | singly, dollars | write units | in batches, dollars | write units |");
+    println!("|---|--:|--:|--:|--:|");
+    for mode in ["parallel", "ordered", "batched", "polling"] {
+        let endpoint = json!({"delivery": {"mode": mode}}).as_object().cloned();
+        print!("| `{mode}` |");
+        for workload in [Workload { events_per_second: 20, ..SINGLY }, IN_BATCHES] {
+            let workload = Workload { endpoint: endpoint.clone(), ..workload };
+            let usage = workload.meter().await;
+            let units = usage.units.write as f64 / usage.events as f64;
+            print!(" {:.2} | {units:.2} |", Bill::new(&workload, &usage).total());
+        }
+        println!();
     }
 }

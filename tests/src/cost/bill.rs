@@ -41,17 +41,19 @@ const METRICS_LOG_BYTES: f64 = 200.0;
 /// Lambda keeps this many long polls open on each queue, and each gathers a batch of its own.
 const POLLERS: usize = 5;
 
+const BEHIND_THE_API: [Function; 3] = [Function::Ingest, Function::Api, Function::Svix];
+
 /// Dollars for a million events, by service.
 pub struct Bill(pub [(&'static str, f64); 9]);
 
 impl Bill {
     pub fn new(workload: &Workload, usage: &Usage) -> Self {
-        let requests = usage.runs_of(Function::Ingest).0 as f64;
+        let requests = BEHIND_THE_API.map(|it| usage.runs_of(it).0 as f64).iter().sum::<f64>();
         let (mut lambda, mut queue_requests) = (0.0, usage.sends as f64);
         for function in BTreeSet::from_iter(usage.runs.values().map(|(function, ..)| *function)) {
             let (count, seconds) = workload.invocations(usage, function);
             lambda += count * LAMBDA_REQUESTS + seconds * memory_gb(function) * gb_second(function);
-            if function != Function::Ingest {
+            if !BEHIND_THE_API.contains(&function) {
                 // A batching window saves deletes, but a receive returns with the first message.
                 let receives = usage.runs_of(function).0 as f64 / workload.jobs_at_once(function);
                 queue_requests += receives + count;

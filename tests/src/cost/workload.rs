@@ -3,17 +3,18 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::try_join_all;
 use hookferry_ports::Clock;
 use serde_json::{Map, Value, json};
 
 use super::Usage;
 use crate::fakes::Answer;
-use crate::world::{Call, Client, Fate, Options};
+use crate::world::{Call, Client, Fate, Options, Response};
 use crate::{World, lock};
 
 const URL: &str = "https://receiver.example.com/webhooks/orders";
 const DATA_BYTES: usize = 1_024;
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// How long each call to AWS is assumed to take, in milliseconds.
 fn latency(call: Call) -> u64 {
@@ -81,15 +82,15 @@ impl Workload {
         Self { events: 4_000, events_per_second: 2_000, instances: 200, ..SINGLY }
     }
 
-    /// Runs it on the virtual clock until nothing is left to do. Panics if the endpoint is refused.
+    /// Runs it on the virtual clock until nothing is left to do. Panics if a request is refused.
     pub async fn meter(&self) -> Usage {
-        self.try_meter().await.expect("the endpoint's settings are valid")
+        self.try_meter().await.expect("the workload is accepted")
     }
 
-    /// As [`Self::meter`], or else the API's reason for refusing the endpoint.
+    /// As [`Self::meter`], or else the API's reason for refusing the endpoint or an event.
     pub async fn try_meter(&self) -> Result<Usage, String> {
         let world = World::with(Options { instances: self.instances, ..Options::default() }).await;
-        let producer = self.prepare(&world).await?;
+        let (producer, endpoint) = self.prepare(&world).await?;
         let (usage, start) = (Arc::new(Mutex::new(Usage::default())), world.now());
         let (meter, clock) = (usage.clone(), world.clock.clone());
         world.observe(move |effect| lock(&meter).count(effect, clock.now()));
@@ -97,9 +98,10 @@ impl Workload {
 
         let publish = async |first: usize| {
             world.clock.sleep(Duration::from_secs(first as u64) / self.events_per_second).await;
-            self.publish(&producer, first).await;
+            self.publish(&producer, first).await
         };
-        join_all((0..self.events).step_by(self.events_per_request).map(publish)).await;
+        let publishing = (0..self.events).step_by(self.events_per_request).map(publish);
+        tokio::try_join!(try_join_all(publishing), self.consume(&world, &endpoint))?;
         world.drain().await;
 
         assert_eq!(world.refusals(), []);
@@ -108,7 +110,13 @@ impl Workload {
         Ok(usage)
     }
 
-    async fn prepare(&self, world: &World) -> Result<Client, String> {
+    fn is_polled(&self) -> bool {
+        let delivery = self.endpoint.as_ref().and_then(|endpoint| endpoint.get("delivery"));
+        delivery.is_some_and(|delivery| delivery["mode"] == "polling")
+    }
+
+    /// The producer's client, and the endpoint as it was created.
+    async fn prepare(&self, world: &World) -> Result<(Client, Value), String> {
         let (delay, share, mut requests) = (self.receiver_delay, self.failure_share, 0.0);
         world.receivers.respond(URL, move |_| {
             requests += 1.0;
@@ -117,12 +125,11 @@ impl Workload {
             answer.body(Some("text/plain"), "x".repeat(200)).after(delay)
         });
         let mut endpoint = self.endpoint.clone().unwrap_or_default();
-        endpoint.insert("url".to_owned(), json!(URL));
-        endpoint.entry("events").or_insert(json!(["order.*"]));
-        let created = world.post("/v1/webhooks", Value::from(endpoint)).await;
-        if created.status != 201 {
-            return Err(created.text);
+        if !self.is_polled() {
+            endpoint.insert("url".to_owned(), json!(URL));
         }
+        endpoint.entry("events").or_insert(json!(["order.*"]));
+        let endpoint = accepted(world.post("/v1/webhooks", Value::from(endpoint)).await)?;
         if let Some(mut neighbour) = self.neighbour.clone() {
             neighbour["url"] = json!("https://neighbour.example.com/");
             neighbour["events"] = json!(["refund.*"]);
@@ -133,10 +140,26 @@ impl Workload {
         let producer = world.with_key(key["key"].as_str().expect("a new key is shown"));
         // A key's use is written down once an hour, which a short run would count far too high.
         producer.get("/v1/me").await.expect(200);
-        Ok(producer)
+        Ok((producer, endpoint))
     }
 
-    async fn publish(&self, producer: &Client, first: usize) {
+    /// A polling endpoint's consumer fetches and acknowledges what there is, until it has had all.
+    async fn consume(&self, world: &World, endpoint: &Value) -> Result<(), String> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let path = format!("/v1/webhooks/{}/messages", text(&endpoint["id"]));
+        let consumer = world.with_key(&text(&endpoint["secret"]));
+        let mut missing = if self.is_polled() { self.events } else { 0 };
+        while missing > 0 {
+            world.clock.sleep(POLL_INTERVAL).await;
+            let page = accepted(consumer.get(&format!("{path}?limit=1000")).await)?;
+            let cursor = json!({"cursor": page["cursor"]});
+            accepted(consumer.post(&format!("{path}/acknowledge"), cursor).await)?;
+            missing -= page["data"].as_array().map_or(0, Vec::len);
+        }
+        Ok(())
+    }
+
+    async fn publish(&self, producer: &Client, first: usize) -> Result<Value, String> {
         let event = json!({"type": "order.created", "data": "x".repeat(DATA_BYTES - 2)});
         let producer = match self.idempotency_keys {
             true => producer.with_idempotency_key(&format!("outbox-row-{first}")),
@@ -148,13 +171,15 @@ impl Workload {
                 json!({"x": "x".repeat(DATA_BYTES - 8)}),
             );
             let message = json!({"eventType": "order.created", "eventId": id, "payload": payload});
-            producer.post("/api/v1/app/default/msg", message).await.expect(202);
-            return;
+            return accepted(producer.post("/api/v1/app/default/msg", message).await);
         }
-        match self.events_per_request {
+        accepted(match self.events_per_request {
             1 => producer.post("/v1/events", event).await,
             count => producer.post("/v1/events/batch", json!({"events": vec![event; count]})).await,
-        }
-        .expect(202);
+        })
     }
+}
+
+fn accepted(response: Response) -> Result<Value, String> {
+    if response.status < 300 { Ok(response.json) } else { Err(response.text) }
 }
