@@ -142,3 +142,29 @@ async fn the_first_to_want_a_look_queues_it_even_if_another_in_its_process_has_l
     let path = format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap());
     assert_eq!(world.get(&path).await.json["status"], "active");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_repeated_publish_reaches_an_endpoint_that_only_the_first_try_knew() {
+    for mode in ["parallel", "ordered"] {
+        let (world, url) = (World::new().await, "https://receiver.example.com/");
+        let (producer, event) =
+            (world.with_idempotency_key("k"), json!({"type": "a.b", "data": {}}));
+        // Fills the cache of the instance that will take the repeat.
+        world.post("/v1/events", &event).await.expect(202);
+
+        let new = json!({"url": url, "events": ["*"], "delivery": {"mode": mode}});
+        let tries = async {
+            world.advance(Duration::from_millis(10)).await;
+            world.intercept_once(Fate::DieBefore, |run, call| {
+                run.function == Function::Ingest && matches!(call, Call::Enqueue(_))
+            });
+            producer.post("/v1/events", &event).await.expect(502);
+            producer.post("/v1/events", &event).await.expect(202)
+        };
+        let (_, accepted) = tokio::join!(world.post("/v1/webhooks", new), tries);
+        world.drain().await;
+
+        assert_eq!(accepted["delivery_count"], 1, "{mode}");
+        assert_eq!(world.receivers.at(url).len(), 1, "{mode}");
+    }
+}

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, DeliveryStatus, Lease, Work};
+use super::{Delivery, DeliveryStatus, FailureReason, Lease, Work};
 use crate::json::is_default;
 use crate::{Position, ReplayId, Time};
 
@@ -204,11 +204,24 @@ impl Delivery {
         let awaited = own.follows.and_then(|id| self.tickets.mark(id)).unwrap_or(own);
         let taken = own.fate != Fate::Skipped;
         let still_wanted = !self.payload_erased && self.status() != DeliveryStatus::Delivered;
-        let ending = awaited.ending.filter(|ending| match ending {
+        let ending = match awaited.ending {
+            Some(Ending::Failed) if !taken && self.is_untried_since_pause(replay.time()) => {
+                Some(Ending::Paused)
+            }
+            ending => ending,
+        };
+        let ending = ending.filter(|ending| match ending {
             Ending::Paused => still_wanted,
             Ending::Delivered | Ending::Failed => taken,
         });
         (awaited.fate != Fate::Open).then_some(Followed { ending, position: own.position, taken })
+    }
+
+    /// Whether a pause had ended the delivery by `time`, and its last attempt began before that pause.
+    fn is_untried_since_pause(&self, time: Time) -> bool {
+        let tried_at = self.last_response.as_ref().map(|response| response.at);
+        self.failure_reason() == Some(FailureReason::EndpointInactive)
+            && self.settled_at().is_some_and(|paused| paused <= time && tried_at < Some(paused))
     }
 
     /// A backfill waits for each delivery's first attempt, and not for its retries.

@@ -98,7 +98,7 @@ impl Head {
             let decided = match &self.key {
                 key if key.is_rate_limited() => fate_in_line(waiting, context),
                 _ if context.stops.is_halted => fate_in_halt(waiting, is_awaited, context.now),
-                key if key.is_halted() => Ok(Fate::Release),
+                key if key.is_halted() => fate_after_halt(waiting, context.now),
                 _ => self.pace.fate(waiting, is_awaited, context),
             };
             match decided {
@@ -126,6 +126,12 @@ fn fate_in_halt(waiting: &Waiting, is_awaited: bool, now: Time) -> Result<Fate, 
         until if is_awaited && now < until => Err(until.max(now + TIDYING_INTERVAL)),
         _ => Ok(Fate::Release),
     }
+}
+
+/// Whoever made a fresh entry may still see the halt in its cache, and would send the job straight back.
+fn fate_after_halt(waiting: &Waiting, now: Time) -> Result<Fate, Time> {
+    let caches_agree_at = waiting.entry.since() + SECOND;
+    if now < caches_agree_at { Err(caches_agree_at) } else { Ok(Fate::Release) }
 }
 
 /// Each waking costs as much as an event, and a wait of days need not end to the second.

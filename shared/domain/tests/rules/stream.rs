@@ -4,7 +4,7 @@ use hookferry_domain::delivery::Work;
 use hookferry_domain::policy::Preset::Brief;
 use hookferry_domain::stream::OnExhausted::{self, Block, Skip};
 use hookferry_domain::stream::{
-    Admission, Batching, Head, Mode, Next, Prompt, Segment, StreamKey, Take, Verdict, Waiting,
+    Admission, Batching, Fate, Head, Mode, Next, Prompt, Segment, StreamKey, Take, Verdict, Waiting,
 };
 use hookferry_domain::time::{DAY, HOUR, MINUTE, SECOND};
 use proptest::prelude::*;
@@ -135,6 +135,16 @@ fn urging_hurries_only_a_retry_of_what_failed_before_it() {
         stream.next(Prompt::Urged(stream.scene.now + SECOND)),
         Some((_, Next::Send(_)))
     ));
+}
+
+#[test]
+fn what_waits_for_a_halt_is_not_let_out_while_a_cache_can_still_show_the_halt() {
+    let Stream { mut scene, entries, .. } = Stream::new(Mode::Parallel, &[0]);
+    let mut head = Head::new(scene.endpoint.id, StreamKey::halted(entries[0].entry.event, 8));
+    let mut release = |scene: &Scene| head.release(&[(&entries[0], true)], false, scene.context());
+    assert_eq!(release(&scene), (vec![], Some(START + SECOND)));
+    scene.now = START + SECOND;
+    assert_eq!(release(&scene), (vec![Fate::Release], None));
 }
 
 #[test]

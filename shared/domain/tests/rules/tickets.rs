@@ -72,6 +72,22 @@ fn a_replay_learns_how_the_attempt_that_it_waited_for_ended() {
 }
 
 #[test]
+fn an_attempt_from_before_a_pause_does_not_stand_for_a_replay_after_it() {
+    let (mut scene, earlier, later) = (Scene::new(Brief), ticket(0, Replay), ticket(2, Replay));
+    scene.attempt_when_due(500);
+    let lease = scene.lease(&Work::Extra(earlier.clone()));
+    scene.now = at(1);
+    scene.pause();
+    scene.act(|delivery, context| delivery.catch_up(context));
+    scene.resume();
+    scene.now = at(2);
+    assert_eq!(claim(&mut scene, &later), Claim::Skipped);
+    scene.finish(&lease, 500);
+    let endings = [earlier, later].map(|it| scene.delivery.followed_by(it.id).unwrap().ending);
+    assert_eq!(endings, [Some(Ending::Failed), Some(Ending::Paused)]);
+}
+
+#[test]
 fn an_attempt_that_is_under_way_at_an_erasure_is_still_counted() {
     let (mut scene, ticket) = (dead_letter(), ticket(1, Replay));
     let lease = scene.lease(&Work::Extra(ticket.clone()));
