@@ -21,6 +21,10 @@ impl Reminder {
         now + CLOCK_SKEW < self.0
     }
 
+    pub fn has_come(&self, now: Time) -> bool {
+        self.0 <= now
+    }
+
     /// The delay of a message to queue, unless one will arrive by `wanted` anyway. The message has
     /// to be queued before the record is stored, or a crash would leave a reminder that never comes.
     pub fn set(&mut self, wanted: Time, now: Time) -> Option<Duration> {

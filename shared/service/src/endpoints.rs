@@ -248,7 +248,10 @@ impl Core {
             by: Some(by.clone()),
             uncounted_from: Some(self.daily_count().await?.day),
         };
-        self.enqueue_all([Job::Task(erase)]).await?;
+        // The count passes by what is gone, so after an earlier deletion that day may be too late.
+        if self.current_settings(org).await?.is_some_and(|it| it.target(endpoint).is_some()) {
+            self.enqueue_all([Job::Task(erase)]).await?;
+        }
         self.remove_endpoint(org, endpoint, by).await
     }
 

@@ -240,7 +240,10 @@ impl Core {
             by: Some(by.clone()),
             uncounted_from: Some(self.daily_count().await?.day),
         };
-        self.enqueue_all([Job::Task(erase)]).await?;
+        // The count passes by what is gone, so after an earlier deletion that day may be too late.
+        if self.current_settings(&organization.org).await?.is_some() {
+            self.enqueue_all([Job::Task(erase)]).await?;
+        }
         self.remove_organization(&organization.org, by).await?;
         Ok(organization)
     }

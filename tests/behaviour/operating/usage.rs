@@ -1,5 +1,7 @@
 //! What each organization used on each day.
 
+use std::time::Duration;
+
 use hookferry_domain::usage::Day;
 
 use crate::rig::*;
@@ -68,6 +70,33 @@ under_the_default_preset!(
         let usage = read_list(rig, "/v1/operator/usage").await;
         let counts = usage.iter().map(|it| (it["events"].as_u64(), it["attempts"].as_u64()));
         assert_eq!(Vec::from_iter(counts), [(Some(2), Some(2)), (Some(3), Some(3))]);
+    }
+
+    async fn a_second_deletion_that_overlaps_the_count_loses_no_usage(rig: &Rig) {
+        let hook = rig.hook([200]).await;
+        rig.prompt_daily_count().await;
+        rig.emit_many(3).await;
+        rig.advance_to(rig.now().next_midnight() + 5 * MINUTE).await;
+
+        // The first deletion's task runs last, and the second learns the day after the count.
+        rig.intercept_once(Fate::Lag(20 * SECOND, Duration::ZERO), |run, call| {
+            run.function == Function::Api
+                && matches!(call, Call::Get(key) if key.partition == "daily-count")
+        });
+        let first = async {
+            rig.advance(SECOND).await;
+            rig.intercept_once(Fate::Lag(40 * SECOND, Duration::ZERO), |run, _| {
+                run.function == Function::Replay
+            });
+            hook.delete().await;
+            rig.prompt_daily_count().await;
+            rig.advance(MINUTE).await;
+        };
+        let path = hook.path("");
+        tokio::join!(rig.api.delete(&path), first);
+        rig.drain().await;
+
+        assert_eq!(rig.list("/v1/usage").await[0]["attempts"], 3);
     }
 
     async fn dates_must_be_dates_in_order(rig: &Rig) {

@@ -162,10 +162,14 @@ impl Reading<'_> {
         if let Some(due) = self.head.rest(wake, sleeps, self.target.at(self.core.now())) {
             self.queue_next(Prompt::Continue, due).await?;
         }
-        let is_unchanged = self.head == self.stored.value;
+        let (is_unchanged, was_leased) =
+            (self.head == self.stored.value, self.stored.lease().is_some());
         if !self.store_head().await? {
             return Ok(None);
         }
+        // A successor that came before that write found this job's lease, and left.
+        let has_no_successor =
+            wake.is_some() && was_leased && self.head.reminder_has_come(self.core.now());
         // Until that write, the job of an append left the stream to this one, and a change to the
         // endpoint could not find the stream among the stalled ones.
         let may_have_missed = self.attending.take().is_some() || !is_unchanged;
@@ -174,7 +178,10 @@ impl Reading<'_> {
             && self.read_target().await?
             && (!self.target.endpoint.is_same_write(&decided_under.endpoint)
                 || self.target.stops != decided_under.stops);
-        if has_changed || !sleeps && may_have_missed && self.reader.has_grown().await? {
+        if has_no_successor
+            || has_changed
+            || !sleeps && may_have_missed && self.reader.has_grown().await?
+        {
             self.queue_next(Prompt::Continue, self.core.now()).await?;
         }
         Ok(Some(self.handled))

@@ -55,18 +55,18 @@ impl Reading<'_> {
             Next::SleepUntil(wake) => Ok(Step::Sleep(wake)),
             Next::WaitUntil(turn) => Ok(Step::Rest(Some(turn))),
             Next::Send(_) if !self.store_head().await? => Ok(Step::Lost),
-            Next::Send(lease) => self.send(&lease, live).await.map(|()| Step::Again),
+            Next::Send(lease) => self.send(&lease, live).await,
         }
     }
 
-    async fn send(&mut self, lease: &Lease, mut members: Vec<Member>) -> Result<(), Fault> {
+    async fn send(&mut self, lease: &Lease, mut members: Vec<Member>) -> Result<Step, Fault> {
         let (core, target) = (self.core, self.target.clone());
         let (message, batch) = self.message(&mut members);
         let exchange = match self.attempts.send(&target, lease, message).await? {
             Sent::Made(exchange) => exchange,
             Sent::Not(PutOff { due, .. }) => {
                 self.head.postpone(due.min(core.now() + LONGEST_WAIT_FOR_TURN));
-                return Ok(());
+                return Ok(Step::Again);
             }
         };
         let first = members[0].delivery.as_ref().expect("a live member has a delivery");
@@ -79,7 +79,12 @@ impl Reading<'_> {
 
         let body = self.attempts.log_attempt(&target, &attempt, body).await?;
         self.handled = crate::handled(&attempt);
-        self.settle(&attempt, body, members, Attempted::JustNow).await
+        // Another job may be repeating the batch, which would lose the events marked as delivered.
+        // If none is, starting over adopts the logged attempt.
+        if members.len() > 1 && attempt.outcome.is_success() && lease.until <= core.now() {
+            return Ok(Step::Lost);
+        }
+        self.settle(&attempt, body, members, Attempted::JustNow).await.map(|()| Step::Again)
     }
 
     /// Takes the payloads out of the members, so that each is held once.

@@ -161,6 +161,11 @@ impl Head {
         Some(wake)
     }
 
+    /// Whether the job that [`Self::rest`] counted on may have been here already.
+    pub fn reminder_has_come(&self, now: Time) -> bool {
+        self.reminder.has_come(now)
+    }
+
     pub fn lease(&self) -> Option<&Lease> {
         self.holder.as_ref().map(|holder| &holder.lease)
     }
