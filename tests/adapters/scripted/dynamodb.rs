@@ -158,11 +158,11 @@ async fn a_lasting_conflict_is_a_fault_and_not_a_failed_condition() {
 }
 
 #[tokio::test]
-async fn a_failed_condition_outweighs_a_conflict() {
-    let (table, service) =
-        table([canceled(["TransactionConflict", "ConditionalCheckFailed"])]).await;
+async fn a_failed_condition_is_reported_once_no_other_transaction_holds_the_rows() {
+    let reasons = ["TransactionConflict", "ThrottlingError"];
+    let (table, service) = table(reasons.map(|it| canceled([it, "ConditionalCheckFailed"]))).await;
     assert_eq!(table.write(puts(&["a", "b"])).await, Ok(false));
-    assert_eq!(service.calls().len(), 1);
+    assert_eq!(service.calls().len(), 2);
 }
 
 #[tokio::test]

@@ -170,8 +170,9 @@ impl Table for MemoryTable {
             let (Write::Put(_, condition) | Write::Delete(_, condition)) = write;
             holds(condition, rows.get(write.key()))
         });
+        // Whatever its answer, a write has waited for the transactions that held its rows.
+        writes.iter().for_each(|write| _ = lock(&self.outdated).remove(write.key()));
         for write in writes.into_iter().filter(|_| all_hold) {
-            lock(&self.outdated).remove(write.key());
             match write {
                 Write::Put(item, _) => rows.insert(item.key.clone(), item),
                 Write::Delete(key, _) => rows.remove(&key),

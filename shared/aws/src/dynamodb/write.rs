@@ -129,9 +129,12 @@ fn or_has((expression, mut values): Check, own: Revision) -> Check {
 /// There is a reason for each write. That of a write which was not to blame has the code `None`.
 fn judge_cancellation(reasons: &[CancellationReason]) -> Result<Outcome, Fault> {
     let mut outcome = Outcome::TryAgain("a transaction was canceled".to_owned());
+    // Whoever learns that another write came first may count on queries finding all of that write.
+    let meets_another = reasons.iter().any(|reason| reason.code() == Some("TransactionConflict"));
     for reason in reasons {
         match reason.code() {
             None | Some("None") => {}
+            Some("ConditionalCheckFailed") if meets_another => {}
             Some("ConditionalCheckFailed") => return Ok(Outcome::ConditionFailed),
             Some(code) if is_passing(code) => {
                 outcome = Outcome::TryAgain(describe(code, reason.message()));
