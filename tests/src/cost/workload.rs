@@ -129,7 +129,7 @@ impl Workload {
             endpoint.insert("url".to_owned(), json!(URL));
         }
         endpoint.entry("events").or_insert(json!(["order.*"]));
-        let endpoint = accepted(world.post("/v1/webhooks", Value::from(endpoint)).await)?;
+        let endpoint = answered(201, world.post("/v1/webhooks", Value::from(endpoint)).await)?;
         if let Some(mut neighbour) = self.neighbour.clone() {
             neighbour["url"] = json!("https://neighbour.example.com/");
             neighbour["events"] = json!(["refund.*"]);
@@ -151,9 +151,9 @@ impl Workload {
         let mut missing = if self.is_polled() { self.events } else { 0 };
         while missing > 0 {
             world.clock.sleep(POLL_INTERVAL).await;
-            let page = accepted(consumer.get(&format!("{path}?limit=1000")).await)?;
+            let page = answered(200, consumer.get(&format!("{path}?limit=1000")).await)?;
             let cursor = json!({"cursor": page["cursor"]});
-            accepted(consumer.post(&format!("{path}/acknowledge"), cursor).await)?;
+            answered(200, consumer.post(&format!("{path}/acknowledge"), cursor).await)?;
             missing -= page["data"].as_array().map_or(0, Vec::len);
         }
         Ok(())
@@ -171,15 +171,16 @@ impl Workload {
                 json!({"x": "x".repeat(DATA_BYTES - 8)}),
             );
             let message = json!({"eventType": "order.created", "eventId": id, "payload": payload});
-            return accepted(producer.post("/api/v1/app/default/msg", message).await);
+            return answered(202, producer.post("/api/v1/app/default/msg", message).await);
         }
-        accepted(match self.events_per_request {
+        let response = match self.events_per_request {
             1 => producer.post("/v1/events", event).await,
             count => producer.post("/v1/events/batch", json!({"events": vec![event; count]})).await,
-        })
+        };
+        answered(202, response)
     }
 }
 
-fn accepted(response: Response) -> Result<Value, String> {
-    if response.status < 300 { Ok(response.json) } else { Err(response.text) }
+fn answered(status: u16, response: Response) -> Result<Value, String> {
+    if response.status == status { Ok(response.json) } else { Err(response.text) }
 }

@@ -41,7 +41,7 @@ enum Step {
     Rest(Option<Time>),
     /// There is nothing to do until then, whatever is appended.
     Sleep(Time),
-    /// Another job has changed the head.
+    /// Another job has changed the head, or may have since the lease ran out.
     Lost,
     /// The endpoint has been deleted.
     Gone,

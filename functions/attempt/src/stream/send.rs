@@ -79,8 +79,8 @@ impl Reading<'_> {
 
         let body = self.attempts.log_attempt(&target, &attempt, body).await?;
         self.handled = crate::handled(&attempt);
-        // Another job may be repeating the batch, which would lose the events marked as delivered.
-        // If none is, starting over adopts the logged attempt.
+        // Another job may be repeating the batch, and events marked as delivered now would drop out
+        // of its retries. If none is, starting over adopts the logged attempt.
         if members.len() > 1 && attempt.outcome.is_success() && lease.until <= core.now() {
             return Ok(Step::Lost);
         }
