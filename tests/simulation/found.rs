@@ -217,3 +217,26 @@ async fn a_batch_keeps_its_bytes_when_its_first_worker_logs_a_success_after_the_
     let requests = world.receivers.at(url);
     assert_eq!([&requests[1].body, &requests[2].body], [&requests[0].body; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cancellation_reaches_an_endpoint_that_was_added_and_backfilled_during_its_walk() {
+    let world = World::new().await;
+    let event = world.post("/v1/events", json!({"type": "a.b", "data": {}})).await.expect(202);
+    world.intercept_once(Fate::Lag(20 * SECOND, Duration::ZERO), |run, call| {
+        run.function == Function::Replay
+            && matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/events/"))
+    });
+    world.post("/v1/cancellations", json!({"event_id": event["id"]})).await.expect(202);
+    world.advance(5 * SECOND).await;
+
+    let new = json!({"events": ["*"], "delivery": {"mode": "polling"}});
+    let endpoint = world.post("/v1/webhooks", new).await.expect(201);
+    let path = format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap());
+    let window = json!({"since": (world.now() - MINUTE).to_string()});
+    world.post(&format!("{path}/backfill"), window).await.expect(202);
+    world.drain().await;
+
+    let delivery = format!("{path}/deliveries/{}", event["id"].as_str().unwrap());
+    assert_eq!(world.get(&delivery).await.expect(200)["failure_reason"], "cancelled");
+    assert_eq!(world.get(&format!("{path}/messages")).await.expect(200)["data"], json!([]));
+}

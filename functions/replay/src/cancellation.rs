@@ -99,6 +99,9 @@ async fn walk_page(
             events = marked.into_iter().flatten().map(|(event, ())| event).collect();
         }
     }
+    let recipients = Vec::from_iter(events.iter().flat_map(|event| &event.recipients));
+    let current = core.settings_if_lacking(settings, recipients).await?;
+    let settings = current.as_deref().unwrap_or(settings);
     let selected = events.iter().flat_map(|event| {
         let recipients =
             event.recipients.iter().filter(|to| selection.selects_endpoint(to.endpoint));

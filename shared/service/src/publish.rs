@@ -126,9 +126,7 @@ impl Core {
         let org = settings.org();
         self.pin_for_paused_recipients(settings, &mut event).await?;
         let (event, is_new) = self.create_event(org, event).await?;
-        // The request that stored the event may have seen a new endpoint before this cache has.
-        let lacks_one = event.recipients.iter().any(|to| settings.target(to.endpoint).is_none());
-        let current = if lacks_one { Box::pin(self.current_settings(org)).await? } else { None };
+        let current = self.settings_if_lacking(settings, &event.recipients).await?;
         let settings = current.as_deref().unwrap_or(settings);
 
         // What a paused endpoint misses is written here and not by its job, so that it is among the

@@ -7,6 +7,7 @@ use hookferry_domain::audit::Author;
 use hookferry_domain::controls::{Controls, Stops};
 use hookferry_domain::delivery::Context;
 use hookferry_domain::endpoint::Endpoint;
+use hookferry_domain::event::Recipient;
 use hookferry_domain::organization::{MAX_ENDPOINTS, Organization};
 use hookferry_domain::policy::Policy;
 use hookferry_domain::time::WORKER_LIFETIME;
@@ -106,6 +107,19 @@ impl Core {
             // Whoever queued the job may have seen a new endpoint before this cache has.
             None => Ok(find(Box::pin(self.current_settings(org)).await?)),
         }
+    }
+
+    /// The current settings, if `known` lacks one of these recipients. Whoever added that recipient may
+    /// have seen a newer endpoint.
+    pub async fn settings_if_lacking(
+        &self,
+        known: &Settings,
+        recipients: impl IntoIterator<Item = &Recipient>,
+    ) -> Result<Option<Arc<Settings>>, Fault> {
+        if recipients.into_iter().all(|to| known.target(to.endpoint).is_some()) {
+            return Ok(None);
+        }
+        Box::pin(self.current_settings(known.org())).await
     }
 
     /// Reads the endpoints only if the organization's record or the controls have been written since `known`.

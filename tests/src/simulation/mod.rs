@@ -18,7 +18,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 pub use grants::{Grants, changes_to_template};
-use hookferry_domain::time::DAY;
+use hookferry_domain::time::{DAY, HOUR};
 use hookferry_ports::Random;
 use hookferry_service::{Deployment, Keyring};
 pub use sweep::{Failure, Sweep, sweep};
@@ -160,6 +160,16 @@ async fn play_in(world: &World, dice: SeededRandom, seed: u64, narrate: bool) ->
     Weather::clear(world);
     lock(&troubled).append(&mut lock(&also_troubled));
     audit().check_after_recovery().await?;
+
+    // Waits can be judged only in calm weather, which few stories have until here.
+    world.advance(2 * HOUR).await;
+    let calm_since = world.now();
+    let has_line = users.pause_with_a_line().await?;
+    if has_line {
+        world.drain().await;
+        audit().check_turns(calm_since)?;
+    }
+    tally.insert("pauses with deliveries in line", usize::from(has_line));
 
     tally.extend(tokens::check(world)?);
     tally.insert("runs that failed, died or stalled", lock(&troubled).len());

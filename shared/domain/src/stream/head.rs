@@ -133,13 +133,18 @@ impl Head {
                 Admission::Read
             };
         };
-        // The holder's own message has to stay, in case the holder is dead. So does news that the
-        // holder cannot have had when it began.
-        let must_stay = *holders == token || prompt.changed_at() >= Some(lease.attempt.time());
-        match (lease.until <= now, must_stay) {
-            (true, _) => Admission::Abandoned(lease.clone()),
-            (false, true) => Admission::Later(lease.until.min(now + SECOND)),
-            (false, false) => Admission::Leave,
+        let began = lease.attempt.time();
+        if lease.until <= now {
+            Admission::Abandoned(lease.clone())
+        } else if prompt.changed_at() >= Some(began) {
+            // The holder cannot have had this news. The waits double, because a queue may copy a
+            // message each time that it is queued.
+            Admission::Later(lease.until.min(now + now.since(began).max(SECOND)))
+        } else if *holders == token {
+            // The holder's own message has to stay, in case the holder is dead.
+            Admission::Later(lease.until)
+        } else {
+            Admission::Leave
         }
     }
 

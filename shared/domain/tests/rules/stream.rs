@@ -110,7 +110,7 @@ fn only_the_jobs_that_may_be_needed_stay_while_another_holds_the_lease() {
     let Some((_, Next::Send(lease))) = stream.next(Prompt::Appended) else { panic!() };
     let (now, later) = (stream.scene.now, Admission::Later(stream.scene.now + SECOND));
     let table = [
-        (TOKEN, Prompt::Appended, later.clone()),
+        (TOKEN, Prompt::Appended, Admission::Later(lease.until)),
         (0, Prompt::Appended, Admission::Leave),
         (0, Prompt::Continue, Admission::Leave),
         (0, Prompt::Changed(START), Admission::Leave),
@@ -124,6 +124,21 @@ fn only_the_jobs_that_may_be_needed_stay_while_another_holds_the_lease() {
         stream.head.admit(0, Prompt::Appended, stream.scene.context()),
         Admission::Abandoned(lease)
     );
+}
+
+#[test]
+fn news_for_a_busy_reader_waits_ever_longer() {
+    let mut stream = Stream::new(Mode::Ordered { on_exhausted: Block }, &[1]);
+    let Some((_, Next::Send(lease))) = stream.next(Prompt::Appended) else { panic!() };
+    let (began, mut returns) = (stream.scene.now, Vec::new());
+    while let Admission::Later(due) =
+        stream.head.admit(0, Prompt::Changed(began), stream.scene.context())
+    {
+        stream.scene.now = due;
+        returns.push(due.since(began).as_secs());
+    }
+    assert_eq!(returns, [1, 2, 4, 8, 16]);
+    assert_eq!(stream.scene.now, lease.until);
 }
 
 #[test]

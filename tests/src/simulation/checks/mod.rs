@@ -101,7 +101,7 @@ impl<'a> Audit<'a> {
         self.check_missed_since().await?;
         self.check_replay_counts().await?;
         if calm {
-            self.check_turns()?;
+            self.check_turns(Time::EPOCH)?;
             self.check_punctuality()?;
         }
         Ok(self.tally())

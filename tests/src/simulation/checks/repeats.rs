@@ -133,8 +133,9 @@ impl Audit<'_> {
     }
 
     /// A first attempt waits for a rate limit only while other requests use that limit up.
-    pub(super) fn check_turns(&self) -> Checked {
-        for sent in self.sent.iter().filter(|sent| sent.work == Some(Work::FIRST)) {
+    pub fn check_turns(&self, calm_since: Time) -> Checked {
+        let firsts = self.sent.iter().filter(|sent| sent.work == Some(Work::FIRST));
+        for sent in firsts.filter(|sent| sent.event.time() >= calm_since) {
             let endpoint = &self.ledger.endpoints[sent.endpoint];
             let (published, arrived) = (sent.event.time(), sent.received.at);
             // Erasing, replaying and redelivering can each make a job needless that has a turn.

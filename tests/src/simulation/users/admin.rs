@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use hookferry_domain::time::SECOND;
 use hookferry_ports::Random;
 use serde_json::{Value, json};
 
@@ -60,6 +61,28 @@ impl Users<'_> {
         // Another person's replay may have cleared it already.
         let Some(since) = shown["missed_since"].as_str() else { return Ok(()) };
         self.replay(tenant, id, since.parse().expect("a time"), self.patience()).await.map(drop)
+    }
+
+    /// Pauses and resumes a rate-limited endpoint while deliveries wait for their turns, and then
+    /// publishes again. `false` if the story does without.
+    pub async fn pause_with_a_line(&self) -> Checked<bool> {
+        let (customers, endpoints) = (self.customers(), self.ledger.borrow().endpoints.clone());
+        let limited = endpoints.iter().enumerate().filter(|(_, it)| {
+            it.rate_limit.is_some() && it.current().is_some() && customers.contains(&it.tenant)
+        });
+        let Some((index, endpoint)) = self.dice.pick(limited).filter(|_| self.dice.happens(0.3))
+        else {
+            return Ok(false);
+        };
+        for _ in 0..5 {
+            self.publish_batch(endpoint.tenant).await?;
+        }
+        for status in ["paused", "active"] {
+            self.world.advance(self.dice.duration(SECOND)).await;
+            self.set_status(index, status).await?;
+        }
+        self.world.advance(SECOND).await;
+        self.publish_batch(endpoint.tenant).await.map(|()| true)
     }
 
     pub async fn mend_endpoints(&self) -> Checked {

@@ -24,6 +24,9 @@ const ORGANIZATIONS: [&str; 2] = ["acme", "globex"];
 /// So many that only a bug uses them up.
 pub const UNTIL_ANSWERED: usize = 2_000;
 
+/// A round takes up to a day, and an email is promised only if mail works within three.
+const MOST_ROUNDS_WITHOUT_MAIL: u32 = 2;
+
 pub struct Users<'a> {
     world: &'a World,
     dice: SeededRandom,
@@ -65,9 +68,13 @@ impl<'a> Users<'a> {
 
     pub async fn go_about_their_business(&self) -> Checked {
         let longest_lull = self.dice.choose([10 * SECOND, 30 * MINUTE, DAY, DAY]);
+        let mut rounds_without_mail = 0;
         for _ in 0..self.dice.within(4..=14) {
+            let mail_fails =
+                self.dice.happens(0.1) && rounds_without_mail < MOST_ROUNDS_WITHOUT_MAIL;
+            rounds_without_mail += u32::from(mail_fails);
             let mail_trouble = MailError::Refused("the sender is not verified".to_owned());
-            self.world.mailer.fail_with(self.dice.happens(0.1).then_some(mail_trouble));
+            self.world.mailer.fail_with(mail_fails.then_some(mail_trouble));
             self.lull(longest_lull).await;
             self.world.table.expire(self.world.now());
 
