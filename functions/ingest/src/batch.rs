@@ -48,7 +48,8 @@ pub async fn publish(
         let accepted = AcceptedEvent::new(settings.org(), &published.event);
         Ok::<_, ApiError>((accepted, published.departures, repeated && key.is_some()))
     };
-    let results = join_all(items.into_iter().map(store)).await;
+    // Boxed, because joining moves each of these large futures several times.
+    let results = join_all(items.into_iter().map(store).map(Box::pin)).await;
     if results.iter().all(Result::is_err) {
         return Err(none_accepted(results.into_iter().filter_map(Result::err).collect()));
     }

@@ -37,9 +37,10 @@ impl Table for Database {
         let is_quick = on_disk.len() <= FEW_ROWS;
         let read = move |connection: &Connection| {
             // One transaction keeps the pages that the rows share in the cache.
-            let snapshot = connection.unchecked_transaction()?;
+            let _snapshot =
+                (on_disk.len() > 1).then(|| connection.unchecked_transaction()).transpose()?;
             for key in &on_disk {
-                rows.extend(get(&snapshot, key)?);
+                rows.extend(get(connection, key)?);
             }
             Ok(rows)
         };

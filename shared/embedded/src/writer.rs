@@ -2,7 +2,8 @@
 //! that they share its fsync.
 
 use std::io;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,8 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use tokio::sync::{oneshot, watch};
 
 use crate::STORAGE;
+use crate::inbox::Inbox;
 
-/// Bounds how long the first change of a group waits for the last.
-const MAX_GROUP: usize = 512;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
 /// The log holds old versions of pages, erased payloads among them, until it is truncated.
 const TRUNCATION_INTERVAL: Duration = Duration::from_secs(30);
@@ -26,10 +26,9 @@ type Change = Box<dyn FnOnce(&Connection) -> rusqlite::Result<Sequel> + Send>;
 type Sequel = Box<dyn FnOnce(&Connection)>;
 
 pub(crate) struct Writer {
-    changes: mpsc::Sender<Change>,
+    inbox: Arc<Inbox<Change>>,
     failure: watch::Receiver<Option<Fault>>,
-    // After `changes`, whose end is what stops the thread.
-    _thread: JoinOnDrop,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Writer {
@@ -38,6 +37,7 @@ impl Writer {
             "PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON; -- on macOS a plain fsync leaves data in the drive's cache
+             PRAGMA wal_autocheckpoint = 4000; -- a page that changes often is copied less often
              PRAGMA secure_delete = ON;
              PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -4096;",
@@ -46,12 +46,18 @@ impl Writer {
     }
 
     pub(crate) fn start(connection: Connection) -> io::Result<Self> {
-        let (changes, pending) = mpsc::channel();
+        let inbox = Inbox::new();
+        let pending = inbox.clone();
         let (report, failure) = watch::channel(None);
-        let thread = thread::Builder::new()
-            .name("sqlite-writer".into())
-            .spawn(move || write_until_closed(&connection, &pending, &report))?;
-        Ok(Self { changes, failure, _thread: JoinOnDrop(Some(thread)) })
+        let thread = thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
+            let write = || write_until_closed(&connection, &pending, &report);
+            if catch_unwind(AssertUnwindSafe(write)).is_err() {
+                // Dropping the changes answers their callers, who would otherwise wait for ever.
+                pending.close();
+                while pending.take_group(Duration::ZERO).is_some() {}
+            }
+        })?;
+        Ok(Self { inbox, failure, thread: Some(thread) })
     }
 
     /// Returns once the change is durable. An error fails the change's whole group, so a
@@ -71,10 +77,11 @@ impl Writer {
     ) -> Result<R, Fault> {
         let (reply, committed) = oneshot::channel();
         // A change that is not committed is dropped with its `reply`, and that is how we learn it.
-        let _ = self.changes.send(Box::new(move |connection| {
+        let change: Change = Box::new(move |connection| {
             let value = change(connection)?;
             Ok(Box::new(move |connection| drop(reply.send(then(value, connection)))))
-        }));
+        });
+        self.inbox.send(change).await;
         committed.await.map_err(|_| {
             self.failure().unwrap_or_else(|| Fault::unavailable(STORAGE, "a commit failed"))
         })
@@ -107,11 +114,10 @@ impl Writer {
     }
 }
 
-struct JoinOnDrop(Option<JoinHandle<()>>);
-
-impl Drop for JoinOnDrop {
+impl Drop for Writer {
     fn drop(&mut self) {
-        let _ = self.0.take().map(JoinHandle::join);
+        self.inbox.close();
+        let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
@@ -119,24 +125,18 @@ impl Drop for JoinOnDrop {
 /// nearly full disk a lease might fit and its outcome not, and the request would be sent again.
 fn write_until_closed(
     connection: &Connection,
-    pending: &Receiver<Change>,
+    pending: &Inbox<Change>,
     failure: &watch::Sender<Option<Fault>>,
 ) {
     let (mut tried_at, mut truncated_at) = (Instant::now(), Instant::now());
-    loop {
+    while let Some(group) = pending.take_group(UPKEEP_INTERVAL) {
         let failing = failure.borrow().is_some();
-        match pending.recv_timeout(UPKEEP_INTERVAL) {
-            Ok(_) if failing => {}
-            Ok(first) => {
-                let group = [first].into_iter().chain(pending.try_iter()).take(MAX_GROUP);
-                if let Err(error) = commit_group(connection, group) {
-                    tracing::error!(%error, "cannot write: refusing changes and sending nothing");
-                    failure.send_replace(Some(Fault::unavailable(STORAGE, error)));
-                    tried_at = Instant::now();
-                }
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => break,
+        if failing || group.is_empty() {
+            drop(group);
+        } else if let Err(error) = commit_group(connection, group) {
+            tracing::error!(%error, "cannot write: refusing changes and sending nothing");
+            failure.send_replace(Some(Fault::unavailable(STORAGE, error)));
+            tried_at = Instant::now();
         }
         if failing && tried_at.elapsed() >= UPKEEP_INTERVAL {
             if try_writing(connection).is_ok() {
@@ -152,12 +152,10 @@ fn write_until_closed(
     truncate_log_or_warn(connection);
 }
 
-fn commit_group(
-    connection: &Connection,
-    group: impl Iterator<Item = Change>,
-) -> rusqlite::Result<()> {
+fn commit_group(connection: &Connection, group: Vec<Change>) -> rusqlite::Result<()> {
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-    let replies = group.map(|change| change(connection)).collect::<Result<Vec<_>, _>>()?;
+    let replies =
+        group.into_iter().map(|change| change(connection)).collect::<Result<Vec<_>, _>>()?;
     transaction.commit()?;
     replies.into_iter().for_each(|reply| reply(connection));
     Ok(())

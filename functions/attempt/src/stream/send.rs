@@ -131,7 +131,8 @@ impl Reading<'_> {
                     target.at(core.now()),
                 )
             };
-            updates.push(core.change_member(target, delivery, record));
+            // Boxed, because joining moves each of these large futures several times.
+            updates.push(Box::pin(core.change_member(target, delivery, record)));
         }
         try_join_all(updates).await?;
         if body.is_some() {
