@@ -45,7 +45,7 @@ impl Organization {
 
 pub struct Client {
     connection: SendRequest<Full<Bytes>>,
-    organization: String,
+    pub organization: String,
 }
 
 impl Client {

@@ -17,8 +17,8 @@ pub const STEADY: Load = Load { interval: Some(Duration::from_millis(10)), ..Loa
 /// Long enough for the requests that hang for 30 seconds to time out, and for the next to start.
 const NEIGHBOUR: Load = Load { interval: Some(Duration::from_millis(20)), ..Load::of(1_750) };
 
-pub async fn latency(setup: &Setup, figures: &mut Figures) -> Result {
-    let latencies = steady_latencies(&setup.start()?, "measured", STEADY, 0).await?;
+pub async fn latency(server: &Server, figures: &mut Figures) -> Result {
+    let latencies = steady_latencies(server, "measured", STEADY, 0).await?;
     figures.add("p50, ms", percentile(&latencies, 50));
     figures.add("p99, ms", percentile(&latencies, 99));
     Ok(())

@@ -74,10 +74,14 @@ impl Load {
 
     /// Returns when each event, by its sequence number, was sent.
     pub async fn publish(self, organization: &Organization) -> Result<Vec<Instant>> {
+        self.publish_in_turn(std::slice::from_ref(organization)).await
+    }
+
+    /// Each request is for the next of the organizations.
+    pub async fn publish_in_turn(self, organizations: &[Organization]) -> Result<Vec<Instant>> {
         // One repeated byte would flatter a store that compresses.
         let mut random = fastrand::Rng::with_seed(1);
         let padding: String = (0..self.padding).map(|_| random.lowercase()).collect();
-        let path = self.route.path(organization);
         let started = Instant::now();
         let sent = RefCell::new(Vec::with_capacity(self.events));
         let claim = || {
@@ -88,8 +92,11 @@ impl Load {
             })
         };
         let producer = async || -> Result {
-            let mut client = organization.connect().await?;
+            let mut client = organizations[0].connect().await?;
             while let Some(sequence) = claim() {
+                let organization = &organizations[sequence / self.batch % organizations.len()];
+                client.organization.clone_from(&organization.id);
+                let path = self.route.path(organization);
                 if let Some(interval) = self.interval {
                     tokio::time::sleep_until((started + interval * sequence as u32).into()).await;
                 }

@@ -55,6 +55,12 @@ enum Scenario {
     Latency,
     /// As single, to a receiver on HTTPS
     Https,
+    /// As https, spread evenly over 2,000 organizations, each with a receiver on a port of its own
+    Organizations,
+    /// 100,000 attempts that fail and are to be retried
+    Failing,
+    /// As latency, with 5 ms added to every fsync; needs strace
+    SlowDisk,
     /// As single, through the Slack script; CPU time and memory include the child processes
     Transformed,
     /// A transformed endpoint's latency, while another organization's scripts loop
@@ -102,7 +108,12 @@ impl Scenario {
 
     async fn measure_once(self, setup: &Setup, figures: &mut Figures) -> Result {
         let shape = match self {
-            Self::Latency => return isolation::latency(setup, figures).await,
+            Self::Latency => return isolation::latency(&setup.start()?, figures).await,
+            Self::SlowDisk => {
+                return isolation::latency(&setup.start_on_slow_disk()?, figures).await;
+            }
+            Self::Organizations => return throughput::over_organizations(setup, figures).await,
+            Self::Failing => return throughput::fail(&setup.start()?, 1_000, figures).await,
             Self::Hanging => return isolation::beside_hanging_endpoints(setup, figures).await,
             Self::Neighbours => {
                 return isolation::beside_a_hanging_organization(setup, figures).await;

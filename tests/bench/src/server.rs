@@ -33,10 +33,23 @@ impl Setup {
     }
 
     pub fn start(&self) -> Result<Server> {
+        self.start_with(Command::new(&self.binary))
+    }
+
+    /// The tracer runs apart, so that the server is still this program's own child.
+    pub fn start_on_slow_disk(&self) -> Result<Server> {
+        let mut tracer = Command::new("/usr/bin/strace");
+        tracer.args(["--daemonize", "--follow-forks", "--seccomp-bpf", "--output=/dev/null"]);
+        tracer.args(["--trace=fsync,fdatasync", "--inject=fsync,fdatasync:delay_exit=5ms"]);
+        tracer.arg(&self.binary);
+        self.start_with(tracer)
+    }
+
+    fn start_with(&self, mut command: Command) -> Result<Server> {
         let directory = TempDir::with_prefix_in("bench-", &self.scratch)?;
         let (ca_file, log) = (directory.path().join("ca.pem"), directory.path().join("log"));
         fs::write(&ca_file, &self.identity.certificate_pem)?;
-        let mut process = Command::new(&self.binary)
+        let mut process = command
             .args(["serve", "--listen", "127.0.0.1:0", "--allow-networks", "127.0.0.0/8"])
             .args(["--operator-key", OPERATOR_KEY])
             .args([PathBuf::from("--extra-ca-file"), ca_file])
@@ -51,14 +64,14 @@ impl Setup {
         let Some(address) = line.trim().strip_prefix("Listening on http://") else {
             return Err(format!("the server did not start: {}", fs::read_to_string(log)?).into());
         };
-        Ok(Server { address: address.parse()?, process, _directory: directory })
+        Ok(Server { address: address.parse()?, process, directory })
     }
 }
 
 pub struct Server {
     address: SocketAddr,
     process: Child,
-    _directory: TempDir,
+    directory: TempDir,
 }
 
 impl Server {
@@ -78,6 +91,12 @@ impl Server {
                 return Ok(());
             }
         }
+    }
+
+    /// Of the database and its write-ahead log.
+    pub fn bytes_on_disk(&self) -> Result<u64> {
+        let files = fs::read_dir(self.directory.path().join("data"))?;
+        files.map(|file| Ok(file?.metadata()?.len())).sum()
     }
 
     /// User and system time, of all threads and all child processes.

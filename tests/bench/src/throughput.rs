@@ -1,5 +1,6 @@
 //! Deliveries a second, and the CPU time and memory that they take.
 
+use futures::future::try_join_all;
 use serde_json::json;
 
 use crate::Result;
@@ -31,7 +32,51 @@ impl Shape {
 }
 
 pub async fn on_fresh_server(setup: &Setup, shape: Shape, figures: &mut Figures) -> Result {
-    measure(setup, &setup.start()?, "measured", shape, figures).await.map(drop)
+    let server = setup.start()?;
+    measure(setup, &server, "measured", shape, figures).await?;
+    figures
+        .add("bytes on disk for each event", server.bytes_on_disk()? as f64 / shape.events as f64);
+    Ok(())
+}
+
+/// The rate includes each receiver's first handshake.
+pub async fn over_organizations(setup: &Setup, figures: &mut Figures) -> Result {
+    const ORGANIZATIONS: usize = 2_000;
+    let shape = Shape { https: true, ..Shape::SINGLE };
+    let alone = measure(setup, &setup.start()?, "alone", shape, &mut Figures::default()).await?;
+
+    let (server, mut organizations, mut receivers) = (setup.start()?, Vec::new(), Vec::new());
+    for number in 0..ORGANIZATIONS {
+        let organization = server.add_organization(&format!("one-of-{number}"), json!({})).await?;
+        let receiver = Receiver::start(Some(&setup.identity))?;
+        organization.add_endpoint(receiver.url(0), json!({})).await?;
+        organizations.push(organization);
+        receivers.push(receiver);
+    }
+    let sent = Load::of(shape.events).publish_in_turn(&organizations).await?;
+    let takes = receivers.iter().map(|receiver| receiver.take(shape.events / ORGANIZATIONS));
+    let arrivals = try_join_all(takes).await?.into_iter().flatten();
+    let last = arrivals.map(|arrival| arrival.at).max().ok_or("nothing arrived")?;
+    let rate = shape.events as f64 / (last - sent[0]).as_secs_f64();
+    figures.add("deliveries a second", rate);
+    figures.add("as a share of one organization's rate", rate / alone);
+    figures.add("peak memory, MB", server.peak_megabytes()?);
+    Ok(())
+}
+
+/// Has each event fail once at 100 endpoints, with its retries two hours away.
+pub async fn fail(server: &Server, events: usize, figures: &mut Figures) -> Result {
+    let failing = Receiver::start(None)?;
+    failing.answer(500);
+    let dead = server.add_organization("dead", json!({ "retry_delays_seconds": [7_200] })).await?;
+    for endpoint in 0..100 {
+        dead.add_endpoint(failing.url(endpoint), json!({})).await?;
+    }
+    let sent = Load::of(events).publish(&dead).await?;
+    let arrivals = failing.take(100 * events).await?;
+    let took = arrivals.last().ok_or("nothing arrived")?.at - sent[0];
+    figures.add("failed attempts a second", arrivals.len() as f64 / took.as_secs_f64());
+    Ok(())
 }
 
 /// The routes take turns, which keeps the machine's drift out of the comparison.
@@ -50,15 +95,8 @@ pub async fn through_svix_routes(setup: &Setup, figures: &mut Figures) -> Result
 
 /// The million are made as in life, by failing once. Peak memory covers that too.
 pub async fn beside_waiting_retries(setup: &Setup, runs: u8, figures: &mut Figures) -> Result {
-    let (server, failing) = (setup.start()?, Receiver::start(None)?);
-    failing.answer(500);
-    let dead = server.add_organization("dead", json!({ "retry_delays_seconds": [7_200] })).await?;
-    for endpoint in 0..100 {
-        dead.add_endpoint(failing.url(endpoint), json!({})).await?;
-    }
-    let sent = Load::of(10_000).publish(&dead).await?;
-    failing.take(1_000_000).await?;
-    figures.add("failed attempts a second, beforehand", 1e6 / sent[0].elapsed().as_secs_f64());
+    let server = setup.start()?;
+    fail(&server, 10_000, figures).await?;
     server.settle().await?;
     for run in 0..runs {
         // Taking turns with an empty server keeps the machine's drift out of the comparison.
