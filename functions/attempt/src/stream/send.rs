@@ -40,12 +40,9 @@ impl Reading<'_> {
             Take::First(count) => &waiting[..count],
         };
 
-        let (members, context) = (core.members(&target, taken).await?, target.at(core.now()));
-        let dead_in_front = members.iter().take_while(|member| !member.is_live(context)).count();
-        let (live, dead): (Vec<_>, Vec<_>) =
-            members.into_iter().partition(|it| it.is_live(context));
-        core.dismiss(&target, dead).await?;
-        if let Some(last) = taken[..dead_in_front].last() {
+        let live = core.live_members(&target, taken).await?;
+        let first_live = live.first().map(|member| member.waiting.number);
+        if let Some(last) = taken.iter().take_while(|it| Some(it.number) != first_live).last() {
             self.head.pass(last);
             return Ok(Step::Again);
         }

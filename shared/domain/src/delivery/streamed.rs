@@ -169,12 +169,12 @@ impl Delivery {
         let due = self
             .next_attempt_at()
             .filter(|_| !is_asked_for && self.awaits(work) && self.lease.is_none())?;
-        if endpoint.holding_since(policy).is_none() || endpoint.is_paused() {
-            // The stream releases what is held. Only a job at the end of the wait goes by itself.
-            self.held &= now < due;
-            return None;
+        if now < due {
+            // A repeated job appends again even if the hold is over, since its first run may have failed to.
+            return self.held.then(|| self.entry(work, Some(now), due));
         }
-        if !self.held && now < due {
+        if endpoint.holding_since(policy).is_none() || endpoint.is_paused() {
+            self.held = false;
             return None;
         }
         let until = if self.held { due } else { self.end_of_schedule(now, context) };

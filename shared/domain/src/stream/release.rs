@@ -71,6 +71,12 @@ impl Head {
         self.key == StreamKey::shared() && context.endpoint.holding_since(context.policy).is_some()
     }
 
+    /// Whether a wait for a rate limit is over. The delivery's own job has then gone ahead, however
+    /// late the reader comes to pass the entry.
+    pub fn has_had_its_turn(&self, waiting: &Waiting, now: Time) -> bool {
+        self.key.is_rate_limited() && waiting.entry.until <= now
+    }
+
     /// How many of `waiting` one step looks at. During a hold most stay, and each costs a read.
     pub fn to_look_at(&self, waiting: &[Waiting], context: Context) -> usize {
         let expired = waiting.iter().take_while(|it| it.entry.until <= context.now).count();

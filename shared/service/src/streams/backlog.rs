@@ -78,7 +78,8 @@ impl Core {
         let mut reader = self.reader(target, key.clone());
         let end = reader.end_of_stream().await?.unwrap_or(0);
         let waiting = if head.cursor() < end { reader.read(head.cursor(), 1).await? } else { &[] };
-        let count = waiting.first().map_or(0, |first| end.saturating_sub(first.number));
-        Ok((head, count, waiting.first().map(|first| first.entry.event.time())))
+        let gone = waiting.iter().take_while(|it| head.has_had_its_turn(it, self.now())).count();
+        let count = waiting.first().map_or(0, |it| end.saturating_sub(it.number + gone as u64));
+        Ok((head, count, waiting.get(gone).map(|first| first.entry.event.time())))
     }
 }

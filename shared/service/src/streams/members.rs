@@ -55,8 +55,20 @@ impl Core {
         Ok(members.collect())
     }
 
+    /// The members that are still to be sent. The rest are dismissed first, so that a worker with
+    /// older settings cannot take one for sent once the cursor has passed it.
+    pub async fn live_members(
+        &self,
+        target: &Target,
+        waiting: &[Waiting],
+    ) -> Result<Vec<Member>, Fault> {
+        let (members, context) = (self.members(target, waiting).await?, target.at(self.now()));
+        let (live, dead) = members.into_iter().partition(|it| it.is_live(context));
+        self.dismiss(target, dead).await.map(|()| live)
+    }
+
     /// Writes down why each of these members, which are not live, is not sent. Safe to repeat.
-    pub async fn dismiss(&self, target: &Target, members: Vec<Member>) -> Result<(), Fault> {
+    async fn dismiss(&self, target: &Target, members: Vec<Member>) -> Result<(), Fault> {
         let dismiss = |member: Member| async move {
             let (entry, event) = (member.waiting.entry, member.event);
             let leave = |delivery: &mut Delivery| {

@@ -94,9 +94,10 @@ impl Core {
             } else {
                 page(reader.read(from, limit).await?, limit)
             };
-            let parts = waiting.chunks(EVENTS_PER_PART).map(|part| self.members(&target, part));
+            let parts =
+                waiting.chunks(EVENTS_PER_PART).map(|part| self.live_members(&target, part));
             let (parts, now) = (try_join_all(Vec::from_iter(parts)).await?, self.now());
-            let live = parts.into_iter().flatten().filter(|member| member.is_live(target.at(now)));
+            let live = parts.into_iter().flatten();
             let items = Vec::from_iter(
                 live.filter_map(|it| Some(Item::new(it.event?, it.waiting.sequence))),
             );
@@ -132,10 +133,7 @@ impl Core {
     }
 
     async fn deliver_polled(&self, target: &Target, waiting: &[Waiting]) -> Result<usize, Fault> {
-        let (members, now) = (self.members(target, waiting).await?, self.now());
-        let (live, dead): (Vec<_>, Vec<_>) =
-            members.into_iter().partition(|it| it.is_live(target.at(now)));
-        self.dismiss(target, dead).await?;
+        let (live, now) = (self.live_members(target, waiting).await?, self.now());
         let mut updates = Vec::new();
         for member in live {
             let work = member.waiting.entry.work;

@@ -41,9 +41,7 @@ impl Reader<'_> {
         while self.entries.len() < wanted {
             let count =
                 (wanted.max(READ_AHEAD) - self.entries.len()).div_ceil(self.entries_per_segment);
-            let segments = self
-                .segments(self.end.unwrap_or(from), u64::MAX, Order::OldestFirst, count)
-                .await?;
+            let segments = self.segments_from(self.end.unwrap_or(from), count).await?;
             let has_ended = segments.len() < count;
             segments.into_iter().for_each(|segment| self.keep(segment));
             if has_ended {
@@ -68,6 +66,17 @@ impl Reader<'_> {
         (self.end, self.entries_per_segment) = (Some(segment.end()), segment.entries.len());
         if self.core.now() < segment.kept_until {
             self.entries.extend(segment.into_waiting());
+        }
+    }
+
+    /// A query is no snapshot: it can pass a number just before that is written, and find a later one.
+    /// So a range with a hole is read again, and a hole that stays is of segments that have expired.
+    async fn segments_from(&self, first: u64, count: usize) -> Result<Vec<Segment>, Fault> {
+        let found = self.segments(first, u64::MAX, Order::OldestFirst, count).await?;
+        let end = found.iter().try_fold(first, |next, it| (it.first == next).then(|| it.end()));
+        match (end, found.last()) {
+            (None, Some(last)) => self.segments(first, last.first, Order::OldestFirst, count).await,
+            _ => Ok(found),
         }
     }
 

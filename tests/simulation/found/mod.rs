@@ -1,11 +1,12 @@
 //! Bugs that a seed found, each retold so that it does not depend on that seed's story.
 
+mod streams;
+
 use std::time::Duration;
 
 use hookferry_domain::time::{DAY, MINUTE, SECOND};
-use hookferry_ports::{Job, Message};
 use hookferry_tests::World;
-use hookferry_tests::world::{Call, Fate, Function, Options, Run};
+use hookferry_tests::world::{Call, Fate, Function, Options};
 use serde_json::json;
 
 #[tokio::test(start_paused = true)]
@@ -77,52 +78,9 @@ async fn a_repeated_publish_that_overlaps_its_organizations_deletion_makes_no_ev
     assert_eq!(repeat.expect(202)["id"], first["id"]);
 }
 
-async fn ordered_endpoint(world: &World, url: &str) -> String {
-    let new = json!({"url": url, "events": ["*"], "delivery": {"mode": "ordered"}});
-    let endpoint = world.post("/v1/webhooks", new).await.expect(201);
-    format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap())
-}
-
 async fn publish(world: &World) -> String {
     let event = world.post("/v1/events", json!({"type": "a.b", "data": {}})).await.expect(202);
     event["id"].as_str().unwrap().to_owned()
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_append_that_a_streams_first_event_overtakes_goes_on_with_the_sequence() {
-    let (world, url) = (World::new().await, "https://receiver.example.com/");
-    ordered_endpoint(&world, url).await;
-    world.intercept_once(Fate::Lag(5 * SECOND, Duration::ZERO), |run, call| {
-        run.function == Function::Ingest
-            && matches!(call, Call::Get(key) if key.partition.contains("/heads/"))
-    });
-    let overtaking = async {
-        world.advance(SECOND).await;
-        publish(&world).await
-    };
-    tokio::join!(publish(&world), overtaking);
-    world.drain().await;
-
-    let received = world.receivers.at(url);
-    assert_eq!(
-        Vec::from_iter(received.iter().filter_map(|it| it.header("webhook-sequence"))),
-        ["1", "2"]
-    );
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_replay_whose_attempt_waits_for_a_day_asks_for_no_delay_that_a_queue_refuses() {
-    let (world, url) = (World::new().await, "https://receiver.example.com/");
-    let path = ordered_endpoint(&world, url).await;
-    world.receivers.script(url, [500]);
-    let event = publish(&world).await;
-    world.advance(MINUTE).await;
-    world.post(&format!("{path}/deliveries/{event}/skip"), "").await.expect(200);
-    world.post(&format!("{path}/replay"), "").await.expect(202);
-
-    world.advance(DAY).await;
-
-    assert_eq!(world.refusals(), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -168,54 +126,6 @@ async fn a_repeated_publish_reaches_an_endpoint_that_only_the_first_try_knew() {
         assert_eq!(accepted["delivery_count"], 1, "{mode}");
         assert_eq!(world.receivers.at(url).len(), 1, "{mode}");
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_stream_goes_on_when_its_retry_comes_before_the_reader_has_given_up_its_lease() {
-    let (world, url) = (World::new().await, "https://receiver.example.com/");
-    let new = json!({
-        "url": url,
-        "events": ["*"],
-        "delivery": {"mode": "ordered"},
-        "policy": {"retry_delays_seconds": [2]},
-    });
-    world.post("/v1/webhooks", new).await.expect(201);
-    world.receivers.script(url, [500, 200]);
-    world.intercept_once(Fate::Lag(Duration::ZERO, 6 * SECOND), |run, call| {
-        let is_drain = |message: &Message| matches!(message.job, Job::Drain(_));
-        run.function == Function::Attempt
-            && matches!(call, Call::Enqueue(messages) if messages.iter().any(is_drain))
-    });
-    world.post("/v1/events", json!({"type": "a.b", "data": {}})).await.expect(202);
-    world.drain().await;
-
-    assert_eq!(world.receivers.at(url).len(), 2);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_batch_keeps_its_bytes_when_its_first_worker_logs_a_success_after_the_lease() {
-    let (world, url) = (World::new().await, "https://receiver.example.com/");
-    let new = json!({
-        "url": url,
-        "events": ["*"],
-        "delivery": {"mode": "batched", "max_events": 3},
-        "policy": {"timeout_seconds": 1, "retry_delays_seconds": [600]},
-    });
-    world.post("/v1/webhooks", new).await.expect(201);
-    world.receivers.script(url, [200, 500, 200]);
-    let writes_to = |collection: &'static str| move |_: &Run, call: Call| matches!(call, Call::Write(writes) if writes[0].key().partition.contains(collection));
-    world.intercept_once(Fate::Lag(30 * SECOND, Duration::ZERO), writes_to("/successes/"));
-    let event = json!({"type": "a.b", "data": {}});
-    world.post("/v1/events/batch", json!({"events": vec![&event; 3]})).await.expect(202);
-    world.advance(15 * SECOND).await;
-    // Its job finds the lease run out, and repeats the batch.
-    world.post("/v1/events", &event).await.expect(202);
-    world.advance(10 * SECOND).await;
-    world.intercept_once(Fate::FailBefore, writes_to("/deliveries/"));
-    world.drain().await;
-
-    let requests = world.receivers.at(url);
-    assert_eq!([&requests[1].body, &requests[2].body], [&requests[0].body; 2]);
 }
 
 #[tokio::test(start_paused = true)]
