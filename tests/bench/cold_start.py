@@ -28,14 +28,17 @@ def environment(address: str) -> dict[str, str]:
             for q in ("ATTEMPTS", "SLOW", "RETRIES", "HEALTH", "REPLAYS", "NOTICES")
         ),
         *("TABLE", "METRICS_NAMESPACE", "MAIL_FROM", "SCHEDULE_GROUP", "SCHEDULER_ROLE_ARN"),
-        *("RETRIES_QUEUE_ARN", "SCHEDULES_DLQ_ARN"),
+        *("RETRIES_QUEUE_ARN", "SCHEDULES_DLQ_ARN", "TRANSFORM_FUNCTION"),
+    ]
+    unset = [
+        *("PORTAL_ORIGINS", "ALLOW_NETWORKS", "EGRESS_PROXY", "ENCRYPTION_KEY_PARAMETER"),
+        *("DESTINATIONS_ENDPOINT_URL", "OWN_ACCOUNT_ROLES", "EXTRA_CA"),
     ]
     return {
         **{f"HOOKFERRY_{name}": "unused" for name in resources},
+        **{f"HOOKFERRY_{name}": "" for name in unset},
         "HOOKFERRY_OPERATOR_KEY_HASHES": "0" * 64,
         "HOOKFERRY_PUBLIC_URL": f"https://{address}",
-        "HOOKFERRY_PORTAL_ORIGINS": "",
-        "HOOKFERRY_ALLOW_NETWORKS": "",
         "AWS_LAMBDA_RUNTIME_API": address,
         "AWS_LAMBDA_FUNCTION_NAME": "cold-start",
         "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "256",
