@@ -5,6 +5,7 @@ mod delivery;
 mod destinations;
 mod filter;
 mod fixtures;
+mod fuzz;
 mod guard;
 mod health;
 mod ids;
