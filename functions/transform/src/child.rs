@@ -15,6 +15,9 @@ pub(crate) const OUT_OF_TIME: i32 = 3;
 
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 
+#[cfg(unix)]
+const NICENESS: i32 = 10;
+
 pub fn is_this_process() -> bool {
     env::args_os().skip(1).eq([CHILD_ARGUMENT])
 }
@@ -24,6 +27,9 @@ pub fn serve() -> io::Result<()> {
     let watchdog = Watchdog::start()?;
     #[cfg(unix)]
     limit_resources()?;
+    // Scripts that loop would otherwise take the cores from deliveries.
+    #[cfg(unix)]
+    rustix::process::nice(NICENESS)?;
     let (mut scripts, mut answers) = (io::stdin().lock(), BufWriter::new(io::stdout().lock()));
     frames::write(&mut answers, &"ready")?;
     loop {
