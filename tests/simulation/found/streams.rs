@@ -148,7 +148,7 @@ async fn an_event_that_a_poll_left_out_is_not_acknowledged_under_older_settings(
     };
     let cancellation = world.post("/v1/cancellations", json!({"event_id": cancelled}));
     let (_, answer) = tokio::join!(cancellation, consumer);
-    world.drain().await;
+    world.advance(MINUTE).await;
 
     assert_eq!(answer["acknowledged"], 1);
     let delivery = world.get(&format!("{path}/deliveries/{cancelled}")).await.expect(200);

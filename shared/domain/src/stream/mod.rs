@@ -60,7 +60,7 @@ impl StreamKey {
         self.0.starts_with(HALTED)
     }
 
-    fn is_rate_limited(&self) -> bool {
+    pub fn is_rate_limited(&self) -> bool {
         self.0.starts_with(RATE_LIMITED)
     }
 

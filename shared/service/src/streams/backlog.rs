@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::future::try_join_all;
 use hookferry_domain::Time;
 use hookferry_domain::delivery::Delivery;
-use hookferry_domain::stream::{Head, Prompt, StreamKey};
+use hookferry_domain::stream::{Head, Prompt, RELEASE_PAGE, StreamKey};
 use hookferry_ports::{Fault, Job};
 use hookferry_store::lists;
 
@@ -77,7 +77,9 @@ impl Core {
         let head = self.head(target, key).await?.value;
         let mut reader = self.reader(target, key.clone());
         let end = reader.end_of_stream().await?.unwrap_or(0);
-        let waiting = if head.cursor() < end { reader.read(head.cursor(), 1).await? } else { &[] };
+        let wanted = if key.is_rate_limited() { RELEASE_PAGE } else { 1 };
+        let waiting =
+            if head.cursor() < end { reader.read(head.cursor(), wanted).await? } else { &[] };
         let gone = waiting.iter().take_while(|it| head.has_had_its_turn(it, self.now())).count();
         let count = waiting.first().map_or(0, |it| end.saturating_sub(it.number + gone as u64));
         Ok((head, count, waiting.get(gone).map(|first| first.entry.event.time())))
