@@ -28,7 +28,7 @@ impl Attempts {
         job: &AttemptJob,
     ) -> Result<Option<(Leased, Outgoing)>, Fault> {
         let core = &self.core;
-        if core.now() < job.due {
+        if !self.comes_due(job.due).await {
             return self.queue(job, job.due).await.map(|()| None);
         }
         let Some(target) = core.target(&job.org, job.endpoint).await? else { return Ok(None) };

@@ -18,6 +18,7 @@ mod spans;
 mod stream;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use hookferry_domain::Time;
@@ -28,6 +29,8 @@ use hookferry_service::Core;
 
 use crate::follow_up::Attempted;
 use crate::send::Sent;
+
+const LONGEST_WAIT_FOR_DUE: Duration = Duration::from_millis(100);
 
 pub struct Attempts {
     core: Arc<Core>,
@@ -71,6 +74,16 @@ impl Attempts {
             self.follow_up(&job, delivery, Attempted::JustNow).await?;
         }
         Ok(handled(&attempt))
+    }
+
+    /// Whether `due` has come. A job that is early only by the skew between two clocks is waited
+    /// for, since SQS would delay it by a whole second.
+    async fn comes_due(&self, due: Time) -> bool {
+        let early = due.since(self.core.now());
+        if !early.is_zero() && early <= LONGEST_WAIT_FOR_DUE {
+            self.core.clock.sleep(early).await;
+        }
+        early <= LONGEST_WAIT_FOR_DUE
     }
 
     /// Queues the job again, to be done at `due`.

@@ -19,6 +19,11 @@ impl VirtualClock {
     pub fn starting_at(start: Time) -> Self {
         Self { start, started: Instant::now() }
     }
+
+    /// A clock that keeps the same pace, and reads `time` now.
+    pub fn set_to(&self, time: Time) -> Self {
+        Self { start: time - self.started.elapsed(), ..*self }
+    }
 }
 
 impl Default for VirtualClock {

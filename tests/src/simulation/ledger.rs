@@ -25,7 +25,8 @@ pub struct Tenant {
     pub id: String,
     pub client: Client,
     pub owner: String,
-    pub policy: Policy,
+    /// In order, and never overlapping.
+    pub policies: Vec<(Exchange, Policy)>,
     pub receives_operations: bool,
     pub has_pruned: bool,
     pub is_deleted: bool,
@@ -120,17 +121,25 @@ impl Endpoint {
         self.versions.last()?.1.as_ref()
     }
 
-    /// Every state that may have been in force at some time from `from` to `to`. A change may apply
-    /// once it is asked for, and must once it is acknowledged.
+    /// Every state that may have been in force at some time from `from` to `to`.
     pub fn possible(&self, from: Time, to: Time) -> impl Iterator<Item = Option<&Settings>> {
-        let unborn = (Time::EPOCH, None);
-        let begun = self.versions.iter().map(|(change, new)| (change.asked, new.as_ref()));
-        let ends = self.versions.iter().map(|(change, _)| change.answered).chain([from]);
-        let states = std::iter::once(unborn).chain(begun).zip(ends);
-        states
-            .filter(move |((begin, _), end)| *begin <= to && from <= *end)
-            .map(|(state, _)| state.1)
+        let unborn = (from <= self.versions[0].0.answered).then_some(None);
+        unborn.into_iter().chain(in_force(&self.versions, from, to).map(Option::as_ref))
     }
+}
+
+impl Tenant {
+    /// Every policy that may have been in force at some time from `from` to `to`.
+    pub fn policies(&self, from: Time, to: Time) -> impl Iterator<Item = &Policy> {
+        in_force(&self.policies, from, to)
+    }
+}
+
+/// A change may apply once it is asked for, and must once it is acknowledged.
+fn in_force<T>(versions: &[(Exchange, T)], from: Time, to: Time) -> impl Iterator<Item = &T> {
+    let ends = versions.iter().skip(1).map(|(change, _)| change.answered).chain([from]);
+    let spans = versions.iter().zip(ends);
+    spans.filter(move |((change, _), end)| change.asked <= to && from <= *end).map(|(it, _)| &it.1)
 }
 
 impl Settings {

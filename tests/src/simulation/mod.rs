@@ -16,6 +16,7 @@ mod weather;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use grants::{Grants, changes_to_template};
 use hookferry_domain::time::{DAY, HOUR};
@@ -88,6 +89,7 @@ async fn some_world(dice: &SeededRandom, keys: Keyring) -> World {
             false => Deployment::Distributed,
         },
         instances: dice.within(1..=3) as usize,
+        skew: Duration::from_millis(dice.choose([0, 0, 2, 20, 80])),
         keys,
     })
     .await

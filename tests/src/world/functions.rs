@@ -8,7 +8,7 @@ use axum::Router;
 use futures::FutureExt;
 use hookferry_domain::access::{OperatorKeys, hash_key};
 use hookferry_domain::links::PublicUrl;
-use hookferry_ports::{Clock, Fault, Handler, Metric, Metrics, QueueName};
+use hookferry_ports::{Clock, Fault, Handler, Metric, Metrics, QueueName, Random};
 use hookferry_service::{Adapters, Core, Transformer};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -55,8 +55,11 @@ impl Functions {
     pub async fn start(wire: Arc<Wire>, options: &Options) -> Self {
         let (clock, metrics) = (wire.fakes.clock.clone(), Arc::<Metrics>::default());
         let random = Arc::new(SeededRandom::new(options.seed));
+        let (skew, offsets) = (options.skew, SeededRandom::new(options.seed.rotate_left(7)));
+        let own_clock =
+            || Arc::new(clock.set_to(clock.now() - skew / 2 + skew.mul_f64(offsets.fraction())));
         let new_core = || {
-            let (table, queue, clock) = (wire.clone(), wire.clone(), clock.clone());
+            let (table, queue, clock) = (wire.clone(), wire.clone(), own_clock());
             let (random, metrics) = (random.clone(), metrics.clone());
             let transformer = Some(Transformer { runner: wire.clone(), guard: Default::default() });
             Core::new(
@@ -115,7 +118,7 @@ impl Functions {
             api: Pool::new(count.min(2), api),
             svix: Pool::new(count.min(2), svix),
             attempt: Pool::new(count, || hookferry_attempt::Attempts::new(core(), wire.clone())),
-            retry: hookferry_retry::Retries::new(wire.clone(), wire.clone(), clock.clone()),
+            retry: hookferry_retry::Retries::new(wire.clone(), wire.clone(), own_clock()),
             health: Pool::new(count, || {
                 hookferry_health::Health::new(core(), wire.clone(), public_url.clone())
             }),

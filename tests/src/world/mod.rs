@@ -41,6 +41,8 @@ pub struct Options {
     pub deployment: Deployment,
     /// Of each function, each with its own caches. They take jobs and requests in turn.
     pub instances: usize,
+    /// The most that two instances' clocks differ by. The true time lies in the middle.
+    pub skew: Duration,
     pub keys: Keyring,
 }
 
@@ -51,6 +53,7 @@ impl Default for Options {
             start: VirtualClock::START,
             deployment: Deployment::Distributed,
             instances: 2,
+            skew: Duration::ZERO,
             keys: Keyring::default(),
         }
     }
@@ -82,6 +85,7 @@ pub struct World {
     pub tokens: Arc<TokenServer>,
     pub disorder: Arc<Disorder>,
     pub keys: Keyring,
+    pub skew: Duration,
     functions: Arc<Functions>,
     operator: Client,
     _consumer: JoinSet<()>,
@@ -117,6 +121,7 @@ impl World {
             tokens,
             disorder,
             keys: options.keys,
+            skew: options.skew,
             functions,
             operator,
             _consumer,

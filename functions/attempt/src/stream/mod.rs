@@ -49,7 +49,7 @@ enum Step {
 
 impl Attempts {
     pub(crate) async fn drain(&self, job: &DrainJob) -> Result<Handled, Fault> {
-        if self.core.now() < job.due {
+        if !self.comes_due(job.due).await {
             return self.queue_drain(job.clone()).await.map(|()| Handled::Done);
         }
         self.core.until_committed(|| self.read_stream(job)).await

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::requests::CACHE_TIME;
 use super::{Audit, Checked, Sent, ensure};
-use crate::simulation::ledger::{AskKind, Endpoint, Publication};
+use crate::simulation::ledger::{AskKind, Endpoint, Policy, Publication};
 use crate::simulation::trace::decode;
 use crate::world::Client;
 
@@ -95,9 +95,12 @@ impl Audit<'_> {
                 }
                 Some(waiting) => ensure!("nothing waits for ever", false, "{waiting}: {owed}"),
                 None => {
-                    let kept_until =
-                        owed.event.time() + DAY * tenant.policy.delivered_retention_days;
-                    let expired = owed.has_arrived() && kept_until <= self.world.now();
+                    let (now, successes) = (
+                        self.world.now(),
+                        owed.requests.iter().filter(|it| it.received.succeeded()),
+                    );
+                    let mut policies = successes.flat_map(|it| self.settling_policies(it, now));
+                    let expired = policies.any(|it| self.has_expired(owed.event, it));
                     let pruned = tenant.has_pruned
                         && owed.record.is_some_and(|it| it.retained_until().is_none());
                     ensure!(NOT_LOST, expired || pruned, "it has vanished: {owed}");
@@ -105,6 +108,10 @@ impl Audit<'_> {
             }
         }
         self.check_tags().await
+    }
+
+    fn has_expired(&self, event: EventId, policy: &Policy) -> bool {
+        event.time() + DAY * policy.delivered_retention_days <= self.world.now() + self.world.skew
     }
 
     fn check_failure(&self, owed: &Owed, shown: &Value) -> Checked {
@@ -124,10 +131,14 @@ impl Audit<'_> {
             | FailureReason::EndpointUnavailable => false,
             FailureReason::RetriesExhausted => {
                 let generation = owed.record.map_or(0, |record| record.generation);
-                let attempt = self.tenant(owed.endpoint).policy.retry_delays_seconds.len() as u32;
-                owed.requests
-                    .iter()
-                    .any(|it| it.work == Some(Work::Scheduled { generation, attempt }))
+                owed.requests.iter().any(|sent| {
+                    let Some(Work::Scheduled { generation: own, attempt }) = sent.work else {
+                        return false;
+                    };
+                    let mut policies = self.settling_policies(sent, self.world.now());
+                    own == generation
+                        && policies.any(|it| it.retry_delays_seconds.len() <= attempt as usize)
+                })
             }
         };
         ensure!("a delivery fails only for the reason it gives", is_true, "{owed}");
@@ -158,9 +169,12 @@ impl Audit<'_> {
     async fn check_tags(&self) -> Checked {
         for publication in &self.ledger.publications {
             let tenant = &self.ledger.tenants[publication.tenant];
-            if let (Some(tag), Some((event, _))) = (&publication.tag, publication.accepted)
+            if let (Some(tag), Some((event, accepted_at))) =
+                (&publication.tag, publication.accepted)
                 && !tenant.is_deleted
-                && self.world.now() < event.time() + DAY * tenant.policy.delivered_retention_days
+                && !tenant
+                    .policies(publication.asked, accepted_at)
+                    .any(|it| self.has_expired(event, it))
             {
                 let found = list(&tenant.client, &format!("/v1/events?tag={tag}")).await;
                 let only_it = found.len() == 1 && found[0]["id"] == event.to_string();

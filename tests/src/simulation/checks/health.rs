@@ -8,7 +8,7 @@ use hookferry_ports::QueueName;
 use serde_json::Value;
 
 use super::{Audit, Checked, ensure};
-use crate::simulation::ledger::Endpoint;
+use crate::simulation::ledger::{Endpoint, Policy};
 
 const NO_EMAIL_LOST: &str = "no email is lost";
 const WARNINGS_PER_DAY: usize = 10;
@@ -49,16 +49,18 @@ impl Audit<'_> {
             return Ok(());
         }
         let streak = self.streak(endpoint);
-        let status = match streak.len() {
-            count if tenant.policy.pause_after_failures.is_some_and(|most| count >= most) => {
-                "paused"
-            }
-            count if count >= tenant.policy.degrade_after_failures => "degraded",
+        let status_under = |policy: &Policy| match streak.len() {
+            count if policy.pause_after_failures.is_some_and(|most| count >= most) => "paused",
+            count if count >= policy.degrade_after_failures => "degraded",
             _ => "active",
         };
-        let agrees = shown["status"] == status && shown["consecutive_failures"] == streak.len();
+        // A failure is judged by the policy of its own time, and no later one undoes that.
+        let since = streak.first().map_or(self.world.now(), |first| first.id.time());
+        let agrees =
+            tenant.policies(since, self.world.now()).any(|it| shown["status"] == status_under(it))
+                && shown["consecutive_failures"] == streak.len();
         ensure!("health follows the log", agrees, "{} failures in a row: {shown}", streak.len());
-        if status == "degraded" {
+        if shown["status"] == "degraded" {
             let warnings = self.emails(endpoint, "degraded");
             let told = warnings.last() >= Some(&streak[0].id.time());
             ensure!(NO_EMAIL_LOST, told || warnings.len() >= WARNINGS_PER_DAY, "{id} is degraded");

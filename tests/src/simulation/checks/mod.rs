@@ -128,6 +128,7 @@ impl<'a> Audit<'a> {
                 "organizations deleted",
                 self.ledger.tenants.iter().filter(|it| it.is_deleted).count(),
             ),
+            ("policies changed", self.ledger.tenants.iter().map(|it| it.policies.len() - 1).sum()),
             ("requests", self.sent.len()),
             ("requests never logged", count(|it| it.work.is_some() && it.logged.is_none())),
             ("requests outside the schedule", count(|it| matches!(it.work, Some(Work::Extra(_))))),

@@ -42,7 +42,7 @@ impl Audit<'_> {
 
     /// Whether the receiver did what the pause blames it for, after the earlier pause at `since`.
     fn is_earned(&self, endpoint: &Endpoint, pause: Pause, since: Time) -> bool {
-        let (policy, requests) = (&self.tenant(endpoint).policy, self.sent_to(endpoint));
+        let requests = self.sent_to(endpoint);
         let counted = requests.clone().filter(|it| matches!(it.work, Some(Work::Scheduled { .. })));
         let failures: Vec<_> = counted
             .filter(|it| !it.received.succeeded() && (since..=pause.at).contains(&it.received.at))
@@ -66,11 +66,14 @@ impl Audit<'_> {
                 let within = failures
                     .iter()
                     .filter(|it| !it.surely_precedes(first) && !last.surely_precedes(it));
-                policy.pause_after_failures.is_some_and(|most| within.count() >= most)
+                let count = within.count();
+                (self.settling_policies(last, pause.at))
+                    .any(|it| it.pause_after_failures.is_some_and(|most| count >= most))
             }),
             PauseReason::FailingTooLong => runs.any(|(first, last)| {
                 let lasted = last.received.at.since(first.run.started_at);
-                policy.pause_after_seconds.is_some_and(|most| lasted >= most * SECOND)
+                (self.settling_policies(last, pause.at))
+                    .any(|it| it.pause_after_seconds.is_some_and(|most| lasted >= most * SECOND))
             }),
         }
     }

@@ -9,7 +9,7 @@ use hookferry_domain::exchange::{NoAnswer, Outcome, Reply};
 use hookferry_domain::time::{HOUR, SECOND};
 use hookferry_domain::{ReplayId, Time};
 
-use super::{Audit, Checked, Sent, ensure};
+use super::{Audit, Checked, Sent, TIME_TO_LOG, ensure};
 use crate::simulation::ledger::{AskKind, Policy};
 
 const ONLY_FOR_A_REASON: &str = "a request repeats only for a stated reason";
@@ -88,8 +88,20 @@ impl Audit<'_> {
         histories.into_values()
     }
 
-    fn policy(&self, sent: &Sent) -> &Policy {
-        &self.tenant(&self.ledger.endpoints[sent.endpoint]).policy
+    /// The policies that may have decided what follows a request. If its worker met trouble, another
+    /// may have decided at any time up to `latest`.
+    pub(super) fn settling_policies(
+        &self,
+        sent: &Sent,
+        latest: Time,
+    ) -> impl Iterator<Item = &Policy> {
+        let settled_by = if sent.troubled { latest } else { sent.received.ends_at + TIME_TO_LOG };
+        self.tenant(&self.ledger.endpoints[sent.endpoint]).policies(sent.run.started_at, settled_by)
+    }
+
+    fn retry_windows(&self, failed: &Sent, retry: &Sent) -> Vec<RangeInclusive<Time>> {
+        let policies = self.settling_policies(failed, retry.received.at);
+        policies.filter_map(|policy| failed.retry_window(policy)).collect()
     }
 
     pub(super) fn check_repeats(&self) -> Checked {
@@ -102,9 +114,10 @@ impl Audit<'_> {
                     let failures = earlier.iter().filter(|it| it.purpose() == Some(retried));
                     let windows = failures.filter(|it| it.logged.is_some());
                     let mut windows =
-                        windows.filter_map(|it| it.retry_window(self.policy(sent))).peekable();
+                        windows.flat_map(|it| self.retry_windows(it, sent)).peekable();
                     ensure!(ONLY_FOR_A_REASON, windows.peek().is_some(), "{sent} retries nothing");
-                    let is_due = windows.any(|window| *window.start() <= sent.received.at);
+                    let is_due =
+                        windows.any(|window| *window.start() <= sent.received.at + self.world.skew);
                     ensure!("no retry is early", is_due, "{sent}");
                 }
             }
@@ -162,10 +175,11 @@ impl Audit<'_> {
                 let (failed, retry) = (pair[0], pair[1]);
                 if retry.retried_purpose() == failed.purpose()
                     && self.ledger.endpoints[retry.endpoint].rate_limit.is_none()
-                    && let Some(window) = failed.retry_window(self.policy(retry))
+                    && let Some(due) =
+                        self.retry_windows(failed, retry).iter().map(|it| *it.end()).max()
                 {
-                    let on_time = retry.received.at <= *window.end() + 2 * SECOND;
-                    ensure!("an idle system retries on time", on_time, "{retry}, due {window:?}");
+                    let on_time = retry.received.at <= due + 2 * SECOND;
+                    ensure!("an idle system retries on time", on_time, "{retry}, due by {due}");
                 }
             }
         }

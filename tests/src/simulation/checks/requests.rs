@@ -5,6 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use axum::http::HeaderMap;
 use hookferry_domain::Time;
+use hookferry_domain::time::SECOND;
 use hookferry_receiver::Verifier;
 
 use super::{Audit, Checked, Sent, ensure};
@@ -29,7 +30,7 @@ impl Audit<'_> {
                 let first = *ids.entry(&publication.mark).or_insert(first);
                 ensure!("one key makes one event", first == sent.event, "{sent} and {first}");
             }
-            let count = per_second.entry((endpoint.id, sent.received.at.seconds())).or_insert(0);
+            let count = per_second.entry((endpoint.id, self.second_of(sent))).or_insert(0);
             *count += 1;
             ensure!(
                 "rate limits hold",
@@ -40,17 +41,26 @@ impl Audit<'_> {
         Ok(())
     }
 
+    /// The second in which a request arrived. Within the skew of its edge, the sender's stamp decides.
+    fn second_of(&self, sent: &Sent) -> i64 {
+        let (at, skew) = (sent.received.at, self.world.skew);
+        let stamp = sent.received.header("webhook-timestamp").and_then(|it| it.parse().ok());
+        stamp.unwrap_or(0).clamp((at - skew).seconds(), (at + skew).seconds())
+    }
+
     fn check_settings(&self, sent: &Sent, endpoint: &Endpoint) -> Checked {
         let (from, to) = (sent.run.started_at, sent.received.at);
-        let current = endpoint.possible(from, to).flatten().any(|settings| follows(sent, settings));
+        let current =
+            endpoint.possible(from, to).flatten().any(|it| follows(sent, it, self.world.skew));
         ensure!("acknowledged changes apply at once", current, "{sent}");
 
         let open = self.pause_states(endpoint, from - CACHE_TIME, to).any(|paused| !paused);
         ensure!("nothing reaches a paused endpoint", open || sent.work.is_none(), "{sent}");
 
         let svix_id = sent.received.header("svix-id");
-        let wanted = self.tenant(endpoint).policy.svix_headers.then(|| sent.received.id());
-        ensure!("Svix's headers follow the policy", svix_id == wanted, "{sent}");
+        let mut policies = self.tenant(endpoint).policies(from, to);
+        let is_wanted = policies.any(|it| svix_id == it.svix_headers.then(|| sent.received.id()));
+        ensure!("Svix's headers follow the policy", is_wanted, "{sent}");
         Ok(())
     }
 
@@ -101,25 +111,25 @@ impl Audit<'_> {
     }
 }
 
-fn follows(sent: &Sent, settings: &Settings) -> bool {
+fn follows(sent: &Sent, settings: &Settings, skew: Duration) -> bool {
     let at = sent.received.at;
     let old_key_is_right = |(key, rotation, overlap): &(String, Exchange, Duration)| {
-        if is_signed_by(sent, key) {
-            !overlap.is_zero() && at < rotation.answered + *overlap
+        if is_signed_by(sent, key, skew) {
+            !overlap.is_zero() && at < rotation.answered + *overlap + skew
         } else {
-            at >= rotation.asked + *overlap
+            at + skew >= rotation.asked + *overlap
         }
     };
     sent.received.url == settings.url
         && sent.received.header("x-token") == Some(&settings.token)
-        && is_signed_by(sent, &settings.key)
+        && is_signed_by(sent, &settings.key, skew)
         && settings.retired.as_ref().is_none_or(old_key_is_right)
 }
 
-fn is_signed_by(sent: &Sent, key: &str) -> bool {
+fn is_signed_by(sent: &Sent, key: &str, skew: Duration) -> bool {
     let header = |(name, value): &(String, String)| Some((name.parse().ok()?, value.parse().ok()?));
     let headers: HeaderMap = sent.received.headers.iter().filter_map(header).collect();
     let arrival = UNIX_EPOCH + sent.received.at.since(Time::EPOCH);
-    let verifier = Verifier::new(key).expect("a key").with_tolerance(Duration::from_secs(1));
+    let verifier = Verifier::new(key).expect("a key").with_tolerance(SECOND + skew);
     verifier.verify_at(&headers, sent.received.body.as_bytes(), arrival).is_ok()
 }

@@ -68,7 +68,7 @@ impl Story<'_> {
             let Publication { asked, is_delayed, .. } = publications[index];
             ensure!(
                 "a delayed event is never early",
-                carrying.clone().all(|it| asked <= it.by),
+                carrying.clone().all(|it| asked <= it.by + self.world.skew),
                 "{event}"
             );
             *tally.entry("delayed events").or_default() += usize::from(is_delayed);

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Users, text};
 use crate::simulation::checks::Checked;
-use crate::simulation::ledger::{Endpoint, Exchange, Settings, Tenant};
+use crate::simulation::ledger::{Endpoint, Exchange, Policy, Settings, Tenant};
 use crate::simulation::moods::Mood;
 use crate::simulation::tokens;
 
@@ -25,7 +25,7 @@ impl Users<'_> {
         let Some(endpoint) = self.some_endpoint(tenant) else {
             return self.add_endpoint(tenant).await;
         };
-        match self.dice.within(0..22) {
+        match self.dice.within(0..25) {
             0 => self.start_afresh(tenant).await,
             1 => self.delete_endpoint(endpoint).await,
             2..4 => self.add_endpoint(tenant).await,
@@ -36,6 +36,7 @@ impl Users<'_> {
             11..14 => self.set_status(endpoint, "paused").await,
             14..18 => self.set_status(endpoint, "active").await,
             18..20 => self.pause_briefly(tenant, endpoint).await,
+            20..23 => self.change_policy(tenant).await,
             _ => {
                 let origin = self.ledger.borrow().endpoints[endpoint].origin.clone();
                 self.set_mood(&origin, Mood::random(&self.dice));
@@ -97,14 +98,7 @@ impl Users<'_> {
 
     pub(super) async fn found(&self, id: &str, receives_operations: bool) -> Checked {
         let owner = format!("owner{}@example.com", self.next_serial());
-        let profile = json!({
-            "external_id": super::svix::uid(id),
-            "owner_emails": [owner],
-            "policy": self.random_policy(),
-            "receives_operations": receives_operations,
-        });
-        let route = format!("PUT /v1/organizations/{id}");
-        let mut founded = self.insist(self.world, &route, profile, &[200]).await?.response.json;
+        let policy = self.put_organization(id, &owner, receives_operations).await?;
         let scopes = json!({"scopes": ["webhooks:read", "webhooks:write", "events:publish"]});
         let operator = self.world.with_organization(id);
         let key = self.insist(&operator, "POST /v1/api-keys", scopes, &[201]).await?.response.json;
@@ -113,7 +107,7 @@ impl Users<'_> {
             id: id.to_owned(),
             client: self.world.with_key(&text(&key["key"])),
             owner,
-            policy: serde_json::from_value(founded["policy"].take()).expect("a whole policy"),
+            policies: vec![policy],
             receives_operations,
             has_pruned: false,
             is_deleted: false,
@@ -121,6 +115,32 @@ impl Users<'_> {
         for _ in 0..if receives_operations { 1 } else { self.dice.within(1..=2) } {
             self.add_endpoint(tenant).await?;
         }
+        Ok(())
+    }
+
+    /// With a random policy, which it returns.
+    async fn put_organization(
+        &self,
+        id: &str,
+        owner: &str,
+        receives_operations: bool,
+    ) -> Checked<(Exchange, Policy)> {
+        let profile = json!({
+            "external_id": super::svix::uid(id),
+            "owner_emails": [owner],
+            "policy": self.random_policy(),
+            "receives_operations": receives_operations,
+        });
+        let route = format!("PUT /v1/organizations/{id}");
+        let mut put = self.insist(self.world, &route, profile, &[200]).await?;
+        let policy = serde_json::from_value(put.response.json["policy"].take());
+        Ok((put.exchange, policy.expect("a whole policy")))
+    }
+
+    async fn change_policy(&self, tenant: usize) -> Checked {
+        let Tenant { id, owner, .. } = self.ledger.borrow().tenants[tenant].clone();
+        let policy = self.put_organization(&id, &owner, false).await?;
+        self.ledger.borrow_mut().tenants[tenant].policies.push(policy);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use hookferry_domain::time::{DAY, MINUTE, SECOND};
-use hookferry_ports::MailError;
+use hookferry_ports::{Clock, MailError};
 use serde_json::Value;
 
 use super::checks::{Checked, ensure};
@@ -194,7 +194,10 @@ pub async fn converse(
     let (method, path) = route.split_once(' ').expect("a method and a path");
     let (asked, mut tries) = (world.now(), 0);
     loop {
+        // A user is further away than clocks are apart, so every time in an answer lies within the exchange.
+        world.clock.sleep(world.skew / 2).await;
         let response = client.request(method, path, body).await;
+        world.clock.sleep(world.skew / 2).await;
         let (status, answered) = (response.status, world.now());
         if narrate {
             println!("{answered} user since {asked}: {route} {body} -> {status} {}", response.text);
