@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use hookferry_domain::cancellation::Cancellation;
-use hookferry_domain::delivery::Delivery;
+use hookferry_domain::delivery::{Delivery, Lease};
 use hookferry_domain::event::Event;
 use hookferry_domain::replay::RunStatus;
 use hookferry_domain::stream::{Head, Prompt};
-use hookferry_domain::time::SECOND;
+use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{CancellationId, OrgRef};
-use hookferry_ports::Fault;
+use hookferry_ports::{Fault, Job};
 use hookferry_service::{Core, Settings, Target};
 use hookferry_store::Stored;
 
@@ -110,22 +110,46 @@ async fn walk_page(
     let selected = selected.collect::<Vec<_>>();
 
     // The heads are read first: an attempt that they no longer show is on its deliveries' rows.
-    let is_stream_sending = is_any_stream_sending(core, cancellation, &selected).await?;
+    let heads = read_heads(core, org, cancellation, &selected).await?;
     let deliveries = cancel_all(core, org, cancellation, &selected).await?;
-    let mut leases = deliveries.iter().filter_map(|delivery| delivery.lease.as_ref());
-    if is_stream_sending || leases.any(|lease| cancellation.waits_for(lease, core.now())) {
-        return Ok(Some(Next::StepAfter(SECOND)));
+    let mut awaited = Vec::from_iter(leases(core, settings, &heads, &deliveries));
+    awaited.retain(|(lease, _)| cancellation.waits_for(lease, core.now()));
+    if !awaited.is_empty() {
+        // A dead worker's own message may be long in coming again. One that only stalls may yet log a success.
+        awaited.retain(|(lease, _)| lease.attempt.time() + WORKER_LIFETIME <= core.now());
+        core.enqueue_all(Vec::from_iter(awaited.into_iter().map(|(_, job)| job))).await?;
+        return Ok(Some(Next::StepAfter(cancellation.next_wait(core.now()))));
     }
     deliveries.iter().for_each(|delivery| cancellation.count(delivery));
     cancellation.within = page.rest.map(|last| (org.uid, last));
     Ok(page.rest.map(|_| Next::STEP))
 }
 
-async fn is_any_stream_sending(
+/// Each lease, with a job that settles its attempt once the lease has run out.
+fn leases<'a>(
+    core: &'a Core,
+    settings: &'a Settings,
+    heads: &'a [Head],
+    deliveries: &'a [Delivery],
+) -> impl Iterator<Item = (&'a Lease, Job)> {
+    let of_streams = heads.iter().filter_map(|head| {
+        let (lease, target) = (head.lease()?, settings.target(head.endpoint)?);
+        Some((lease, Job::Drain(core.drain_job(target, head.key.clone(), Prompt::Continue))))
+    });
+    of_streams.chain(deliveries.iter().filter_map(|delivery| {
+        let (lease, target) = (delivery.lease.as_ref()?, settings.target(delivery.endpoint)?);
+        let job = core.attempt_job(target, delivery.event, lease.work.clone(), core.now());
+        Some((lease, Job::Attempt(job)))
+    }))
+}
+
+/// Of the streams that may be sending a selected delivery.
+async fn read_heads(
     core: &Core,
+    org: &OrgRef,
     cancellation: &Cancellation,
     selected: &[(&Target, &Event)],
-) -> Result<bool, Fault> {
+) -> Result<Vec<Head>, Fault> {
     let sending = selected
         .iter()
         .filter(|(target, _)| target.endpoint.mode.is_stream() && !cancellation.dry_run);
@@ -133,13 +157,8 @@ async fn is_any_stream_sending(
         target.stream(target.endpoint.mode.stream_for(event.ordering_key.as_deref()))
     });
     let streams = Vec::from_iter(BTreeSet::from_iter(streams));
-    let Some((target, _)) = selected.first() else { return Ok(false) };
-    let heads = core.store.get_many::<Head>(&target.org, &streams).await?;
-    Ok(heads
-        .iter()
-        .flatten()
-        .filter_map(|head| head.lease())
-        .any(|lease| cancellation.waits_for(lease, core.now())))
+    let heads = core.store.get_many::<Head>(org, &streams).await?;
+    Ok(heads.into_iter().flatten().map(|head| head.value).collect())
 }
 
 /// Returns the deliveries as they then are, or in a dry run would be.

@@ -3,6 +3,7 @@
 
 use hookferry_domain::OrgRef;
 use hookferry_domain::replay::{Replay, RunStatus, record_expiry};
+use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_ports::Fault;
 use hookferry_service::{Core, Target};
 
@@ -13,7 +14,11 @@ pub async fn step(core: &Core, org: &OrgRef, requested: &Replay) -> Result<Next,
     let Some(target) = target.filter(|_| core.now() < record_expiry(requested.id)) else {
         return Ok(Next::Done);
     };
-    let Some(stored) = core.admit_replay(&target, requested).await? else { return Ok(Next::Done) };
+    let Some(stored) = core.admit_replay(&target, requested).await? else {
+        // The request may have read a larger quota, and can admit the replay for as long as it lives.
+        let left = (requested.id.time() + WORKER_LIFETIME).since(core.now());
+        return Ok(if left.is_zero() { Next::Done } else { Next::StepAfter(left) });
+    };
     match stored.status {
         RunStatus::Finished => tally::step(core, &target, stored).await,
         _ if stored.backfill.is_some() => backfill::step(core, &target, stored).await,

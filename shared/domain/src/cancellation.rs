@@ -21,7 +21,7 @@ use crate::{
 /// Of one organization, and of the operator. Every attempt is held against each.
 const MAX_IN_FORCE: usize = 100;
 
-/// The walk waits this long for an attempt to be settled, since a dead worker's job has to come again.
+/// The walk waits this long for an attempt to be settled, since a queue may hold up the job that does so.
 const PATIENCE: Duration = MINUTE.saturating_mul(15);
 
 /// What a person says to cancel.
@@ -138,6 +138,12 @@ impl Cancellation {
     pub fn waits_for(&self, lease: &Lease, now: Time) -> bool {
         self.in_force_at
             .is_some_and(|at| lease.attempt.time() <= at + SECOND && now < at + PATIENCE)
+    }
+
+    /// How long to wait for such a lease. The waits double, because a queue may copy a message each
+    /// time that it is queued.
+    pub fn next_wait(&self, now: Time) -> Duration {
+        now.since(self.in_force_at.unwrap_or(now)).clamp(SECOND, PATIENCE)
     }
 
     /// Counts a selected delivery, as it is after [`Delivery::cancel`].

@@ -2,6 +2,8 @@
 
 mod streams;
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hookferry_domain::time::{DAY, MINUTE, SECOND};
@@ -149,4 +151,81 @@ async fn a_cancellation_reaches_an_endpoint_that_was_added_and_backfilled_during
     let delivery = format!("{path}/deliveries/{}", event["id"].as_str().unwrap());
     assert_eq!(world.get(&delivery).await.expect(200)["failure_reason"], "cancelled");
     assert_eq!(world.get(&format!("{path}/messages")).await.expect(200)["data"], json!([]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancellation_counts_a_dead_workers_success_in_a_few_steps_without_its_message() {
+    for mode in ["parallel", "ordered"] {
+        let world = World::new().await;
+        let new = json!({"url": "https://receiver.example.com/", "events": ["*"], "delivery": {"mode": mode}});
+        world.post("/v1/webhooks", new).await.expect(201);
+        world.intercept_once(Fate::DieAfter, |_, call| {
+            matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/successes/"))
+        });
+        let event = json!({"type": "a.b", "data": {}, "ordering_key": "k"});
+        let event = world.post("/v1/events", event).await.expect(202);
+        world.advance(SECOND).await;
+        world.queues.lose(|_| true);
+
+        let steps = Arc::new(Mutex::new(BTreeSet::new()));
+        let runs = steps.clone();
+        world.observe(move |effect| {
+            if effect.run.function == Function::Replay {
+                runs.lock().unwrap().insert(effect.run.number);
+            }
+        });
+        let started =
+            world.post("/v1/cancellations", json!({"event_id": event["id"]})).await.expect(202);
+        world.advance(3 * MINUTE).await;
+
+        let path = format!("/v1/cancellations/{}", started["id"].as_str().unwrap());
+        let shown = world.get(&path).await.expect(200);
+        assert_eq!(
+            (&shown["status"], &shown["already_delivered"]),
+            (&json!("finished"), &json!(1)),
+            "{mode}"
+        );
+        // A step each second would make over 60.
+        assert!(steps.lock().unwrap().len() <= 15, "{mode}: {steps:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_that_skew_makes_early_loses_no_second() {
+    let skew = Duration::from_millis(80);
+    let world = World::with(Options { skew, instances: 3, ..Options::default() }).await;
+    let url = "https://receiver.example.com/";
+    world.post("/v1/webhooks", json!({"url": url, "events": ["*"]})).await.expect(201);
+    for count in 1..=6 {
+        publish(&world).await;
+        world.advance(skew).await;
+        assert_eq!(world.receivers.at(url).len(), count);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replay_runs_though_its_task_has_seen_a_quota_that_its_request_has_not() {
+    let world = World::new().await;
+    let new = json!({"url": "https://receiver.example.com/", "events": ["*"]});
+    let endpoint = world.post("/v1/webhooks", new).await.expect(201);
+    let path = format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap());
+    let replay = format!("{path}/replay");
+    world.post(&replay, "").await.expect(202);
+    world.drain().await;
+
+    world.intercept_once(Fate::Lag(5 * SECOND, 5 * SECOND), |run, call| {
+        run.function == Function::Api && matches!(call, Call::Enqueue(_))
+    });
+    let lowering = async {
+        world.advance(SECOND).await;
+        world
+            .put("/v1/organizations/default", json!({"policy": {"replays_per_day": 1}}))
+            .await
+            .expect(200);
+    };
+    let (started, ()) = tokio::join!(world.post(&replay, ""), lowering);
+    world.drain().await;
+
+    let record = format!("{path}/replays/{}", started.expect(202)["id"].as_str().unwrap());
+    assert_eq!(world.get(&record).await.expect(200)["status"], "finished");
 }

@@ -199,3 +199,27 @@ async fn a_held_retry_that_missed_its_stream_goes_when_the_hold_is_over() {
 
     assert_eq!(world.receivers.at(mended).len(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_acknowledgement_leaves_cancelled_what_was_counted_as_cancelled() {
+    let world = World::new().await;
+    let path = endpoint(&world, json!({"events": ["*"], "delivery": {"mode": "polling"}})).await;
+    let event = publish(&world).await;
+    let page = world.get(&format!("{path}/messages")).await.expect(200);
+
+    world.intercept_once(Fate::Lag(20 * SECOND, Duration::ZERO), |_, call| {
+        matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/deliveries/"))
+    });
+    let cancelling = async {
+        world.advance(SECOND).await;
+        world.post("/v1/cancellations", json!({"event_id": event})).await.expect(202)
+    };
+    let acknowledge = format!("{path}/messages/acknowledge");
+    let (_, started) =
+        tokio::join!(world.post(&acknowledge, json!({"cursor": page["cursor"]})), cancelling);
+
+    let record = format!("/v1/cancellations/{}", started["id"].as_str().unwrap());
+    assert_eq!(world.get(&record).await.expect(200)["cancelled"], 1);
+    let delivery = world.get(&format!("{path}/deliveries/{event}")).await.expect(200);
+    assert_eq!(delivery["failure_reason"], "cancelled");
+}

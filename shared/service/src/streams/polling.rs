@@ -137,8 +137,12 @@ impl Core {
         let mut updates = Vec::new();
         for member in live {
             let work = member.waiting.entry.work;
-            let deliver =
-                move |delivery: &mut Delivery| delivery.acknowledge(&work, now, target.at(now));
+            // A cancellation may have ended the wait since, and counted the delivery.
+            let deliver = move |delivery: &mut Delivery| {
+                if delivery.waits_in_stream(&work) {
+                    delivery.acknowledge(&work, now, target.at(now));
+                }
+            };
             updates.push(self.change_member(target, member.delivery, deliver));
         }
         Ok(try_join_all(updates).await?.len())

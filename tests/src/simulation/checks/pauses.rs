@@ -1,5 +1,7 @@
 //! Every automatic pause, held against what its receiver really answered.
 
+use std::time::Duration;
+
 use hookferry_domain::Time;
 use hookferry_domain::delivery::Work;
 use hookferry_domain::endpoint::{Pause, PauseReason};
@@ -10,9 +12,9 @@ use super::{Audit, Checked, Sent, ensure};
 use crate::simulation::ledger::Endpoint;
 
 impl Sent {
-    /// Attempts that overlap in starting have no order that a receiver could see.
-    fn surely_precedes(&self, other: &Self) -> bool {
-        self.received.at < other.run.started_at
+    /// Attempts that overlap in starting, or start within the skew, have no order that all agree on.
+    fn surely_precedes(&self, other: &Self, skew: Duration) -> bool {
+        self.received.at + skew < other.run.started_at
     }
 }
 
@@ -42,7 +44,7 @@ impl Audit<'_> {
 
     /// Whether the receiver did what the pause blames it for, after the earlier pause at `since`.
     fn is_earned(&self, endpoint: &Endpoint, pause: Pause, since: Time) -> bool {
-        let requests = self.sent_to(endpoint);
+        let (requests, skew) = (self.sent_to(endpoint), self.world.skew);
         let counted = requests.clone().filter(|it| matches!(it.work, Some(Work::Scheduled { .. })));
         let failures: Vec<_> = counted
             .filter(|it| !it.received.succeeded() && (since..=pause.at).contains(&it.received.at))
@@ -55,7 +57,9 @@ impl Audit<'_> {
         let pairs =
             failures.iter().flat_map(|first| failures.iter().map(move |last| (first, last)));
         let mut runs = pairs.filter(|(first, last)| {
-            !successes.iter().any(|it| first.surely_precedes(it) && it.surely_precedes(last))
+            !successes
+                .iter()
+                .any(|it| first.surely_precedes(it, skew) && it.surely_precedes(last, skew))
         });
         match pause.reason {
             PauseReason::Manual => true,
@@ -63,15 +67,15 @@ impl Audit<'_> {
                 failures.iter().any(|it| it.received.reply.outcome() == Outcome::Status(410))
             }
             PauseReason::TooManyFailures => runs.any(|(first, last)| {
-                let within = failures
-                    .iter()
-                    .filter(|it| !it.surely_precedes(first) && !last.surely_precedes(it));
+                let within = failures.iter().filter(|it| {
+                    !it.surely_precedes(first, skew) && !last.surely_precedes(it, skew)
+                });
                 let count = within.count();
                 (self.settling_policies(last, pause.at))
                     .any(|it| it.pause_after_failures.is_some_and(|most| count >= most))
             }),
             PauseReason::FailingTooLong => runs.any(|(first, last)| {
-                let lasted = last.received.at.since(first.run.started_at);
+                let lasted = last.received.at.since(first.run.started_at) + skew;
                 (self.settling_policies(last, pause.at))
                     .any(|it| it.pause_after_seconds.is_some_and(|most| lasted >= most * SECOND))
             }),
