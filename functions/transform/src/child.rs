@@ -15,9 +15,6 @@ pub(crate) const OUT_OF_TIME: i32 = 3;
 
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 
-#[cfg(unix)]
-const NICENESS: i32 = 10;
-
 pub fn is_this_process() -> bool {
     env::args_os().skip(1).eq([CHILD_ARGUMENT])
 }
@@ -27,9 +24,6 @@ pub fn serve() -> io::Result<()> {
     let watchdog = Watchdog::start()?;
     #[cfg(unix)]
     limit_resources()?;
-    // Scripts that loop would otherwise take the cores from deliveries.
-    #[cfg(unix)]
-    rustix::process::nice(NICENESS)?;
     let (mut scripts, mut answers) = (io::stdin().lock(), BufWriter::new(io::stdout().lock()));
     frames::write(&mut answers, &"ready")?;
     loop {
@@ -38,8 +32,20 @@ pub fn serve() -> io::Result<()> {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             script => script?,
         };
+        let before = time_used();
         frames::write(&mut answers, &watchdog.watch(&script))?;
+        if time_used() > before + MAX_PROCESSOR_TIME / 2 {
+            give_way();
+        }
     }
+}
+
+/// Keeps long scripts from taking the cores from deliveries. A child cannot raise its priority again,
+/// and starting with a low one would slow quick scripts by a tenth.
+fn give_way() {
+    // This fails only where the priority is lower already.
+    #[cfg(unix)]
+    let _ = rustix::process::setpriority_process(None, 10);
 }
 
 /// The engine offers a script no files or sockets and counts its memory. These limits are for an
