@@ -200,9 +200,10 @@ def test_a_mail_server_that_never_greets_delays_no_pause_or_recovery(tmp_path, s
     flapping.answer(500, 200, 500)
     other = new_org(server, policy=retries(pause_after_failures=2, timeout_seconds=1))
     endpoint = other.endpoint(flapping.url)
-    owed = [new_org(server, policy=retries()) for _ in range(10)]
+    # Only an organization's first email is sure of a free slot, so it takes 16 of them to fill all.
+    owed = [new_org(server, policy=retries()) for _ in range(20)]
     for org in owed:
-        for number in range(10):
+        for number in range(5):
             org.endpoint(f"{failing.url}/{number}")
     for org in owed:
         org.publish()
