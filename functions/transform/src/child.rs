@@ -32,20 +32,8 @@ pub fn serve() -> io::Result<()> {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             script => script?,
         };
-        let before = time_used();
         frames::write(&mut answers, &watchdog.watch(&script))?;
-        if time_used() > before + MAX_PROCESSOR_TIME / 2 {
-            give_way();
-        }
     }
-}
-
-/// Keeps long scripts from taking the cores from deliveries. A child cannot raise its priority again,
-/// and starting with a low one would slow quick scripts by a tenth.
-fn give_way() {
-    // This fails only where the priority is lower already.
-    #[cfg(unix)]
-    let _ = rustix::process::setpriority_process(None, 10);
 }
 
 /// The engine offers a script no files or sockets and counts its memory. These limits are for an

@@ -16,6 +16,10 @@ use rquickjs::{Coerced, Context, Ctx, Error, Function, Object, Runtime, Value};
 
 /// Below the 1 MiB that is the least that a main thread has.
 const STACK_BYTES: usize = 768 << 10;
+/// The processor time after which a script first gives way. Most scripts have ended by then.
+const FIRST_TURN: Duration = Duration::from_millis(2);
+/// Giving way can cost a script its core for milliseconds, so shorter turns starve it on a busy machine.
+const LATER_TURNS: Duration = Duration::from_micros(200);
 const MAX_LOG_LINES: usize = 100;
 /// Of one log line, and of an exception's message.
 const MAX_TEXT_BYTES: usize = 2_048;
@@ -55,6 +59,20 @@ struct Deadline(Rc<Cell<Duration>>);
 impl Deadline {
     fn has_passed(&self) -> bool {
         ThreadTime::now().as_duration() > self.0.get()
+    }
+
+    /// For the engine to ask, every few thousand steps, whether to stop. A script that runs long also gives
+    /// way here to whatever waits for its core, which the system would keep waiting for milliseconds.
+    fn interrupter(self) -> impl FnMut() -> bool {
+        let mut gives_way_at = ThreadTime::now().as_duration() + FIRST_TURN;
+        move || {
+            let used = ThreadTime::now().as_duration();
+            if used > gives_way_at {
+                std::thread::yield_now();
+                gives_way_at = used + LATER_TURNS;
+            }
+            used > self.0.get()
+        }
     }
 }
 
@@ -97,7 +115,7 @@ fn new_context(code: &str, deadline: Deadline) -> rquickjs::Result<Context> {
     let runtime = Runtime::new()?;
     runtime.set_memory_limit(MAX_MEMORY_MIB << 20);
     runtime.set_max_stack_size(STACK_BYTES);
-    runtime.set_interrupt_handler(Some(Box::new(move || deadline.has_passed())));
+    runtime.set_interrupt_handler(Some(Box::new(deadline.interrupter())));
     match RARE_GLOBALS.iter().any(|name| code.contains(name)) {
         true => Context::full(&runtime),
         false => Context::custom::<(Date, Eval, RegExp, Json, MapSet, Promise)>(&runtime),
