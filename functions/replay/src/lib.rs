@@ -87,7 +87,7 @@ impl Handler for Tasks {
 }
 
 /// Has `page` work on a copy of a long job's record, and stores that. Only repeats of the job's message
-/// write the record, and the one that wins carries the job on, so repeats never multiply.
+/// write the record. Of those that work on the same page, only the one that wins carries the job on.
 async fn advance<R: Record + Clone>(
     core: &Core,
     owner: &R::Owner,

@@ -13,7 +13,7 @@ use crate::endpoint::Subscriptions;
 use crate::event::Event;
 use crate::json::is_default;
 use crate::replay::RunStatus;
-use crate::time::{DAY, MINUTE, SECOND, WORKER_LIFETIME};
+use crate::time::{DAY, MINUTE, SECOND, WORKER_LIFETIME, doubling_wait};
 use crate::{
     CancellationId, EndpointId, EventId, Invalid, OrgUid, Span, Time, Window, check_label,
 };
@@ -140,10 +140,9 @@ impl Cancellation {
             .is_some_and(|at| lease.attempt.time() <= at + SECOND && now < at + PATIENCE)
     }
 
-    /// How long to wait for such a lease. The waits double, because a queue may copy a message each
-    /// time that it is queued.
+    /// How long to wait for such a lease.
     pub fn next_wait(&self, now: Time) -> Duration {
-        now.since(self.in_force_at.unwrap_or(now)).clamp(SECOND, PATIENCE)
+        doubling_wait(self.in_force_at.unwrap_or(now), now).min(PATIENCE)
     }
 
     /// Counts a selected delivery, as it is after [`Delivery::cancel`].

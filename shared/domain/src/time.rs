@@ -18,6 +18,12 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 /// Lambda function. Whatever a worker had begun this long ago is written, or never will be.
 pub const WORKER_LIFETIME: Duration = MINUTE;
 
+/// How long a job waits again for what has lasted since `began`. The waits double, because a queue may
+/// copy a message each time that it is queued.
+pub fn doubling_wait(began: Time, now: Time) -> Duration {
+    now.since(began).max(SECOND)
+}
+
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -15,7 +15,7 @@ use crate::delivery::{Context, Lease};
 use crate::endpoint::Endpoint;
 use crate::event::Expiry;
 use crate::json::is_default;
-use crate::time::{DAY, HOUR, SECOND};
+use crate::time::{DAY, HOUR, doubling_wait};
 use crate::{EndpointId, Reminder, Time};
 
 /// A poll is noted no more often than this, to keep polling free of writes.
@@ -137,9 +137,8 @@ impl Head {
         if lease.until <= now {
             Admission::Abandoned(lease.clone())
         } else if prompt.changed_at() >= Some(began) {
-            // The holder cannot have had this news. The waits double, because a queue may copy a
-            // message each time that it is queued.
-            Admission::Later(lease.until.min(now + now.since(began).max(SECOND)))
+            // The holder cannot have had this news.
+            Admission::Later(lease.until.min(now + doubling_wait(began, now)))
         } else if *holders == token {
             // The holder's own message has to stay, in case the holder is dead.
             Admission::Later(lease.until)

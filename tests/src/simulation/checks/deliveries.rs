@@ -135,9 +135,13 @@ impl Audit<'_> {
                     let Some(Work::Scheduled { generation: own, attempt }) = sent.work else {
                         return false;
                     };
-                    let mut policies = self.settling_policies(sent, self.world.now());
+                    let (tenant, now) = (self.tenant(owed.endpoint), self.world.now());
+                    let last_attempt = |policy: &Policy| policy.retry_delays_seconds.len() as u32;
+                    // An attempt is past the last only if the policy was shortened while it waited.
+                    let mut since_publish = tenant.policies(owed.publication.asked, now);
                     own == generation
-                        && policies.any(|it| it.retry_delays_seconds.len() <= attempt as usize)
+                        && since_publish.any(|policy| attempt <= last_attempt(policy))
+                        && self.settling_policies(sent, now).any(|it| last_attempt(it) <= attempt)
                 })
             }
         };

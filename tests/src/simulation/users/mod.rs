@@ -1,6 +1,7 @@
 //! The operator and its customers. They act in rounds, several at once, through the API alone.
 
 mod admin;
+mod organizations;
 mod producer;
 mod support;
 mod svix;
