@@ -1,5 +1,6 @@
-//! What an event may cost on AWS. These count calls and capacity units; they time nothing.
+//! What an event may cost. These count calls, capacity units and bytes; they time nothing.
 
+mod disk;
 mod failing;
 mod streams;
 

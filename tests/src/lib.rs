@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod fakes;
+pub mod on_sqlite;
 pub mod simulation;
 pub mod snapshot;
 pub mod template;
