@@ -32,7 +32,7 @@ pub struct Capacity {
 impl Capacity {
     const FULL: Self = Self {
         attempt_slots: MAX_ATTEMPT_SLOTS,
-        idle_connections: 1024,
+        idle_connections: 4096,
         connections: 4096,
         requests: 1024,
     };
@@ -60,14 +60,14 @@ impl Capacity {
     }
 
     fn within(files: usize, threads: usize) -> Self {
-        let sixteenth =
-            (files.saturating_sub(FILES_RESERVED + threads * FILES_PER_THREAD) / 16).max(1);
-        Self {
-            attempt_slots: Self::FULL.attempt_slots.min(6 * sixteenth),
-            idle_connections: Self::FULL.idle_connections.min(2 * sixteenth),
-            connections: Self::FULL.connections.min(5 * sixteenth),
-            requests: Self::FULL.requests.min(3 * sixteenth),
-        }
+        let sockets = files.saturating_sub(FILES_RESERVED + threads * FILES_PER_THREAD).max(16);
+        let sixteenths = |count: usize| count * (sockets / 16);
+        let attempt_slots = Self::FULL.attempt_slots.min(sixteenths(6));
+        let connections = Self::FULL.connections.min(sixteenths(5));
+        let requests = Self::FULL.requests.min(sixteenths(3));
+        let left = sockets - attempt_slots - connections - requests;
+        let idle_connections = Self::FULL.idle_connections.min(left);
+        Self { attempt_slots, idle_connections, connections, requests }
     }
 }
 

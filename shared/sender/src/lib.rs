@@ -33,9 +33,9 @@ use crate::trust::Trust;
 /// For a Lambda function, which may have 1,024 files open and shares them with the AWS clients.
 pub const LAMBDA_IDLE_CONNECTIONS: usize = 256;
 
-/// The `service` of this crate's faults.
-const KEPT_URLS: usize = 1_024;
+const KEPT_URLS: usize = 4_096;
 
+/// The `service` of this crate's faults.
 const SERVICE: &str = "the sender";
 
 pub struct HttpSender {
