@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookferry_domain::attempt::Attempt;
 use hookferry_domain::delivery::{Delivery, Lease, Work};
-use hookferry_ports::{Fault, Metric};
+use hookferry_ports::{Effect, Fault, Metric};
 use hookferry_service::{TRAIL, Target};
 use hookferry_store::{AttemptKey, Log, ResponseBody, Stored};
 
@@ -24,8 +24,13 @@ impl Attempts {
         body: Option<String>,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
         let Leased { lease, target, delivery } = leased;
-        let body = self.log_attempt(&target, attempt, body).await?;
-        self.record(&target, delivery, &lease.work, attempt, body).await
+        self.observe(&target, attempt);
+        let body = ResponseBody::of(attempt, body);
+        self.insist(|| {
+            let log = self.log_effects(&target, attempt, body.as_ref());
+            self.record(log, &target, delivery.clone(), &lease.work, attempt, body.as_ref())
+        })
+        .await
     }
 
     /// Returns the response body as it was stored.
@@ -36,12 +41,22 @@ impl Attempts {
         body: Option<String>,
     ) -> Result<Option<ResponseBody>, Fault> {
         self.observe(target, attempt);
-        let body = body.map(|text| ResponseBody { text, expires_at: attempt.expires_at });
-        let mut waits = WAITS_BETWEEN_TRIES.into_iter();
-        while let Err(fault) = self.log(target, attempt, body.as_ref()).await {
-            self.core.clock.sleep(waits.next().ok_or(fault)?).await;
-        }
+        let body = ResponseBody::of(attempt, body);
+        self.insist(|| self.core.apply(self.log_effects(target, attempt, body.as_ref()))).await?;
         Ok(body)
+    }
+
+    async fn insist<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        write: impl Fn() -> F,
+    ) -> Result<T, Fault> {
+        let mut waits = WAITS_BETWEEN_TRIES.into_iter();
+        loop {
+            match write().await {
+                Ok(written) => return Ok(written),
+                Err(fault) => self.core.clock.sleep(waits.next().ok_or(fault)?).await,
+            }
+        }
     }
 
     /// The attempt that was made under `lease`, if its worker lived to log it.
@@ -81,7 +96,8 @@ impl Attempts {
     ) -> Result<Option<Stored<Delivery>>, Fault> {
         let Leased { lease, target, delivery } = leased;
         if let Some((attempt, body)) = self.find_logged(&target, &lease).await? {
-            return self.record(&target, delivery, &lease.work, &attempt, body).await;
+            let (work, body) = (&lease.work, body.as_ref());
+            return self.record(Vec::new(), &target, delivery, work, &attempt, body).await;
         }
         let release = |delivery: &mut Delivery| _ = delivery.release(lease.attempt);
         Ok(self
@@ -91,35 +107,36 @@ impl Attempts {
             .map(|(delivery, ())| delivery))
     }
 
-    async fn log(
+    /// The body goes first, since a logged attempt says that it has one.
+    fn log_effects(
         &self,
         target: &Target,
         attempt: &Attempt,
         body: Option<&ResponseBody>,
-    ) -> Result<(), Fault> {
-        let store = &self.core.store;
-        if let Some(body) = body {
-            store.put(&target.org, &(attempt.event, attempt.id), body).await?;
-        }
+    ) -> Vec<Effect> {
+        let (store, org) = (&self.core.store, &target.org);
         let key =
             AttemptKey { endpoint: target.endpoint.id, log: Log::of(attempt), attempt: attempt.id };
-        store.put(&target.org, &key, attempt).await
+        let body = body.map(|body| store.put_effect(org, &(attempt.event, attempt.id), body));
+        body.into_iter().chain([store.put_effect(org, &key, attempt)]).collect()
     }
 
+    /// Applies the effects of `log`, and then records the outcome.
     async fn record(
         &self,
+        log: Vec<Effect>,
         target: &Target,
         delivery: Stored<Delivery>,
         work: &Work,
         attempt: &Attempt,
-        body: Option<ResponseBody>,
+        body: Option<&ResponseBody>,
     ) -> Result<Option<Stored<Delivery>>, Fault> {
         let core = &self.core;
-        let (text, chance) = (body.as_ref().map(|body| body.text.as_str()), core.random.fraction());
+        let (text, chance) = (body.map(|body| body.text.as_str()), core.random.fraction());
         let record = |delivery: &mut Delivery| {
             delivery.record(work, attempt, text, chance, target.at(core.now()))
         };
-        let recorded = core.update_delivery(&target.org, delivery, record).await?;
+        let recorded = core.update_delivery_after(log, &target.org, delivery, record).await?;
         let delivery = recorded.map(|(delivery, ())| delivery);
         if body.is_some() {
             self.discard_body_if_erased(target, attempt, std::slice::from_ref(&delivery)).await?;

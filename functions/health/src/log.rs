@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hookferry_domain::attempt::Attempt;
+use hookferry_domain::attempt::AttemptHeading;
 use hookferry_domain::health::{
     Breach, Entry, Health, InFlight, Look, MAX_PROVISIONAL, MAX_PROVISIONAL_SUCCESSES,
 };
@@ -34,7 +34,7 @@ pub struct Excerpt {
 
 impl<'a> AttemptLog<'a> {
     pub async fn open(store: &'a Store, job: &'a HealthJob) -> Result<Self, Fault> {
-        let successes = lists::attempts(&job.org, job.endpoint, Log::Successes, Span::default());
+        let successes = lists::attempt_headings(&job.org, job.endpoint, Log::Successes);
         let newest = store.scan(successes, Order::NewestFirst, None).take(1).await?;
         Ok(Self { store, job, last_success: newest.first().map(|attempt| attempt.id) })
     }
@@ -51,8 +51,7 @@ impl<'a> AttemptLog<'a> {
         if !record.is_failing_at_checkpoint() {
             return Ok(None);
         }
-        let successes =
-            lists::attempts(&self.job.org, self.job.endpoint, Log::Successes, Span::default());
+        let successes = lists::attempt_headings(&self.job.org, self.job.endpoint, Log::Successes);
         let before = Position(checkpoint.0).to_string();
         let latest = self.store.scan(successes, Order::NewestFirst, Some(&before)).take(1).await?;
         Ok(latest.first().map(|attempt| attempt.id))
@@ -130,8 +129,8 @@ impl<'a> AttemptLog<'a> {
         Ok(successes.iter().map(|attempt| attempt.id).collect())
     }
 
-    fn scan(&self, log: Log, after: AttemptId) -> Scan<'a, Attempt> {
-        let attempts = lists::attempts(&self.job.org, self.job.endpoint, log, Span::default());
+    fn scan(&self, log: Log, after: AttemptId) -> Scan<'a, AttemptHeading> {
+        let attempts = lists::attempt_headings(&self.job.org, self.job.endpoint, log);
         self.store.scan(attempts, Order::OldestFirst, Some(&Position(after.0).to_string()))
     }
 }

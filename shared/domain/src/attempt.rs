@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -21,8 +22,11 @@ pub enum Trigger {
     Manual,
 }
 
+/// An attempt that is read without its request, which is most of its bytes.
+pub type AttemptHeading = Attempt<IgnoredAny, IgnoredAny>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
+pub struct Attempt<Url = String, Headers = BTreeMap<String, String>> {
     pub id: AttemptId,
     /// Of a batch, the first.
     pub event: EventId,
@@ -32,8 +36,8 @@ pub struct Attempt {
     pub event_type: EventType,
     pub trigger: Trigger,
     /// With its password masked.
-    pub url: String,
-    pub headers: BTreeMap<String, String>,
+    pub url: Url,
+    pub headers: Headers,
     pub outcome: Outcome,
     /// Why no status came back, for the endpoint's owner.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::digest::Output;
 use sha2::{Digest, Sha256};
@@ -59,6 +60,21 @@ fn write_ulid(f: &mut fmt::Formatter<'_>, prefix: &str, ulid: Ulid) -> fmt::Resu
     digits.make_ascii_lowercase();
     f.write_str(prefix)?;
     f.write_str(digits)
+}
+
+/// Reads an id with this prefix where it stands, without a copy.
+struct UlidText(&'static str);
+
+impl Visitor<'_> for UlidText {
+    type Value = Ulid;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Ulid, E> {
+        parse_ulid(text, self.0).map_err(E::custom)
+    }
 }
 
 fn text_schema(pattern: &str) -> RefOr<Schema> {
@@ -130,7 +146,7 @@ macro_rules! ids {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                deserializer.deserialize_str(UlidText($prefix)).map(Self)
             }
         }
     )*};

@@ -5,6 +5,7 @@ mod backup;
 mod cells;
 mod database;
 mod dispatch;
+mod effects;
 mod inbox;
 mod mail;
 mod queue;

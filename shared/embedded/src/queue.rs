@@ -8,12 +8,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 use hookferry_domain::event::Event;
 use hookferry_domain::{OrgUid, Time};
-use hookferry_ports::{Fault, Job, Message, Queue, QueueName, Random, SystemRandom, Timer};
+use hookferry_ports::{
+    Effect, Fault, Item, Job, MAX_QUEUE_DELAY, Message, Queue, QueueName, Random, SystemRandom,
+    Timer,
+};
 use hookferry_store::Record;
 use rusqlite::Connection;
 use tokio::sync::mpsc;
 
 use crate::Database;
+use crate::effects::Prepared;
 
 /// After this many faults a message is parked: tried hourly and at each start, and never dropped.
 pub(crate) const FAULTS_TO_PARK: u32 = 10;
@@ -44,6 +48,12 @@ pub(crate) struct Arrival {
     pub lane: LaneId,
     pub owner: Owner,
     pub position: Position,
+}
+
+pub(crate) struct NewMessage {
+    arrival: Arrival,
+    attempt_due: Option<Time>,
+    job: String,
 }
 
 pub(crate) struct Stored {
@@ -86,8 +96,10 @@ impl Arrivals {
         receiver
     }
 
-    fn announce(&self, arrivals: Vec<Arrival>) {
-        if let Some(listener) = &*self.listener() {
+    pub(crate) fn announce(&self, arrivals: Vec<Arrival>) {
+        if !arrivals.is_empty()
+            && let Some(listener) = &*self.listener()
+        {
             let _ = arrivals.into_iter().try_for_each(|arrival| listener.send(arrival));
         }
     }
@@ -100,16 +112,14 @@ impl Arrivals {
 #[async_trait]
 impl Queue for Database {
     async fn send(&self, messages: Vec<Message>) -> Result<(), Fault> {
-        let now = self.clock.now();
-        let due = |delay: Duration| now + (delay + Duration::from_nanos(999_999));
-        self.enqueue(messages.into_iter().map(|message| (due(message.delay), message.job))).await
+        self.commit(self.prepare(vec![Effect::Send(messages)])?).await.map(drop)
     }
 }
 
 #[async_trait]
 impl Timer for Database {
     async fn set(&self, at: Time, job: Job) -> Result<(), Fault> {
-        self.enqueue([(at, job)]).await
+        self.commit(vec![Prepared::Send(vec![self.new_message(job, at, &[])?])]).await.map(drop)
     }
 }
 
@@ -117,46 +127,58 @@ fn owner_of(job: &Job) -> Owner {
     job.organization().map(|org| org.uid)
 }
 
+/// Adds to `arrivals` what is to be announced after the commit.
+pub(crate) fn insert(
+    connection: &Connection,
+    messages: Vec<NewMessage>,
+    arrivals: &mut Vec<Arrival>,
+) -> rusqlite::Result<()> {
+    let mut statement =
+        connection.prepare_cached("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, 0, ?)")?;
+    for NewMessage { arrival, attempt_due, job } in messages {
+        let (queue, group) = (arrival.lane.queue.as_str(), &*arrival.lane.group);
+        let (Position { due, id, payload_bytes }, attempt_due) =
+            (arrival.position, attempt_due.map(Time::millis));
+        statement.execute((queue, group, due.millis(), id, payload_bytes, attempt_due, job))?;
+        arrivals.push(arrival);
+    }
+    Ok(())
+}
+
 impl Database {
-    fn payload_bytes(&self, job: &Job) -> Result<usize, Fault> {
+    /// `written` are the rows that the same commit puts, which cannot be read yet.
+    fn payload_bytes(&self, job: &Job, written: &[&Item]) -> Result<usize, Fault> {
         match job {
-            Job::Attempt(attempt) => self.value_bytes(&Event::key(&attempt.org, &attempt.event)),
+            Job::Attempt(attempt) => {
+                let key = Event::key(&attempt.org, &attempt.event);
+                let row = written.iter().find(|row| row.key == key);
+                row.map_or_else(|| self.value_bytes(&key), |row| Ok(row.value.len()))
+            }
             Job::Drain(drain) => Ok(drain.bytes as usize),
             _ => Ok(0),
         }
     }
 
-    async fn enqueue(&self, jobs: impl IntoIterator<Item = (Time, Job)>) -> Result<(), Fault> {
-        let mut messages = Vec::new();
-        for (due, job) in jobs {
-            let id = self.arrivals.next_id.fetch_add(1, Ordering::Relaxed);
-            let position = Position { due, id, payload_bytes: self.payload_bytes(&job)? };
-            let lane = LaneId { queue: job.queue(), group: job.group().into() };
-            let arrival = Arrival { lane, owner: owner_of(&job), position };
-            messages.push((arrival, job.due().map(Time::millis), job.encode()));
-        }
-        let insert = move |connection: &Connection| {
-            let mut statement = connection
-                .prepare_cached("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, 0, ?)")?;
-            let mut arrivals = Vec::with_capacity(messages.len());
-            for (arrival, attempt_due, text) in messages {
-                let (queue, group) = (arrival.lane.queue.as_str(), &*arrival.lane.group);
-                let Position { due, id, payload_bytes } = arrival.position;
-                statement.execute((
-                    queue,
-                    group,
-                    due.millis(),
-                    id,
-                    payload_bytes,
-                    attempt_due,
-                    text,
-                ))?;
-                arrivals.push(arrival);
-            }
-            Ok(arrivals)
-        };
-        let arrivals = self.arrivals.clone();
-        self.writer.commit_then(insert, move |inserted, _| arrivals.announce(inserted)).await
+    /// The delay is rounded up to whole milliseconds. A message here can wait for any time, so one for
+    /// the retry queue is its own timer, which saves a job and two writes.
+    pub(crate) fn delayed_message(
+        &self,
+        Message { job, delay }: Message,
+        now: Time,
+        written: &[&Item],
+    ) -> Result<NewMessage, Fault> {
+        let delayed_to = now + (delay + Duration::from_nanos(999_999));
+        let wait_ends = job.due().filter(|_| job.queue() == QueueName::Retries);
+        let due = wait_ends.map_or(delayed_to, |end| delayed_to.max(end - MAX_QUEUE_DELAY));
+        self.new_message(job, due, written)
+    }
+
+    fn new_message(&self, job: Job, due: Time, written: &[&Item]) -> Result<NewMessage, Fault> {
+        let id = self.arrivals.next_id.fetch_add(1, Ordering::Relaxed);
+        let position = Position { due, id, payload_bytes: self.payload_bytes(&job, written)? };
+        let lane = LaneId { queue: job.queue(), group: job.group().into() };
+        let arrival = Arrival { lane, owner: owner_of(&job), position };
+        Ok(NewMessage { arrival, attempt_due: job.due(), job: job.encode() })
     }
 
     /// Every lane that has messages, and a position no later than its first.

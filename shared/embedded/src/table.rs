@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Revision, Table, Write};
+use hookferry_ports::{
+    Condition, Effect, Fault, Item, Key, Page, Query, Queue, Revision, Table, Write,
+};
 use hookferry_store::{holds_payload, is_event, may_hold_payload};
 use rusqlite::{Connection, OptionalExtension, Row};
 
+use crate::effects::Prepared;
 use crate::recent::Recent;
 use crate::{Database, cells};
 
@@ -56,13 +59,12 @@ impl Table for Database {
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault> {
-        let (before, after) = (self.recent.clone(), self.recent.clone());
-        let write = move |connection: &Connection| write_all_or_none(connection, &before, writes);
-        let confirm = move |staged: Option<Vec<Arc<Item>>>, _: &Connection| {
-            staged.iter().flatten().for_each(|row| after.confirm(row));
-            staged.is_some()
-        };
-        self.writer.commit_then(write, confirm).await
+        self.commit(vec![Prepared::Write(writes)]).await
+    }
+
+    /// The database is its own queue.
+    async fn apply(&self, effects: Vec<Effect>, _: &dyn Queue) -> Result<bool, Fault> {
+        self.commit(self.prepare(effects)?).await
     }
 
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
@@ -146,12 +148,13 @@ fn page(connection: &Connection, query: &Query) -> rusqlite::Result<Page> {
 }
 
 /// Nobody else writes, so checking every condition first makes it atomic without a savepoint.
-/// Returns the rows that it staged in `recent`, or `None` if a condition does not hold.
-fn write_all_or_none(
+/// Adds to `staged` the rows that it staged in `recent`. `false` if a condition does not hold.
+pub(crate) fn write_all_or_none(
     connection: &Connection,
     recent: &Recent,
     writes: Vec<Write>,
-) -> rusqlite::Result<Option<Vec<Arc<Item>>>> {
+    staged: &mut Vec<Arc<Item>>,
+) -> rusqlite::Result<bool> {
     let mut old_rows = Vec::with_capacity(writes.len());
     for write in &writes {
         if is_event(write.key()) {
@@ -162,23 +165,27 @@ fn write_all_or_none(
             matches!(write, Write::Put(item, Condition::Always) if !may_hold_payload(&item.key));
         let old = if is_blind { None } else { old_row(connection, write.key())? };
         if !holds(*condition, old.as_ref()) {
-            return Ok(None);
+            return Ok(false);
         }
         old_rows.push(old);
     }
-    let mut staged = Vec::new();
     for (write, old) in writes.into_iter().zip(old_rows) {
         match (write, old) {
             (Write::Put(item, _), old) => {
                 put(connection, &item, old)?;
-                staged.extend(is_event(&item.key).then(|| Arc::new(item)));
+                if is_event(&item.key) {
+                    // A value's buffer can be twice its size, which `recent` would hold uncounted.
+                    let item = Item { value: item.value.clone(), ..item };
+                    let row = Arc::new(item);
+                    recent.stage(row.clone());
+                    staged.push(row);
+                }
             }
             (Write::Delete(..), Some(old)) => delete_row(connection, old.rowid, old.cell)?,
             (Write::Delete(..), None) => {}
         }
     }
-    staged.iter().for_each(|row| recent.stage(row.clone()));
-    Ok(Some(staged))
+    Ok(true)
 }
 
 /// What a write has to know of the row that it replaces.

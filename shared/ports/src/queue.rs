@@ -20,7 +20,8 @@ pub fn wait_after_fault(receives: u32) -> Duration {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     pub job: Job,
-    /// At most [`MAX_QUEUE_DELAY`]. An adapter may round it up, never down.
+    /// At most [`MAX_QUEUE_DELAY`]. An adapter may round it up, never down. It may keep a message for
+    /// the retry queue until the job is due within that longest delay.
     pub delay: Duration,
 }
 

@@ -4,7 +4,7 @@
 use async_trait::async_trait;
 use hookferry_domain::Time;
 
-use crate::Fault;
+use crate::{Effect, Fault, Queue, effects};
 
 /// Both parts are non-empty ASCII. Rows of a partition are ordered by the bytes of `sort`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,6 +88,13 @@ pub trait Table: Send + Sync {
     /// `false` means that a condition did not hold and nothing was written.
     /// More than one write is a transaction, which costs double on DynamoDB.
     async fn write(&self, writes: Vec<Write>) -> Result<bool, Fault>;
+
+    /// Applies the effects in order, and returns once all are durable. At a condition that does not hold
+    /// it stops, with `false`. After a fault, any number of the first effects may have been applied.
+    /// A table that shares its storage with `queue` applies them in one commit.
+    async fn apply(&self, effects: Vec<Effect>, queue: &dyn Queue) -> Result<bool, Fault> {
+        effects::one_by_one(effects, self, queue).await
+    }
 
     /// Deletes any number of distinct rows, not atomically.
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault>;

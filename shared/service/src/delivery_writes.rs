@@ -1,15 +1,17 @@
 //! Changing deliveries.
 
+use std::sync::Mutex;
+
 use futures::future::try_join_all;
 use hookferry_domain::delivery::{Delivery, Work};
 use hookferry_domain::event::{Event, Expiry};
 use hookferry_domain::operations::Report;
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EventId, OrgRef, Span, Time};
-use hookferry_ports::{AttemptJob, Fault, Job, Metric, Task};
+use hookferry_ports::{AttemptJob, Effect, Fault, Job, Metric, Task};
 use hookferry_store::{DeliveryKey, Order, Stored, Transaction, lists};
 
-use crate::{Core, Departure, Target};
+use crate::{Core, Departure, Target, lock};
 
 const ENDED_PER_STEP: usize = 100;
 
@@ -21,11 +23,26 @@ impl Core {
         known: Stored<Delivery>,
         change: impl Fn(&mut Delivery) -> T,
     ) -> Result<Option<(Stored<Delivery>, T)>, Fault> {
+        self.update_delivery_after(Vec::new(), org, known, change).await
+    }
+
+    /// As [`Self::update_delivery`], once the effects `earlier` are applied, which have no conditions.
+    pub async fn update_delivery_after<T>(
+        &self,
+        earlier: Vec<Effect>,
+        org: &OrgRef,
+        known: Stored<Delivery>,
+        change: impl Fn(&mut Delivery) -> T,
+    ) -> Result<Option<(Stored<Delivery>, T)>, Fault> {
+        let earlier = Mutex::new(earlier);
+        let take_earlier = || std::mem::take(&mut *lock(&earlier));
         let save = |old: Stored<Delivery>, new: Delivery| async move {
             let mut transaction = self.store.transaction();
             self.move_pin(&mut transaction, org, &old, new.pin()).await?;
             let saved = transaction.save(org, &old, new);
-            if !transaction.commit().await? {
+            let mut effects = take_earlier();
+            effects.push(transaction.into_effect());
+            if !self.apply(effects).await? {
                 return Ok(None);
             }
             let was_dead = old.is_written() && old.failure_reason().is_some();
@@ -38,7 +55,13 @@ impl Core {
             }
             Ok(Some(saved))
         };
-        self.update_by(known, change, save).await
+        let updated = self.update_by(known, change, save).await?;
+        // A change that alters nothing makes no write for the effects to go with.
+        let left = take_earlier();
+        if !left.is_empty() {
+            self.apply(left).await?;
+        }
+        Ok(updated)
     }
 
     /// Deletes a delivery's record, unless it has changed, and lets go of its event.

@@ -50,7 +50,7 @@ pub use events::{EventFilter, EventPage};
 use hookferry_domain::health::Health;
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EndpointId, Time};
-use hookferry_ports::{Clock, Fault, Job, Message, Metrics, Queue, Random, Table, Tracer};
+use hookferry_ports::{Clock, Effect, Fault, Job, Message, Metrics, Queue, Random, Table, Tracer};
 pub use hookferry_store::Keyring;
 use hookferry_store::Store;
 pub use idempotency::{Claimed, RunningRequest};
@@ -152,9 +152,18 @@ impl Core {
 
     /// Each comes when it is [due](Job::due), however far off that is, or else at once.
     pub async fn enqueue_all(&self, jobs: impl IntoIterator<Item = Job>) -> Result<(), Fault> {
-        let now = self.now();
-        let messages = Vec::from_iter(jobs.into_iter().map(|job| Message::when_due(job, now)));
+        let messages = self.messages_when_due(jobs);
         if messages.is_empty() { Ok(()) } else { self.queue.send(messages).await }
+    }
+
+    fn messages_when_due(&self, jobs: impl IntoIterator<Item = Job>) -> Vec<Message> {
+        let now = self.now();
+        jobs.into_iter().map(|job| Message::when_due(job, now)).collect()
+    }
+
+    /// As [`Table::apply`].
+    pub async fn apply(&self, effects: Vec<Effect>) -> Result<bool, Fault> {
+        self.store.apply(effects, &*self.queue).await
     }
 }
 

@@ -1,16 +1,18 @@
 //! Storing an event and queueing its deliveries. Every step can be repeated.
 
+use std::sync::Arc;
+
 use futures::future::try_join_all;
 use hookferry_domain::delivery::{Delivery, Work};
-use hookferry_domain::event::{Draft, Event};
+use hookferry_domain::event::{Draft, Event, Recipient};
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::usage::is_too_late_to_count;
 use hookferry_domain::{EventId, OrgRef};
-use hookferry_ports::{Fault, Job, Message, Metric, Traced};
+use hookferry_ports::{Effect, Fault, Job, Message, Metric, Traced};
 use hookferry_store::{DeliveryKey, Stored};
 
-use crate::{Claimed, Core, Departure, Error, Settings, TRAIL, Target};
+use crate::{Claimed, Core, Departure, Deployment, Error, Settings, TRAIL, Target};
 
 /// The id that an event is to be stored under.
 #[derive(Clone, Copy)]
@@ -125,7 +127,10 @@ impl Core {
     ) -> Result<Published, Fault> {
         let org = settings.org();
         self.pin_for_paused_recipients(settings, &mut event).await?;
-        let (event, is_new) = self.create_event(org, event).await?;
+        // One process saves a commit by this. On AWS, the jobs of a batch's events share their calls.
+        let jobs_go_along = self.deployment == Deployment::SingleProcess;
+        let along = if jobs_go_along { self.first_jobs(settings, &event) } else { Vec::new() };
+        let (event, is_new) = self.create_event(org, event, along).await?;
         let current = self.settings_if_lacking(settings, &event.recipients).await?;
         let settings = current.as_deref().unwrap_or(settings);
 
@@ -140,12 +145,13 @@ impl Core {
         try_join_all(missed_deliveries(settings, &event).into_iter().map(create)).await?;
 
         let mut departures = Vec::new();
-        for recipient in event.recipients.iter().filter(|to| to.backfilled.is_none()) {
-            let Some(target) = settings.target(recipient.endpoint) else { continue };
-            // A delayed event's job joins the stream when it is due.
-            if !recipient.streamed && !recipient.held || event.deliver_at.is_some() {
-                departures.push(Departure::Job(self.first_attempt(target, &event)));
-            } else if is_new || !self.has_set_out(target, event.id).await? {
+        if !(is_new && jobs_go_along) {
+            departures.extend(self.first_jobs(settings, &event).into_iter().map(Departure::Job));
+        }
+        for (recipient, target) in setting_out(settings, &event) {
+            if !goes_by_job(&event, recipient)
+                && (is_new || !self.has_set_out(target, event.id).await?)
+            {
                 let (delivery, context) =
                     (Delivery::new(&event, recipient, &target.policy), target.at(self.now()));
                 let entry = match recipient.held {
@@ -157,6 +163,11 @@ impl Core {
             }
         }
         Ok(Published { departures, event })
+    }
+
+    fn first_jobs(&self, settings: &Settings, event: &Event) -> Vec<Job> {
+        let by_job = setting_out(settings, event).filter(|(to, _)| goes_by_job(event, to));
+        by_job.map(|(_, target)| self.first_attempt(target, event)).collect()
     }
 
     fn first_attempt(&self, target: &Target, event: &Event) -> Job {
@@ -188,12 +199,21 @@ impl Core {
         self.queue.send(jobs.map(|job| Message { job, delay: WORKER_LIFETIME }).collect()).await
     }
 
-    /// The event as it is stored, and whether this call stored it.
-    async fn create_event(&self, org: &OrgRef, event: Event) -> Result<(Event, bool), Fault> {
-        let id = event.id;
+    /// The event as it is stored, and whether this call stored it. If so, `jobs` are queued too.
+    async fn create_event(
+        &self,
+        org: &OrgRef,
+        event: Event,
+        jobs: Vec<Job>,
+    ) -> Result<(Event, bool), Fault> {
+        let (id, send) = (event.id, Effect::Send(self.messages_when_due(jobs)));
         let created = match is_too_late_to_count(id, self.now()) {
-            true => Box::pin(self.create_late_event(org, event)).await?,
-            false => self.store.create(org, &id, event).await?,
+            true => Box::pin(self.create_late_event(org, event, send)).await?,
+            false => {
+                let mut transaction = self.store.transaction();
+                let created = transaction.create(org, &id, event);
+                self.apply(vec![transaction.into_effect(), send]).await?.then_some(created)
+            }
         };
         let Some(event) = created else {
             let stored = self.store.get::<Event>(org, &id).await?;
@@ -216,6 +236,7 @@ impl Core {
         &self,
         org: &OrgRef,
         mut event: Event,
+        then: Effect,
     ) -> Result<Option<Stored<Event>>, Fault> {
         event.counted = true;
         self.until_committed(|| async {
@@ -225,10 +246,25 @@ impl Core {
             let mut transaction = self.store.transaction();
             let created = transaction.create(org, &event.id, event.clone());
             self.add_usage(&mut transaction, org, |counts| counts.add_event(&event)).await?;
-            Ok(transaction.commit().await?.then_some(Some(created)))
+            let effects = vec![transaction.into_effect(), then.clone()];
+            Ok(self.apply(effects).await?.then_some(Some(created)))
         })
         .await
     }
+}
+
+/// The recipients that publishing sends the event to. A backfill sends it to those that it added.
+fn setting_out<'a>(
+    settings: &'a Settings,
+    event: &'a Event,
+) -> impl Iterator<Item = (&'a Recipient, &'a Arc<Target>)> {
+    let published_to = event.recipients.iter().filter(|to| to.backfilled.is_none());
+    published_to.filter_map(|to| Some((to, settings.target(to.endpoint)?)))
+}
+
+/// The others go into a stream. A delayed event's job joins its stream when it is due.
+fn goes_by_job(event: &Event, recipient: &Recipient) -> bool {
+    !recipient.streamed && !recipient.held || event.deliver_at.is_some()
 }
 
 /// The event's deliveries to the endpoints that were paused when it was published.

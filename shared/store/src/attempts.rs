@@ -1,6 +1,6 @@
 //! The attempt log. Failures have a range of their own, so finding them reads no successes.
 
-use hookferry_domain::attempt::Attempt;
+use hookferry_domain::attempt::{Attempt, AttemptHeading};
 use hookferry_domain::event::Expiry;
 use hookferry_domain::health::InFlight;
 use hookferry_domain::usage::Day;
@@ -56,6 +56,11 @@ pub fn attempts(org: &OrgRef, endpoint: EndpointId, log: Log, span: Span) -> Lis
     log.collection(endpoint).listing(org).during(span, Position)
 }
 
+/// All of [`attempts`], for health.
+pub fn attempt_headings(org: &OrgRef, endpoint: EndpointId, log: Log) -> Listing<AttemptHeading> {
+    log.collection(endpoint).listing(org).during(Span::default(), Position)
+}
+
 impl Record for InFlight {
     type Owner = OrgRef;
     type Id = (EndpointId, AttemptId);
@@ -109,6 +114,12 @@ impl Store {
 pub struct ResponseBody {
     pub text: String,
     pub expires_at: Time,
+}
+
+impl ResponseBody {
+    pub fn of(attempt: &Attempt, text: Option<String>) -> Option<Self> {
+        text.map(|text| Self { text, expires_at: attempt.expires_at })
+    }
 }
 
 impl Record for ResponseBody {

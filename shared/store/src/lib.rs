@@ -37,7 +37,7 @@ pub use transaction::Transaction;
 
 /// The key ranges that can be read in order.
 pub mod lists {
-    pub use crate::attempts::{attempts, response_bodies, slow_attempts};
+    pub use crate::attempts::{attempt_headings, attempts, response_bodies, slow_attempts};
     pub use crate::deliveries::{dead_letters, deliveries, troubled_deliveries};
     pub use crate::events::{events, tagged_events, whole_events};
     pub use crate::keys::{endpoint_rows, organization_rows};

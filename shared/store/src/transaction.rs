@@ -1,6 +1,6 @@
 //! Writes that happen together or not at all.
 
-use hookferry_ports::{Condition, Fault, Key, Revision, Write};
+use hookferry_ports::{Condition, Effect, Fault, Key, Queue, Revision, Write};
 
 use crate::record::Row;
 use crate::{Record, Store, Stored};
@@ -20,6 +20,18 @@ impl Store {
             revision: Revision(self.random.bits() as i64),
             writes: Vec::new(),
         }
+    }
+
+    /// As [`Table::apply`](hookferry_ports::Table::apply).
+    pub async fn apply(&self, effects: Vec<Effect>, queue: &dyn Queue) -> Result<bool, Fault> {
+        self.table.apply(effects, queue).await
+    }
+
+    /// The effect that does what [`Self::put`] does.
+    pub fn put_effect<R: Record>(&self, owner: &R::Owner, id: &R::Id, record: &R) -> Effect {
+        let mut transaction = self.transaction();
+        transaction.put(owner, R::key(owner, id), record, Condition::Always);
+        transaction.into_effect()
     }
 }
 
@@ -88,6 +100,10 @@ impl Transaction<'_> {
     /// `false` means that something had changed, and nothing was written.
     pub async fn commit(self) -> Result<bool, Fault> {
         if self.writes.is_empty() { Ok(true) } else { self.store.table.write(self.writes).await }
+    }
+
+    pub fn into_effect(self) -> Effect {
+        Effect::Write(self.writes)
     }
 
     fn unchanged<R>(&self, old: &Stored<R>) -> Condition {

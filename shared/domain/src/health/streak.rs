@@ -56,8 +56,8 @@ pub struct Failure {
     pub thresholds: Thresholds,
 }
 
-impl From<&Attempt> for Entry {
-    fn from(attempt: &Attempt) -> Self {
+impl<Url, Headers> From<&Attempt<Url, Headers>> for Entry {
+    fn from(attempt: &Attempt<Url, Headers>) -> Self {
         let Attempt { id, outcome, ended_at, .. } = *attempt;
         match attempt.thresholds {
             _ if outcome.is_success() => Self::Success(id),

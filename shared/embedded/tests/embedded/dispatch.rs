@@ -55,6 +55,19 @@ async fn a_running_job_does_not_start_again_when_an_earlier_message_arrives() {
 }
 
 #[tokio::test]
+async fn a_long_wait_takes_no_job_until_a_delay_can_cover_the_rest() {
+    let rig = Rig::new();
+    let mut jobs = rig.dispatch();
+    let retry = Job::Attempt(AttemptJob { due: START + HOUR, ..attempt(1, 0) });
+    rig.database.send(vec![Message::when_due(retry.clone(), START)]).await.unwrap();
+    rig.clock.advance(45 * MINUTE - MILLISECOND);
+    assert!(jobs.all_started().await.is_empty());
+
+    rig.clock.advance(MILLISECOND);
+    assert_eq!(jobs.next().await.job, retry.waiting());
+}
+
+#[tokio::test]
 async fn a_healthy_endpoint_is_served_while_fifty_hang() {
     let rig = Rig::new();
     for endpoint in 1..=50 {

@@ -9,7 +9,9 @@ use async_trait::async_trait;
 use hookferry_domain::OrgRef;
 use hookferry_domain::idempotency::{Progress, Remembered};
 use hookferry_domain::sealing::Sealing;
-use hookferry_ports::{Condition, Fault, Item, Key, Page, Query, Random, Table, Write};
+use hookferry_ports::{
+    Condition, Effect, Fault, Item, Key, Page, Query, Queue, Random, Table, Write,
+};
 pub use keyring::Keyring;
 pub(crate) use keyring::SEALED;
 
@@ -89,6 +91,16 @@ impl SealedTable {
     fn open_all(&self, rows: Vec<Item>) -> Result<Vec<Item>, Fault> {
         rows.into_iter().map(|row| self.keys.open(row)).collect()
     }
+
+    fn seal_all(&self, writes: &mut [Write]) {
+        for write in writes {
+            if let Write::Put(row, _) = write
+                && holds_credentials(row)
+            {
+                self.keys.seal(row, self.random.bits());
+            }
+        }
+    }
 }
 
 #[async_trait]
@@ -107,14 +119,17 @@ impl Table for SealedTable {
     }
 
     async fn write(&self, mut writes: Vec<Write>) -> Result<bool, Fault> {
-        for write in &mut writes {
-            if let Write::Put(row, _) = write
-                && holds_credentials(row)
-            {
-                self.keys.seal(row, self.random.bits());
+        self.seal_all(&mut writes);
+        self.table.write(writes).await
+    }
+
+    async fn apply(&self, mut effects: Vec<Effect>, queue: &dyn Queue) -> Result<bool, Fault> {
+        for effect in &mut effects {
+            if let Effect::Write(writes) = effect {
+                self.seal_all(writes);
             }
         }
-        self.table.write(writes).await
+        self.table.apply(effects, queue).await
     }
 
     async fn delete_many(&self, keys: &[Key]) -> Result<(), Fault> {
