@@ -1,6 +1,7 @@
 //! Seeing a replay's attempts through, after its walk has finished.
 
 use hookferry_domain::delivery::{Delivery, FailureReason, Followed};
+use hookferry_domain::endpoint::Endpoint;
 use hookferry_domain::operations::Report;
 use hookferry_domain::replay::{Replay, wait_between_checks};
 use hookferry_domain::time::WORKER_LIFETIME;
@@ -94,10 +95,13 @@ async fn count_ended(
     Ok(Progress { found: rows.len(), ended })
 }
 
+/// A dead letter can be written after the search for later ones. Its worker then either finds the
+/// endpoint resumed and marks the gap, or finds a pause, which this sees too.
 async fn close_gap(core: &Core, target: &Target, replay: &Replay) -> Result<(), Fault> {
     if target.endpoint.gap.is_none() {
         return Ok(());
     }
+    core.outlast_caches().await;
     let later = Span { since: Some(replay.window.until), until: None };
     let later = lists::dead_letters(&target.org, Some(replay.endpoint), later);
     let later =
@@ -107,5 +111,9 @@ async fn close_gap(core: &Core, target: &Target, replay: &Replay) -> Result<(), 
             letter.reason == FailureReason::EndpointInactive
                 && letter.position.time() > replay.window.until
         });
-    core.edit_gap(target, |endpoint| endpoint.close_gap(replay, missed_later)).await
+    let close = |endpoint: &mut Endpoint| {
+        let may_miss_more = endpoint.may_have_paused_since(&target.endpoint);
+        endpoint.close_gap(replay, missed_later || may_miss_more)
+    };
+    core.edit_gap(target, close).await
 }

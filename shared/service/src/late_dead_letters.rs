@@ -39,7 +39,7 @@ impl Core {
             return Ok(());
         }
         let Some(replay) = self.replay_covering(&target, missed_at).await? else {
-            return self.widen_gap(&target, missed_at).await;
+            return self.edit_gap(&target, |endpoint| endpoint.miss_late(missed_at)).await;
         };
         self.start_work(vec![(&target, delivery, Work::Extra(replay.ticket(None)))]).await?;
         self.prompt_tally(&target, replay.id).await

@@ -7,7 +7,7 @@ use hookferry_domain::Time;
 use hookferry_ports::{Item, Key, Write};
 
 use crate::fakes::item_size;
-use crate::world::{Call, Effect, Function};
+use crate::world::{Call, Function, Observed};
 
 const MESSAGES_PER_SEND: usize = 10;
 
@@ -45,8 +45,8 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(super) fn count(&mut self, effect: &Effect, now: Time) {
-        let Effect { run, call, rows, .. } = *effect;
+    pub(super) fn count(&mut self, effect: &Observed, now: Time) {
+        let Observed { run, call, rows, .. } = *effect;
         self.runs.insert(run.number, (run.function, run.started_at, now));
         let size_at = |key: &Key| rows.iter().find(|row| row.key == *key).map_or(0, item_size);
         match call {

@@ -7,7 +7,7 @@ use hookferry_ports::{QueueName, Write};
 use yaml_rust2::Yaml;
 
 use crate::template::{items, resource, resources};
-use crate::world::{Call, Effect};
+use crate::world::{Call, Observed};
 use crate::{World, lock};
 
 const SEND: &str = "sqs:SendMessage";
@@ -40,7 +40,7 @@ pub fn needed_in(world: &World) -> Arc<Mutex<Grants>> {
     let shared = needed.clone();
     // Naming a grant is slow, and nearly every call needs one that is known.
     let mut known = BTreeSet::new();
-    world.observe(move |Effect { run, call, .. }| {
+    world.observe(move |Observed { run, call, .. }| {
         let actions = actions_of(*call).into_iter().map(|action| (action, None));
         let sent = if let Call::Enqueue(messages) = call { *messages } else { &[] };
         let sends = sent.iter().map(|message| (SEND, Some(message.job.queue())));

@@ -13,7 +13,7 @@ use hookferry_ports::{Clock, Email, Item, Job, Key, Write};
 use hookferry_service::Keyring;
 use serde::de::DeserializeOwned;
 
-use crate::world::{Call, Effect, Function, Run};
+use crate::world::{Call, Function, Observed, Run};
 use crate::{World, lock};
 
 #[derive(Clone, Default)]
@@ -67,8 +67,8 @@ impl Trace {
         trace
     }
 
-    fn note(&mut self, now: Time, effect: &Effect) {
-        let Effect { run, call, rows, applied } = *effect;
+    fn note(&mut self, now: Time, effect: &Observed) {
+        let Observed { run, call, rows, applied } = *effect;
         rows.iter().for_each(|row| self.note_owner(run, row));
         match call {
             Call::Request(_) => self.senders.push(run.clone()),
@@ -137,7 +137,7 @@ impl Trace {
     }
 }
 
-fn tell(now: Time, effect: &Effect) {
+fn tell(now: Time, effect: &Observed) {
     let Run { number, function, .. } = effect.run;
     let refused = if effect.applied { "" } else { " in vain" };
     let say = |what: String| println!("{now} run {number} ({function:?}){refused} {what}");

@@ -82,7 +82,7 @@ pub enum Fate {
 }
 
 /// A call that has reached its fake.
-pub struct Effect<'a> {
+pub struct Observed<'a> {
     pub run: &'a Run,
     pub call: Call<'a>,
     /// The rows that it read, or those that it replaced or deleted, or would have.

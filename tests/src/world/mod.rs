@@ -13,7 +13,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use calls::{Call, Effect, Fate, Function, Run};
+pub use calls::{Call, Fate, Function, Observed, Run};
 pub use client::{Client, Response};
 use hookferry_domain::Time;
 use hookferry_domain::time::{DAY, SECOND};
@@ -206,7 +206,7 @@ impl World {
     }
 
     /// From now on `observe` is shown every call as it takes effect.
-    pub fn observe(&self, observe: impl FnMut(&Effect) + Send + 'static) {
+    pub fn observe(&self, observe: impl FnMut(&Observed) + Send + 'static) {
         lock(&self.functions.wire.observers).push(Box::new(observe));
     }
 }

@@ -14,12 +14,12 @@ use hookferry_ports::{
 };
 use tokio::sync::Notify;
 
-use super::{Call, Effect, Fakes, Fate, Function, Run};
+use super::{Call, Fakes, Fate, Function, Observed, Run};
 use crate::fakes::Queued;
 use crate::lock;
 
 pub(super) type Interceptor = Box<dyn FnMut(&Run, Call) -> Fate + Send>;
-pub(super) type Observer = Box<dyn FnMut(&Effect) + Send>;
+pub(super) type Observer = Box<dyn FnMut(&Observed) + Send>;
 
 struct Life {
     run: Run,
@@ -96,7 +96,7 @@ impl Wire {
         passage
     }
 
-    /// Makes a call that happens whole or not at all. `describe` gives its [`Effect`].
+    /// Makes a call that happens whole or not at all. `describe` gives its [`Observed`].
     async fn pass<T>(
         &self,
         call: Call<'_>,
@@ -128,7 +128,7 @@ impl Passage<'_> {
 
     fn show(&self, call: Call, rows: &[Item], applied: bool) {
         for observe in lock(&self.wire.observers).iter_mut() {
-            observe(&Effect { run: &self.life.run, call, rows, applied });
+            observe(&Observed { run: &self.life.run, call, rows, applied });
         }
     }
 

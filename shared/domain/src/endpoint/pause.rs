@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Endpoint;
+use crate::json::is_default;
 use crate::policy::Policy;
 use crate::replay::Replay;
 use crate::{AttemptId, Time, Window};
@@ -32,6 +33,16 @@ pub struct Gap {
     since: Time,
     /// How far replays that stopped short have come, so that the one which goes on closes the gap.
     replayed_until: Time,
+    /// The latest dead letter that was written after its pause had ended. A replay's search for later
+    /// dead letters may have come too early for that one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    last_late_letter: Time,
+}
+
+impl Gap {
+    fn opening_at(since: Time) -> Self {
+        Self { since, replayed_until: since, last_late_letter: Time::EPOCH }
+    }
 }
 
 impl Endpoint {
@@ -62,7 +73,7 @@ impl Endpoint {
     /// Does nothing to an endpoint that is not paused, so `degraded` is not cleared that way.
     pub fn resume(&mut self, failing_since: Option<Time>, here: AttemptId) {
         if let (Some(_), Some(since)) = (self.pause, self.missed_since(failing_since)) {
-            self.gap.get_or_insert(Gap { since, replayed_until: since });
+            self.gap.get_or_insert(Gap::opening_at(since));
             self.pause = None;
             self.health_reset = here;
             self.updated_at = here.time();
@@ -90,9 +101,20 @@ impl Endpoint {
 
     /// Opens the gap at `time`, or widens it to reach back that far.
     pub fn miss_from(&mut self, time: Time) {
-        let gap = self.gap.get_or_insert(Gap { since: time, replayed_until: time });
+        let gap = self.gap.get_or_insert(Gap::opening_at(time));
         gap.since = gap.since.min(time);
         gap.replayed_until = gap.replayed_until.min(time);
+    }
+
+    /// Takes in a dead letter of `time` that was written after its pause had ended.
+    pub fn miss_late(&mut self, time: Time) {
+        self.miss_from(time);
+        self.gap.iter_mut().for_each(|gap| gap.last_late_letter = gap.last_late_letter.max(time));
+    }
+
+    /// Whether a pause may have been in force at some time since the endpoint was as `earlier`.
+    pub fn may_have_paused_since(&self, earlier: &Self) -> bool {
+        earlier.is_paused() || self.is_paused() || self.health_reset != earlier.health_reset
     }
 
     /// Narrows or closes the gap, once all of a replay's attempts have ended. `missed_later` says
@@ -104,6 +126,7 @@ impl Endpoint {
         }
         gap.replayed_until = covered.until;
         let paused_later = self.pause.is_some() || self.retry_epoch_began > covered.until;
+        let missed_later = missed_later || gap.last_late_letter > covered.until;
         if replay.next_since.is_none() && !missed_later && !paused_later {
             self.gap = None;
         }
