@@ -13,7 +13,7 @@ use crate::World;
 use crate::fakes::SeededRandom;
 use crate::simulation::checks::Checked;
 use crate::simulation::moods::Mood;
-use crate::simulation::users::{Conversation, UNTIL_ANSWERED, converse, rows, text};
+use crate::simulation::users::{Conversation, UNTIL_ANSWERED, body_text, converse, rows, text};
 use crate::world::Client;
 
 const TYPES: [&str; 2] = ["order.paid", "user.left"];
@@ -306,7 +306,7 @@ impl<'a> Story<'a> {
         body: Value,
         expected: u16,
     ) -> Checked<Conversation> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let body = body_text(&body);
         converse(
             (self.world, &self.dice, self.narrate),
             client,

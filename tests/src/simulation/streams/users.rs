@@ -12,7 +12,7 @@ use crate::fakes::{Answer, SeededRandom};
 use crate::simulation::checks::{Checked, ensure};
 use crate::simulation::moods::Mood;
 use crate::simulation::tokens;
-use crate::simulation::users::{Conversation, UNTIL_ANSWERED, converse, rows, text};
+use crate::simulation::users::{Conversation, UNTIL_ANSWERED, body_text, converse, rows, text};
 use crate::world::Client;
 
 impl<'a> Story<'a> {
@@ -371,7 +371,7 @@ impl<'a> Story<'a> {
         expected: &[u16],
         most_tries: usize,
     ) -> Checked<Conversation> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let body = body_text(body);
         converse(
             (self.world, &self.dice, self.narrate),
             client,

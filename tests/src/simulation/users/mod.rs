@@ -175,7 +175,7 @@ impl<'a> Users<'a> {
 }
 
 /// `Null` stands for no body.
-fn body_text(body: &Value) -> String {
+pub(super) fn body_text(body: &Value) -> String {
     if body.is_null() { String::new() } else { body.to_string() }
 }
 
