@@ -4,6 +4,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use hookferry_receiver::{SecretError, Verified, Verifier, VerifyError};
 use http::HeaderMap;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 
 pub const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 pub const ID: &str = "msg_p5jXN8AQM9LWM0D4loKWxJek";
@@ -139,5 +141,23 @@ mod ed25519 {
     #[test]
     fn a_public_key_of_the_wrong_length_is_refused() {
         assert_eq!(Verifier::new("whpk_AAAA").unwrap_err(), SecretError::NotPublicKey);
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn among_any_other_signatures_only_the_genuine_one_verifies(
+        others in "(v1,|v1a,|v2a,|g0hM9SsE|[A-Za-z0-9+/]{43}=|[ ,=+]){0,8}",
+        timestamp in "[-+ ]?[0-9]{0,22}[.e ]?",
+    ) {
+        prop_assert!(check(&verifier(), &others).is_err());
+        let with_genuine = format!("{others} {V1} {others}");
+        prop_assert!(check(&verifier(), &with_genuine).is_ok());
+
+        let mut headers = headers("webhook", V1);
+        headers.insert("webhook-timestamp", timestamp.parse().unwrap());
+        prop_assert!(verifier().verify_at(&headers, BODY, at(SIGNED_AT)).is_err());
     }
 }

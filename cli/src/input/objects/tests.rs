@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
 use super::*;
 
 /// Each object or problem, after its place.
@@ -90,4 +93,24 @@ fn a_long_input_is_not_held_in_memory() {
     let mut objects = JsonObjects::new(text, 100);
     assert_eq!(objects.by_ref().filter(Result::is_ok).count(), 50_000);
     assert!(objects.cursor.buffer.capacity() < 100_000);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn whatever_is_found_in_any_text_is_an_object_of_that_text_in_its_order(
+        text in r#"(\{\}|\{"a":\[1.5,\{\}\]\}|\{"a":|"x{30}"|[\[\]{},:"\\ \r\né🙂1]){0,30}"#,
+    ) {
+        let objects = JsonObjects::new(Text::new(io::Cursor::new(text.clone())).unwrap(), 100);
+        let found = Vec::from_iter(objects.take(text.len() + 1));
+        prop_assert!(found.len() <= text.len(), "the reading never ends");
+        let mut rest = text.as_str();
+        for (_, json) in found.into_iter().flatten() {
+            let json = json.to_string();
+            let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok();
+            prop_assert!(is_json && json.starts_with('{'), "{}", json);
+            rest = rest.split_once(&json).expect("it comes after the one before").1;
+        }
+    }
 }
