@@ -52,7 +52,8 @@ async fn deliver_backlog(events: usize, limit: usize, weather: Weather) -> (Dura
 #[tokio::test(start_paused = true)]
 async fn a_thousand_events_at_fifty_a_second_take_about_twenty_seconds() {
     let (time, requests) = deliver_backlog(1_000, 50, BUSY).await;
-    assert!((19 * SECOND..23 * SECOND).contains(&time), "{time:?}");
+    // Twenty clock seconds, of which the first and the last may be nearly over and just begun.
+    assert!((18 * SECOND..23 * SECOND).contains(&time), "{time:?}");
     assert_eq!(requests, 1_000);
 }
 

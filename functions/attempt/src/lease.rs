@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hookferry_domain::delivery::{Delivery, Lease, Start, Work};
 use hookferry_domain::event::Event;
+use hookferry_domain::pacing;
 use hookferry_domain::request::Outgoing;
 use hookferry_domain::stream::StreamKey;
 use hookferry_ports::{AttemptJob, Fault, Metric};
@@ -41,7 +42,9 @@ impl Attempts {
             let request = known.map(|delivery| (&*target, delivery, job.work.clone()));
             return core.take_up(Vec::from_iter(request)).await.map(|_| None);
         }
-        core.wait_for_gate(&target).await;
+        if !pacing::is_in_turn(job.due, core.now()) {
+            core.wait_for_gate(&target).await;
+        }
 
         // A second round follows only once a dead worker's lease has been cleared away.
         while let Some(delivery) = known {

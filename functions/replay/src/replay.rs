@@ -3,9 +3,9 @@
 
 use hookferry_domain::OrgRef;
 use hookferry_domain::replay::{Replay, RunStatus, record_expiry};
-use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_ports::Fault;
 use hookferry_service::{Core, Target};
+use hookferry_store::Stored;
 
 use crate::{Next, advance, backfill, tally, walk};
 
@@ -14,16 +14,23 @@ pub async fn step(core: &Core, org: &OrgRef, requested: &Replay) -> Result<Next,
     let Some(target) = target.filter(|_| core.now() < record_expiry(requested.id)) else {
         return Ok(Next::Done);
     };
-    let Some(stored) = core.admit_replay(&target, requested).await? else {
-        // The request may have read a larger quota, and can admit the replay for as long as it lives.
-        let left = (requested.id.time() + WORKER_LIFETIME).since(core.now());
-        return Ok(if left.is_zero() { Next::Done } else { Next::StepAfter(left) });
-    };
+    let Some(stored) = core.admit_replay(&target, requested).await? else { return Ok(Next::Done) };
     match stored.status {
         RunStatus::Finished => tally::step(core, &target, stored).await,
         _ if stored.backfill.is_some() => backfill::step(core, &target, stored).await,
-        _ => advance(core, org, stored, async |replay| go_on(core, &target, replay).await).await,
+        _ => walk_on(core, &target, stored).await,
     }
+}
+
+/// A repeat that loses may have issued tickets that the winner did not, after their tally had ended.
+async fn walk_on(core: &Core, target: &Target, stored: Stored<Replay>) -> Result<Next, Fault> {
+    let page = async |replay: &mut Replay| go_on(core, target, replay).await;
+    if let next @ Next::StepAfter(_) = advance(core, &target.org, stored.clone(), page).await? {
+        return Ok(next);
+    }
+    let has_finished =
+        core.store.reread(&stored).await?.is_some_and(|it| it.status == RunStatus::Finished);
+    Ok(if has_finished { Next::STEP } else { Next::Done })
 }
 
 async fn go_on(core: &Core, target: &Target, replay: &mut Replay) -> Result<Next, Fault> {

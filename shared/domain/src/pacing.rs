@@ -11,12 +11,22 @@ use crate::Time;
 /// After this much of a second, a worker waits for the next one rather than try the gate.
 const LAST_TRY_MS: i64 = 700;
 
+/// The same for a job in the second of its turn.
+const LAST_TRY_IN_TURN_MS: i64 = 800;
+
 /// After this much of a second, a request might reach the receiver in the next one.
 const LAST_START_MS: i64 = 900;
 
 /// How long to wait before trying the gate.
 pub fn wait_before_gate(now: Time) -> Duration {
     if now.millis() % 1_000 < LAST_TRY_MS { Duration::ZERO } else { now.next_second().since(now) }
+}
+
+/// Whether a job is in the second of its turn, with time to try the gate at once. A queue's delay and a
+/// clock that is ahead can bring it after [`LAST_TRY_MS`], and waiting would take the next job's second.
+pub fn is_in_turn(due: Time, now: Time) -> bool {
+    let is_turn = due.millis() % 1_000 == LAST_TRY_MS;
+    is_turn && now.seconds() == due.seconds() + 1 && now.millis() % 1_000 < LAST_TRY_IN_TURN_MS
 }
 
 /// Whether a request that passed the gate of `second` may still start.

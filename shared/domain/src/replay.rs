@@ -66,6 +66,9 @@ pub struct Replay {
     pub backfill: Option<BackfillOptions>,
     /// Set for a part of a recovery, which has no quota and no cap.
     pub recovery: Option<RecoveryOptions>,
+    /// The daily quota as the request saw it. A part of a recovery has none, nor has the first release's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quota: Option<u64>,
     pub status: RunStatus,
     /// How far the walk has come.
     #[serde(rename = "place")]
@@ -115,6 +118,7 @@ impl Replay {
             include_cancelled: false,
             backfill: None,
             recovery: None,
+            quota: None,
             status: RunStatus::Queued,
             position: None,
             queued: 0,
@@ -138,6 +142,12 @@ impl Replay {
     }
 
     /// Whether it counts against the organization's `replays_per_day`.
+    /// The request and its task both ask this. They go by one quota, and a day's count only rises, so
+    /// neither admits what the other has refused.
+    pub fn fits_quota(&self, policy: &Policy, accepted_today: u64) -> bool {
+        !self.uses_quota() || accepted_today < self.quota.unwrap_or(policy.replay_quota())
+    }
+
     pub fn uses_quota(&self) -> bool {
         self.recovery.is_none() && !self.is_dry_run()
     }

@@ -22,11 +22,12 @@ impl Core {
         let now = id.time();
         let window = Window::for_recovery(span.since, span.until, now)?;
         let mut replay = Replay::new(id, target.endpoint.id, window, true);
+        replay.quota = Some(target.policy.replay_quota());
         choose(&mut replay);
         replay.stop_if_paused(&target.endpoint, now);
 
         let today = self.replays_today(&target.org, now).await?;
-        if !replay.uses_quota() || target.policy.allows_replay(today.accepted) {
+        if replay.fits_quota(&target.policy, today.accepted) {
             if !replay.is_dry_run() {
                 let action =
                     if replay.backfill.is_some() { "backfill.started" } else { "replay.started" };
@@ -70,7 +71,7 @@ impl Core {
             }
             let mut transaction = self.store.transaction();
             if let Some(today) = &today {
-                if !target.policy.allows_replay(today.accepted) {
+                if !replay.fits_quota(&target.policy, today.accepted) {
                     return Ok(Some(None));
                 }
                 transaction.save(

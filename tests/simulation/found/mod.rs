@@ -1,6 +1,6 @@
 //! Bugs that a seed found, each retold so that it does not depend on that seed's story.
 
-mod gaps;
+mod replays;
 mod streams;
 
 use std::collections::BTreeSet;
@@ -205,28 +205,19 @@ async fn a_job_that_skew_makes_early_loses_no_second() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_replay_runs_though_its_task_has_seen_a_quota_that_its_request_has_not() {
-    let world = World::new().await;
-    let new = json!({"url": "https://receiver.example.com/", "events": ["*"]});
-    let endpoint = world.post("/v1/webhooks", new).await.expect(201);
-    let path = format!("/v1/webhooks/{}", endpoint["id"].as_str().unwrap());
-    let replay = format!("{path}/replay");
-    world.post(&replay, "").await.expect(202);
-    world.drain().await;
-
-    world.intercept_once(Fate::Lag(5 * SECOND, 5 * SECOND), |run, call| {
-        run.function == Function::Api && matches!(call, Call::Enqueue(_))
-    });
-    let lowering = async {
-        world.advance(SECOND).await;
+async fn skew_costs_the_jobs_in_line_no_second() {
+    for phase in (600..700).step_by(10) {
+        let skew = Duration::from_millis(80);
+        let world = World::with(Options { skew, instances: 3, ..Options::default() }).await;
+        let url = "https://receiver.example.com/";
+        let new = json!({"url": url, "events": ["*"], "rate_limit_per_second": 1});
+        world.post("/v1/webhooks", new).await.expect(201);
         world
-            .put("/v1/organizations/default", json!({"policy": {"replays_per_day": 1}}))
-            .await
-            .expect(200);
-    };
-    let (started, ()) = tokio::join!(world.post(&replay, ""), lowering);
-    world.drain().await;
-
-    let record = format!("{path}/replays/{}", started.expect(202)["id"].as_str().unwrap());
-    assert_eq!(world.get(&record).await.expect(200)["status"], "finished");
+            .advance(world.now().next_second().since(world.now()) + Duration::from_millis(phase))
+            .await;
+        let events = vec![json!({"type": "a.b", "data": {}}); 20];
+        world.post("/v1/events/batch", json!({"events": events})).await.expect(202);
+        world.advance(22 * SECOND).await;
+        assert_eq!(world.receivers.at(url).len(), 20, "published at {phase} ms");
+    }
 }

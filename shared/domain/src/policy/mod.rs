@@ -137,8 +137,8 @@ impl Policy {
         self.retry_delays_seconds.len() as u32 + 1
     }
 
-    pub fn allows_replay(&self, accepted_today: u64) -> bool {
-        self.replays_per_day.is_none_or(|most| accepted_today < most)
+    pub fn replay_quota(&self) -> u64 {
+        self.replays_per_day.unwrap_or(u64::MAX)
     }
 
     pub fn attempt_expiry(&self, attempted_at: Time) -> Time {
