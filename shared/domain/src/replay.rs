@@ -141,13 +141,13 @@ impl Replay {
             || self.backfill.is_some_and(|options| options.dry_run)
     }
 
-    /// Whether it counts against the organization's `replays_per_day`.
     /// The request and its task both ask this. They go by one quota, and a day's count only rises, so
     /// neither admits what the other has refused.
     pub fn fits_quota(&self, policy: &Policy, accepted_today: u64) -> bool {
         !self.uses_quota() || accepted_today < self.quota.unwrap_or(policy.replay_quota())
     }
 
+    /// Whether it counts against the organization's `replays_per_day`.
     pub fn uses_quota(&self) -> bool {
         self.recovery.is_none() && !self.is_dry_run()
     }
