@@ -12,6 +12,7 @@ use crate::queue::Arrivals;
 use crate::readers::Readers;
 use crate::recent::Recent;
 use crate::schema::{self, Contents};
+use crate::wal::Wal;
 use crate::writer::Writer;
 
 pub const DATABASE_FILE: &str = "hookferry.db";
@@ -47,6 +48,8 @@ pub struct Database {
     // Fields drop in this order: the last connection to close removes the log, then the lock goes.
     pub(crate) readers: Arc<Readers>,
     pub(crate) writer: Writer,
+    /// Closing any descriptor of a file gives up the locks that SQLite holds on it.
+    _file: Arc<File>,
     _lock: File,
     pub(crate) recent: Arc<Recent>,
     pub(crate) arrivals: Arc<Arrivals>,
@@ -58,16 +61,20 @@ impl Database {
     pub fn open(directory: &Path, clock: Arc<dyn Clock>) -> Result<Arc<Self>, OpenError> {
         let lock = lock(directory)?;
         let path = directory.join(DATABASE_FILE);
-        create_private(&path).map_err(OpenError::file(&path))?;
+        let file = Arc::new(create_private(&path).map_err(OpenError::file(&path))?);
         let connection = Connection::open(&path).map_err(OpenError::sqlite(&path))?;
         let contents = schema::inspect(&connection, &path)?;
         Writer::configure(&connection).map_err(OpenError::sqlite(&path))?;
         if contents == Contents::Nothing {
             schema::create(&connection).map_err(OpenError::sqlite(&path))?;
         }
+        let copying = Connection::open(&path).map_err(OpenError::sqlite(&path))?;
+        Writer::configure(&copying).map_err(OpenError::sqlite(&path))?;
+        let wal = Wal::new(copying, file.clone());
         Ok(Arc::new(Self {
-            writer: Writer::start(connection).map_err(OpenError::file(&path))?,
+            writer: Writer::start(connection, wal).map_err(OpenError::file(&path))?,
             readers: Arc::new(Readers::new(path)),
+            _file: file,
             _lock: lock,
             recent: Arc::default(),
             arrivals: Arc::default(),
@@ -118,9 +125,9 @@ fn lock(directory: &Path) -> Result<File, OpenError> {
 }
 
 /// The file holds signing secrets. SQLite gives its log the same permissions.
-fn create_private(path: &Path) -> io::Result<()> {
+fn create_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path).map(drop)
+    options.create(true).append(true).open(path)
 }

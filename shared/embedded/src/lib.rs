@@ -15,6 +15,7 @@ mod schema;
 pub mod shares;
 mod sweep;
 mod table;
+mod wal;
 mod writer;
 
 pub use backup::back_up;

@@ -13,13 +13,10 @@ use tokio::sync::{oneshot, watch};
 
 use crate::STORAGE;
 use crate::inbox::Inbox;
+use crate::wal::{Upkeep, Wal};
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
-/// The log holds old versions of pages, erased payloads among them, until it is truncated.
-const TRUNCATION_INTERVAL: Duration = Duration::from_secs(30);
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-/// A truncation holds up writes while it waits for readers, and a backup reads for minutes.
-const TRUNCATION_BUSY_TIMEOUT: Duration = Duration::from_millis(20);
 
 /// Makes its writes, and returns what to do once they are durable.
 type Change = Box<dyn FnOnce(&Connection) -> rusqlite::Result<Sequel> + Send>;
@@ -29,6 +26,7 @@ pub(crate) struct Writer {
     inbox: Arc<Inbox<Change>>,
     failure: watch::Receiver<Option<Fault>>,
     thread: Option<JoinHandle<()>>,
+    wal: Arc<Wal>,
 }
 
 impl Writer {
@@ -37,7 +35,7 @@ impl Writer {
             "PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON; -- on macOS a plain fsync leaves data in the drive's cache
-             PRAGMA wal_autocheckpoint = 4000; -- a page that changes often is copied less often
+             PRAGMA wal_autocheckpoint = 0; -- wal.rs does that beside the writer
              PRAGMA secure_delete = ON;
              PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -4096;",
@@ -45,19 +43,19 @@ impl Writer {
         connection.busy_timeout(BUSY_TIMEOUT)
     }
 
-    pub(crate) fn start(connection: Connection) -> io::Result<Self> {
+    pub(crate) fn start(connection: Connection, wal: Arc<Wal>) -> io::Result<Self> {
         let inbox = Inbox::new();
-        let pending = inbox.clone();
+        let (pending, kept_up) = (inbox.clone(), wal.clone());
         let (report, failure) = watch::channel(None);
         let thread = thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
-            let write = || write_until_closed(&connection, &pending, &report);
+            let write = || write_until_closed(&connection, &kept_up, &pending, &report);
             if catch_unwind(AssertUnwindSafe(write)).is_err() {
                 // Dropping the changes answers their callers, who would otherwise wait for ever.
                 pending.close();
                 while pending.take_group(Duration::ZERO).is_some() {}
             }
         })?;
-        Ok(Self { inbox, failure, thread: Some(thread) })
+        Ok(Self { inbox, failure, thread: Some(thread), wal })
     }
 
     /// Returns once the change is durable. An error fails the change's whole group, so a
@@ -89,15 +87,16 @@ impl Writer {
 
     /// Builds the file anew from its live rows. Writes wait for that.
     pub(crate) async fn rebuild(&self) -> Result<(), Fault> {
-        let rebuild = |(), connection: &Connection| {
+        let wal = self.wal.clone();
+        let rebuild = move |(), connection: &Connection| {
             // The copy that this makes is as large as the database, so it must not be in memory.
             let rebuilt = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM");
             connection.execute_batch("PRAGMA temp_store = MEMORY").and(rebuilt)?;
-            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+            wal.truncate_within(BUSY_TIMEOUT)
         };
         match self.commit_then(|_| Ok(()), rebuild).await? {
-            Ok(false) => Ok(()),
-            Ok(true) => {
+            Ok(true) => Ok(()),
+            Ok(false) => {
                 Err(Fault::unavailable("the log", "a long read keeps it from being emptied"))
             }
             Err(error) => Err(Fault::unavailable("rebuilding the file", error)),
@@ -125,10 +124,11 @@ impl Drop for Writer {
 /// nearly full disk a lease might fit and its outcome not, and the request would be sent again.
 fn write_until_closed(
     connection: &Connection,
+    wal: &Arc<Wal>,
     pending: &Inbox<Change>,
     failure: &watch::Sender<Option<Fault>>,
 ) {
-    let (mut tried_at, mut truncated_at) = (Instant::now(), Instant::now());
+    let (mut tried_at, mut upkeep) = (Instant::now(), Upkeep::new(wal.clone()));
     while let Some(group) = pending.take_group(UPKEEP_INTERVAL) {
         let failing = failure.borrow().is_some();
         if failing || group.is_empty() {
@@ -139,17 +139,15 @@ fn write_until_closed(
             tried_at = Instant::now();
         }
         if failing && tried_at.elapsed() >= UPKEEP_INTERVAL {
-            if try_writing(connection).is_ok() {
+            if try_writing(connection, wal).is_ok() {
                 tracing::info!("writing works again");
                 failure.send_replace(None);
             }
             tried_at = Instant::now();
-        } else if !failing && truncated_at.elapsed() >= TRUNCATION_INTERVAL {
-            truncate_log_or_warn(connection);
-            truncated_at = Instant::now();
+        } else if !failing {
+            upkeep.step();
         }
     }
-    truncate_log_or_warn(connection);
 }
 
 fn commit_group(connection: &Connection, group: Vec<Change>) -> rusqlite::Result<()> {
@@ -162,22 +160,9 @@ fn commit_group(connection: &Connection, group: Vec<Change>) -> rusqlite::Result
 }
 
 /// Succeeds if a mebibyte fits both the log and the file.
-fn try_writing(connection: &Connection) -> rusqlite::Result<()> {
-    truncate_log(connection)?;
+fn try_writing(connection: &Connection, wal: &Wal) -> rusqlite::Result<()> {
+    wal.truncate()?;
     connection.execute("REPLACE INTO settings VALUES ('trial', randomblob(1 << 20))", [])?;
     connection.execute("DELETE FROM settings WHERE name = 'trial'", [])?;
-    truncate_log(connection)
-}
-
-fn truncate_log_or_warn(connection: &Connection) {
-    if let Err(error) = truncate_log(connection) {
-        tracing::warn!(%error, "cannot move the write-ahead log into the database");
-    }
-}
-
-/// Does what it can while a long read is open. The next truncation does the rest.
-fn truncate_log(connection: &Connection) -> rusqlite::Result<()> {
-    connection.busy_timeout(TRUNCATION_BUSY_TIMEOUT)?;
-    let truncated = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-    connection.busy_timeout(BUSY_TIMEOUT).and(truncated)
+    wal.truncate()
 }

@@ -6,3 +6,4 @@ mod erasure;
 mod files;
 mod rig;
 mod sweep;
+mod wal;
