@@ -1,10 +1,8 @@
 //! Runs one script in QuickJS. Each run has a runtime of its own, so nothing is left over for the next.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
 
-use cpu_time::ThreadTime;
 use hookferry_domain::transformation::{
     Input, MAX_MEMORY_MIB, MAX_PROCESSOR_TIME, RESULT_MEMBERS, Ran, Returned, Script, ScriptFailure,
 };
@@ -14,12 +12,10 @@ use rquickjs::function::Rest;
 use rquickjs::promise::MaybePromise;
 use rquickjs::{Coerced, Context, Ctx, Error, Function, Object, Runtime, Value};
 
+use crate::deadline::{Deadline, processor_time};
+
 /// Below the 1 MiB that is the least that a main thread has.
 const STACK_BYTES: usize = 768 << 10;
-/// The processor time after which a script first gives way. Most scripts have ended by then.
-const FIRST_TURN: Duration = Duration::from_millis(2);
-/// Giving way can cost a script its core for milliseconds, so shorter turns starve it on a busy machine.
-const LATER_TURNS: Duration = Duration::from_micros(200);
 const MAX_LOG_LINES: usize = 100;
 /// Of one log line, and of an exception's message.
 const MAX_TEXT_BYTES: usize = 2_048;
@@ -52,30 +48,6 @@ const RARE_GLOBALS: [&str; 19] = [
 
 type Logs = Rc<RefCell<Vec<String>>>;
 
-/// The thread's processor time at which the script is stopped.
-#[derive(Clone)]
-struct Deadline(Rc<Cell<Duration>>);
-
-impl Deadline {
-    fn has_passed(&self) -> bool {
-        ThreadTime::now().as_duration() > self.0.get()
-    }
-
-    /// For the engine to ask, every few thousand steps, whether to stop. A script that runs long also gives
-    /// way here to whatever waits for its core, which the system would keep waiting for milliseconds.
-    fn interrupter(self) -> impl FnMut() -> bool {
-        let mut gives_way_at = ThreadTime::now().as_duration() + FIRST_TURN;
-        move || {
-            let used = ThreadTime::now().as_duration();
-            if used > gives_way_at {
-                std::thread::yield_now();
-                gives_way_at = used + LATER_TURNS;
-            }
-            used > self.0.get()
-        }
-    }
-}
-
 enum Stop {
     Engine(Error),
     Wrong(ScriptFailure),
@@ -94,7 +66,7 @@ fn wrong(message: impl Into<String>) -> Stop {
 /// Takes as long as one of the script's calls to a built-in function takes, so only a process that
 /// can be ended may give it a stranger's code.
 pub fn run(script: &Script) -> Ran {
-    let (logs, deadline) = (Logs::default(), Deadline(Rc::new(Cell::new(Duration::MAX))));
+    let (logs, deadline) = (Logs::default(), Deadline::none());
     let result = match new_context(&script.code, deadline.clone()) {
         Ok(context) => context.with(|ctx| {
             let result = evaluate(&ctx, script, &logs, &deadline);
@@ -128,11 +100,11 @@ fn evaluate<'js>(
     logs: &Logs,
     deadline: &Deadline,
 ) -> Result<Returned, Stop> {
-    let began = ThreadTime::now().as_duration();
+    let began = processor_time();
     add_console(ctx, logs.clone())?;
     let given = script.input.as_ref().map(|input| Given::new(ctx, input)).transpose()?;
-    let ready = ThreadTime::now().as_duration();
-    deadline.0.set(ready + MAX_PROCESSOR_TIME);
+    let ready = processor_time();
+    deadline.set(ready + MAX_PROCESSOR_TIME);
 
     let handler = declare(ctx, &script.code)?;
     let call = |given: &Given<'js, '_>| {
@@ -144,7 +116,7 @@ fn evaluate<'js>(
     }
     // Writing a large batch back is not the script's own time. It can run the script's getters,
     // though, so it too has a deadline, in proportion to what reading the argument took.
-    deadline.0.set(deadline.0.get() + 3 * (ready - began));
+    deadline.extend(3 * (ready - began));
     given.zip(result).map_or(Ok(Returned::default()), |(given, result)| given.read(ctx, result))
 }
 
@@ -292,8 +264,7 @@ mod tests {
 
     #[test]
     fn code_that_names_any_global_has_it() {
-        let context =
-            |code: &str| new_context(code, Deadline(Rc::new(Cell::new(Duration::MAX)))).unwrap();
+        let context = |code: &str| new_context(code, Deadline::none()).unwrap();
         let all: Vec<String> =
             context("globalThis").with(|ctx| ctx.eval("Object.getOwnPropertyNames(this)").unwrap());
         assert!(all.iter().any(|name| name == "Uint8Array"));

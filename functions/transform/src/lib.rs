@@ -6,6 +6,7 @@
 
 pub mod child;
 mod children;
+mod deadline;
 pub mod engine;
 mod frames;
 mod line;
