@@ -6,7 +6,7 @@ use hookferry_domain::attempt::Attempt;
 use hookferry_domain::delivery::{Delivery, Lease, Work};
 use hookferry_ports::{Effect, Fault, Metric};
 use hookferry_service::{TRAIL, Target};
-use hookferry_store::{AttemptKey, Log, ResponseBody, Stored};
+use hookferry_store::{AttemptKey, Log, ResponseBody, Stored, Transaction};
 
 use crate::Attempts;
 use crate::lease::Leased;
@@ -117,8 +117,11 @@ impl Attempts {
         let (store, org) = (&self.core.store, &target.org);
         let key =
             AttemptKey { endpoint: target.endpoint.id, log: Log::of(attempt), attempt: attempt.id };
-        let body = body.map(|body| store.put_effect(org, &(attempt.event, attempt.id), body));
-        body.into_iter().chain([store.put_effect(org, &key, attempt)]).collect()
+        let body = body.map(|body| store.putting(org, &(attempt.event, attempt.id), body));
+        body.into_iter()
+            .chain([store.putting(org, &key, attempt)])
+            .map(Transaction::into_effect)
+            .collect()
     }
 
     /// Applies the effects of `log`, and then records the outcome.

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub use attempts::{AttemptKey, Log, ResponseBody};
 pub use deliveries::{DeadLetter, DeliveryKey};
-use hookferry_ports::{Clock, Condition, Fault, Item, Key, Random, Table};
+use hookferry_ports::{Clock, Fault, Item, Key, Random, Table};
 pub use keys::{Operator, holds_payload, is_event, may_hold_payload};
 pub use listing::{Listing, Order, Scan};
 pub use operator::OperationsReceiver;
@@ -121,18 +121,6 @@ impl Store {
         let mut transaction = self.transaction();
         let created = transaction.create(owner, id, record);
         Ok(transaction.commit().await?.then_some(created))
-    }
-
-    /// Writes a record that only one worker ever writes.
-    pub async fn put<R: Record>(
-        &self,
-        owner: &R::Owner,
-        id: &R::Id,
-        record: &R,
-    ) -> Result<(), Fault> {
-        let mut transaction = self.transaction();
-        transaction.put(owner, R::key(owner, id), record, Condition::Always);
-        transaction.commit().await.map(drop)
     }
 
     /// Deletes a record, unless someone else has written it since it was read.

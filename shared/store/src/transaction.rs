@@ -27,11 +27,21 @@ impl Store {
         self.table.apply(effects, queue).await
     }
 
-    /// The effect that does what [`Self::put`] does.
-    pub fn put_effect<R: Record>(&self, owner: &R::Owner, id: &R::Id, record: &R) -> Effect {
+    /// Writes a record that only one worker ever writes.
+    pub async fn put<R: Record>(
+        &self,
+        owner: &R::Owner,
+        id: &R::Id,
+        record: &R,
+    ) -> Result<(), Fault> {
+        self.putting(owner, id, record).commit().await.map(drop)
+    }
+
+    /// What [`Self::put`] commits.
+    pub fn putting<R: Record>(&self, owner: &R::Owner, id: &R::Id, record: &R) -> Transaction<'_> {
         let mut transaction = self.transaction();
         transaction.put(owner, R::key(owner, id), record, Condition::Always);
-        transaction.into_effect()
+        transaction
     }
 }
 
