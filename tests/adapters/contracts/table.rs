@@ -1,9 +1,11 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use futures::future::join_all;
 use hookferry_domain::Time;
 use hookferry_ports::Condition::{self, Always, Unchanged, Vacant};
-use hookferry_ports::{Item, Key, Query, Revision, Table, Write};
+use hookferry_ports::{Effect, Item, Key, Query, Revision, Table, Write};
+use hookferry_tests::fakes::{MemoryQueues, VirtualClock};
 
 hold! {
     [
@@ -16,6 +18,7 @@ hold! {
         one_of_many_racing_puts_wins,
         a_transaction_writes_all_or_nothing,
         a_transaction_takes_a_hundred_writes,
+        effects_are_applied_in_order_up_to_a_condition_that_does_not_hold,
         a_query_includes_both_bounds_and_no_other_partition,
         a_query_orders_by_bytes,
         paging_yields_each_row_once_in_either_direction,
@@ -175,6 +178,23 @@ async fn a_transaction_takes_a_hundred_writes(table: &dyn Table) {
     let rows = numbered(100);
     fill(table, &rows).await;
     assert_eq!(all_pages(table, range("0", "9")).await, rows);
+}
+
+async fn effects_are_applied_in_order_up_to_a_condition_that_does_not_hold(table: &dyn Table) {
+    let queue = MemoryQueues::new(Arc::new(VirtualClock::default()), Arc::default());
+    let (first, second, refused, after) = (item("a"), item("a"), item("a"), item("b"));
+    let effect = |item: &Item, condition| Effect::Write(vec![Write::Put(item.clone(), condition)]);
+    let effects = vec![
+        effect(&first, VACANT),
+        Effect::Write(Vec::new()),
+        effect(&second, Unchanged(first.revision)),
+        effect(&refused, Unchanged(first.revision)),
+        effect(&after, Always),
+    ];
+    assert_eq!(table.apply(effects, &queue).await, Ok(false));
+    assert_eq!(table.get_many(&[key("a"), key("b")]).await.unwrap(), [second]);
+    assert_eq!(table.apply(vec![effect(&after, VACANT)], &queue).await, Ok(true));
+    assert_eq!(table.get(&after.key).await.unwrap(), Some(after));
 }
 
 async fn a_query_includes_both_bounds_and_no_other_partition(table: &dyn Table) {

@@ -12,6 +12,7 @@ mod ids;
 mod input;
 mod labels;
 mod oauth2;
+mod pacing;
 mod replay;
 mod reply;
 mod retry_after;

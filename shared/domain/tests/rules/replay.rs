@@ -43,6 +43,22 @@ fn these_dead_letters_select_their_events() {
 }
 
 #[test]
+fn a_replay_goes_by_the_quota_that_its_request_saw() {
+    let (limited, unlimited) = (Preset::Standard.policy(), Preset::Brief.policy());
+    let table = [
+        (None, &limited, 19, true),
+        (None, &limited, 20, false),
+        (None, &unlimited, 1_000_000, true),
+        (Some(20), &unlimited, 20, false),
+        (Some(21), &limited, 20, true),
+    ];
+    for (quota, policy, accepted, fits) in table {
+        let replay = Replay { quota, ..replay(0, 9) };
+        assert_eq!(replay.fits_quota(policy, accepted), fits, "{quota:?} after {accepted}");
+    }
+}
+
+#[test]
 fn the_cap_ends_the_walk_at_the_first_event_past_it() {
     let mut replay = Replay { queued: REPLAY_CAP - 1, ..replay(0, 9) };
     let claims = [Claim::Taken, Claim::Skipped, Claim::Seen, Claim::Taken];
