@@ -22,7 +22,11 @@ use crate::effects::Prepared;
 /// After this many faults a message is parked: tried hourly and at each start, and never dropped.
 pub(crate) const FAULTS_TO_PARK: u32 = 10;
 
-/// A job's [`Job::group`], which names its lane.
+/// A long wait ends on a multiple of this, in time for a delay to cover the rest. Retries with jitter
+/// then gather in a few pages of the file, where each would rewrite a page of its own.
+const WAIT_STEP_MS: i64 = 300_000;
+
+/// What names a lane: see [`lane_of`].
 pub(crate) type Group = Arc<str>;
 
 /// The organization that a lane's jobs are for. `None` for the operator's own jobs.
@@ -127,6 +131,22 @@ fn owner_of(job: &Job) -> Owner {
     job.organization().map(|org| org.uid)
 }
 
+/// A lane has the jobs of one [`Job::group`]. Waiting calls no receiver, so all of an organization's
+/// long waits share a lane, and with that the pages of a commit.
+fn lane_of(job: &Job) -> LaneId {
+    let group = match (job.queue(), owner_of(job)) {
+        (QueueName::Retries, Some(owner)) => owner.to_string(),
+        _ => job.group(),
+    };
+    LaneId { queue: job.queue(), group: group.into() }
+}
+
+/// The first step from which a delay reaches `due`.
+fn end_of_wait(due: Time) -> Time {
+    let steps = ((due - MAX_QUEUE_DELAY).millis() + WAIT_STEP_MS - 1) / WAIT_STEP_MS;
+    Time::from_millis(steps * WAIT_STEP_MS)
+}
+
 /// Adds to `arrivals` what is to be announced after the commit.
 pub(crate) fn insert(
     connection: &Connection,
@@ -168,16 +188,15 @@ impl Database {
         written: &[&Item],
     ) -> Result<NewMessage, Fault> {
         let delayed_to = now + (delay + Duration::from_nanos(999_999));
-        let wait_ends = job.due().filter(|_| job.queue() == QueueName::Retries);
-        let due = wait_ends.map_or(delayed_to, |end| delayed_to.max(end - MAX_QUEUE_DELAY));
+        let wait_ends = job.due().filter(|_| job.queue() == QueueName::Retries).map(end_of_wait);
+        let due = wait_ends.map_or(delayed_to, |end| delayed_to.max(end));
         self.new_message(job, due, written)
     }
 
     fn new_message(&self, job: Job, due: Time, written: &[&Item]) -> Result<NewMessage, Fault> {
         let id = self.arrivals.next_id.fetch_add(1, Ordering::Relaxed);
         let position = Position { due, id, payload_bytes: self.payload_bytes(&job, written)? };
-        let lane = LaneId { queue: job.queue(), group: job.group().into() };
-        let arrival = Arrival { lane, owner: owner_of(&job), position };
+        let arrival = Arrival { lane: lane_of(&job), owner: owner_of(&job), position };
         Ok(NewMessage { arrival, attempt_due: job.due(), job: job.encode() })
     }
 

@@ -68,6 +68,27 @@ async fn a_long_wait_takes_no_job_until_a_delay_can_cover_the_rest() {
 }
 
 #[tokio::test]
+async fn long_waits_end_together_from_15_to_10_minutes_before_they_are_due() {
+    let rig = Rig::new();
+    let mut jobs = rig.dispatch();
+    let retry = |(endpoint, later)| {
+        let job = AttemptJob { due: START + HOUR + later, ..attempt(endpoint, 0) };
+        Message::when_due(Job::Attempt(job), START)
+    };
+    let retries = [(1, MILLISECOND), (2, 5 * MINUTE), (3, 5 * MINUTE + MILLISECOND)].map(retry);
+    rig.database.send(retries.to_vec()).await.unwrap();
+    rig.clock.advance(50 * MINUTE - MILLISECOND);
+    assert!(jobs.all_started().await.is_empty());
+
+    rig.clock.advance(MILLISECOND);
+    let started = jobs.all_started().await;
+    assert_eq!(
+        Vec::from_iter(started.iter().map(|it| &it.job)),
+        [&retries[0].job, &retries[1].job]
+    );
+}
+
+#[tokio::test]
 async fn a_healthy_endpoint_is_served_while_fifty_hang() {
     let rig = Rig::new();
     for endpoint in 1..=50 {
