@@ -48,8 +48,6 @@ pub struct Database {
     // Fields drop in this order: the last connection to close removes the log, then the lock goes.
     pub(crate) readers: Arc<Readers>,
     pub(crate) writer: Writer,
-    /// Closing any descriptor of a file gives up the locks that SQLite holds on it.
-    _file: Arc<File>,
     _lock: File,
     pub(crate) recent: Arc<Recent>,
     pub(crate) arrivals: Arc<Arrivals>,
@@ -61,7 +59,7 @@ impl Database {
     pub fn open(directory: &Path, clock: Arc<dyn Clock>) -> Result<Arc<Self>, OpenError> {
         let lock = lock(directory)?;
         let path = directory.join(DATABASE_FILE);
-        let file = Arc::new(create_private(&path).map_err(OpenError::file(&path))?);
+        let file = create_private(&path).map_err(OpenError::file(&path))?;
         let connection = Connection::open(&path).map_err(OpenError::sqlite(&path))?;
         let contents = schema::inspect(&connection, &path)?;
         Writer::configure(&connection).map_err(OpenError::sqlite(&path))?;
@@ -70,11 +68,10 @@ impl Database {
         }
         let copying = Connection::open(&path).map_err(OpenError::sqlite(&path))?;
         Writer::configure(&copying).map_err(OpenError::sqlite(&path))?;
-        let wal = Wal::new(copying, file.clone());
+        let wal = Wal::new(copying, file);
         Ok(Arc::new(Self {
             writer: Writer::start(connection, wal).map_err(OpenError::file(&path))?,
             readers: Arc::new(Readers::new(path)),
-            _file: file,
             _lock: lock,
             recent: Arc::default(),
             arrivals: Arc::default(),

@@ -20,11 +20,12 @@ const BRIEF_WAIT_FOR_READERS: Duration = Duration::from_millis(20);
 pub(crate) struct Wal {
     /// SQLite refuses a second copy at once, so all copies take turns at this connection.
     connection: Mutex<Connection>,
-    database_file: Arc<File>,
+    /// Dropped after every connection, since closing any descriptor of a file gives up SQLite's locks on it.
+    database_file: File,
 }
 
 impl Wal {
-    pub fn new(connection: Connection, database_file: Arc<File>) -> Arc<Self> {
+    pub fn new(connection: Connection, database_file: File) -> Arc<Self> {
         Arc::new(Self { connection: Mutex::new(connection), database_file })
     }
 
