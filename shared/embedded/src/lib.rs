@@ -1,6 +1,7 @@
 //! The embedded runtime's adapters: the table, the queues and the timers in one SQLite file, the
 //! dispatcher that feeds the handlers from it, and two mailers.
 
+mod backlog;
 mod backup;
 mod cells;
 mod database;
@@ -18,11 +19,11 @@ mod table;
 mod wal;
 mod writer;
 
+pub use backlog::Backlog;
 pub use backup::back_up;
 pub use database::{DATABASE_FILE, Database, OpenError};
 pub use dispatch::{Dispatcher, Handlers, MAX_ATTEMPT_SLOTS};
 pub use mail::{Mailbox, Outbox, Smtp, SmtpUrlError};
-pub use queue::Backlog;
 
 /// The `service` of the faults that storage causes.
 const STORAGE: &str = "SQLite";
