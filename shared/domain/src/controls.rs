@@ -143,7 +143,7 @@ impl Controls {
         now: Time,
     ) -> Vec<CancellationId> {
         let in_force = self.cancellations.iter().chain(&organization.cancellations);
-        let sparing = in_force.filter(|it| it.must_spare(event, now)).map(|it| it.id);
+        let sparing = in_force.filter(|it| it.must_spare(event)).map(|it| it.id);
         sparing
             .chain(self.withdrawn.lately(now))
             .chain(organization.withdrawn.lately(now))

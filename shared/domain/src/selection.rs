@@ -97,11 +97,10 @@ impl Selection {
         Window { until: self.window.until + beyond, ..self.window }
     }
 
-    /// Whether an event that is published `now`, while this is in force, has to say that it came later.
-    /// Its id alone would not show that.
-    pub fn must_spare(&self, event: &Event, now: Time) -> bool {
-        let is_later = event.id.time() > self.window.until || now < self.window.until;
-        self.open_ended && is_later && self.selects_event(event)
+    /// Whether an event that is stored while this is in force has to say that it came later. After a step
+    /// of the clock, its id would not show that.
+    pub fn must_spare(&self, event: &Event) -> bool {
+        self.open_ended && self.selects_event(event)
     }
 
     pub fn selects_event<Data>(&self, event: &Event<Data>) -> bool {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::{try_join, try_join_all};
-use hookferry_domain::delivery::{Delivery, Work};
+use hookferry_domain::delivery::{Delivery, DeliveryStatus, Work};
 use hookferry_domain::room::Place;
 use hookferry_domain::stream::{Entry, Head, Prompt, StreamKey};
 use hookferry_domain::withholding::Audience;
@@ -14,6 +14,7 @@ use hookferry_domain::{EventId, Span, Time};
 use hookferry_ports::{Fault, Job};
 use hookferry_store::{Order, Stored, lists};
 
+use crate::streams::MOST_POLLED;
 use crate::{History, Seen, Target};
 
 /// Of each of the three places.
@@ -76,6 +77,7 @@ impl History {
             }
         }
         ended.extend(doubtful.iter().map(|(event, _)| *event));
+        ended.extend(self.half_acknowledged(target, &in_streams).await?);
         let is_parked = |place: &&Place| !place.was_ended_by_pause(&target.endpoint);
         waiting
             .extend(places.iter().map(|(_, it)| it).filter(is_parked).filter_map(|it| it.event()));
@@ -111,6 +113,25 @@ impl History {
             oldest_accepted_at: waiting.first().map(|event| event.time()),
             blocked: self.blocked(target, in_streams, audience).await?,
         })
+    }
+
+    /// An acknowledgement marks a page's deliveries and then moves the cursor. If it dies between the two,
+    /// their entries stay in the stream until the consumer acknowledges again.
+    async fn half_acknowledged(
+        &self,
+        target: &Target,
+        in_streams: &InStreams,
+    ) -> Result<Vec<EventId>, Fault> {
+        if !target.endpoint.mode.is_polling() {
+            return Ok(Vec::new());
+        }
+        let first_page = in_streams.events().take(MOST_POLLED as usize).collect::<BTreeSet<_>>();
+        let keys = Vec::from_iter(first_page.into_iter().map(|event| target.delivery_key(event)));
+        let rows = self.store.get_many::<Delivery>(&target.org, &keys).await?.into_iter().flatten();
+        Ok(rows
+            .filter(|row| row.status() == DeliveryStatus::Delivered)
+            .map(|row| row.event)
+            .collect())
     }
 
     /// Gives a job to each of the endpoint's streams that may have lost its own.

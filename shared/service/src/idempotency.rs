@@ -1,12 +1,11 @@
 //! Idempotency keys.
 
 use hookferry_domain::OrgRef;
-use hookferry_domain::event::{Draft, Event};
 use hookferry_domain::idempotency::{IdempotencyKey, Progress, Remembered};
 use hookferry_ports::Fault;
 use hookferry_store::Stored;
 
-use crate::{Error, Idempotency, Identity, Publisher, Settings};
+use crate::{Error, Idempotency};
 
 /// What became of an idempotency key.
 pub enum Claimed {
@@ -70,32 +69,5 @@ impl Idempotency {
     /// Lets a repeat run the request anew.
     pub async fn release_key(&self, request: RunningRequest) -> Result<(), Fault> {
         self.store.remove(&request.owner, &request.record).await.map(drop)
-    }
-}
-
-impl Publisher {
-    /// As [`Self::publish`], but any draft with a key that is in use counts as a repeat of the first.
-    pub async fn publish_first(
-        &self,
-        settings: &Settings,
-        mut draft: Draft,
-        key: Option<&IdempotencyKey>,
-    ) -> Result<Event, Error> {
-        let identity = match key {
-            Some(key) => {
-                self.claim_event_id(settings.org(), key, String::new(), self.new_id()).await?
-            }
-            None => Identity { id: self.new_id(), repeated: false },
-        };
-        if identity.repeated
-            && self.store.get::<Event>(settings.org(), &identity.id).await?.is_some()
-        {
-            // This draft is not what was sent, so its own id must stay free.
-            draft.external_id = None;
-        }
-        let (mut published, _) = self.accept(settings, draft, identity, None).await?;
-        self.streams.dispatch(published.departures).await?;
-        self.store.load_payload(settings.org(), &mut published.event).await?;
-        Ok(published.event)
     }
 }

@@ -22,7 +22,6 @@ mod error;
 mod events;
 mod external_event_ids;
 mod freeze;
-mod grants;
 mod health;
 mod idempotency;
 mod ids;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use hookferry_domain::Time;
 use hookferry_domain::time::WORKER_LIFETIME;
+use hookferry_domain::{Time, Ulid};
 use hookferry_ports::{Clock, Effect, Fault, Job, Message, Metrics, Queue, Random, Table, Tracer};
 use hookferry_store::{Keyring, Store, Transaction};
 
@@ -85,6 +85,10 @@ impl Platform {
 
     pub fn now(&self) -> Time {
         self.clock.now()
+    }
+
+    pub fn new_id<Id: From<Ulid>>(&self) -> Id {
+        self.ids.next(&*self.clock, self.random.bits()).into()
     }
 
     pub async fn enqueue(&self, job: Job, delay: Duration) -> Result<(), Fault> {

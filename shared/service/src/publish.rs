@@ -40,6 +40,31 @@ impl Publisher {
         Ok((published.event, repeated))
     }
 
+    /// As [`Self::publish`], but any draft with a key that is in use counts as a repeat of the first.
+    pub async fn publish_first(
+        &self,
+        settings: &Settings,
+        mut draft: Draft,
+        key: Option<&IdempotencyKey>,
+    ) -> Result<Event, Error> {
+        let identity = match key {
+            Some(key) => {
+                self.claim_event_id(settings.org(), key, String::new(), self.new_id()).await?
+            }
+            None => Identity { id: self.new_id(), repeated: false },
+        };
+        if identity.repeated
+            && self.store.get::<Event>(settings.org(), &identity.id).await?.is_some()
+        {
+            // This draft is not what was sent, so its own id must stay free.
+            draft.external_id = None;
+        }
+        let (mut published, _) = self.accept(settings, draft, identity, None).await?;
+        self.streams.dispatch(published.departures).await?;
+        self.store.load_payload(settings.org(), &mut published.event).await?;
+        Ok(published.event)
+    }
+
     /// Ties `key` to `id`, or finds the id that an equal request tied the key to.
     pub async fn claim_event_id(
         &self,

@@ -17,6 +17,12 @@ pub struct Acting {
     pub settings: Arc<Settings>,
 }
 
+impl Caller {
+    pub async fn acting(self) -> Result<Acting, ApiError> {
+        Ok(Acting { settings: self.organization().await?, caller: self })
+    }
+}
+
 impl<S: Sync> FromRequestParts<S> for Acting {
     type Rejection = ApiError;
 

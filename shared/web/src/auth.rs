@@ -15,7 +15,7 @@ use tracing::Span;
 use tracing::field::display;
 
 use crate::request_id::request_id;
-use crate::{Acting, ApiError, ErrorName, Web};
+use crate::{ApiError, ErrorName, Web};
 
 const ORGANIZATION_HEADER: &str = "X-Organization-Id";
 
@@ -168,10 +168,6 @@ impl Caller {
             self.keys.audit_payload_reads(org, events, &self.author()).await?;
         }
         Ok(())
-    }
-
-    pub async fn acting(self) -> Result<Acting, ApiError> {
-        Ok(Acting { settings: self.organization().await?, caller: self })
     }
 
     /// The organization that the request acts for.

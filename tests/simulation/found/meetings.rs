@@ -6,7 +6,7 @@ use hookferry_domain::time::{DAY, HOUR, MINUTE, SECOND};
 use hookferry_ports::{Job, MailError};
 use hookferry_tests::World;
 use hookferry_tests::fakes::{Answer, plain_text};
-use hookferry_tests::world::Fate;
+use hookferry_tests::world::{Call, Fate};
 use serde_json::{Value, json};
 
 use super::waiting::{URL, add_endpoint, publish, writes_to};
@@ -259,4 +259,40 @@ async fn an_answer_to_a_batch_whose_attempt_was_never_logged_outlives_no_erasure
     world.drain().await;
     assert_eq!(world.receivers.all().len(), 2);
     assert!(world.table.rows().iter().all(|row| !plain_text(row).contains("no such person")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_publish_is_sent_though_the_clock_passes_a_cancellations_time_during_it() {
+    let world = World::new().await;
+    add_endpoint(&world, json!({})).await;
+    let since = (world.now() - HOUR).to_string();
+    world.post("/v1/cancellations", json!({"since": since})).await.expect(202);
+    world.step_clock_back(10 * SECOND);
+
+    world.intercept_once(Fate::Lag(20 * SECOND, Duration::ZERO), |_, call| {
+        matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/idempotency/"))
+    });
+    let event = json!({"type": "order.paid", "data": {}});
+    world.with_idempotency_key("k").post("/v1/events", event).await.expect(202);
+    world.drain().await;
+    assert_eq!(world.receivers.all().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redelivery_that_a_step_of_the_clock_dates_before_its_cancellation_is_told_so() {
+    let world = World::new().await;
+    set_policy(&world, json!({"redelivery": "single"})).await;
+    let path = add_endpoint(&world, json!({})).await;
+    world.receivers.script(URL, [500]);
+    let event = publish(&world).await;
+    world.settle().await;
+    world.post("/v1/cancellations", json!({"event_id": event})).await.expect(202);
+    world.drain().await;
+    world.step_clock_back(HOUR);
+
+    let redeliver = format!("{path}/deliveries/{event}/redeliver");
+    let refusal = world.post(&redeliver, json!({})).await.expect(409);
+    assert!(refusal["error"]["message"].to_string().contains("clock has stepped"), "{refusal}");
+    world.advance(HOUR).await;
+    world.post(&redeliver, json!({})).await.expect(202);
 }

@@ -222,3 +222,22 @@ async fn a_slow_acknowledgement_leaves_cancelled_what_was_counted_as_cancelled()
     let delivery = world.get(&format!("{path}/deliveries/{event}")).await.expect(200);
     assert_eq!(delivery["failure_reason"], "cancelled");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_backlog_leaves_out_what_an_acknowledgement_delivered_before_it_died() {
+    let world = World::new().await;
+    let path = endpoint(&world, json!({"events": ["*"], "delivery": {"mode": "polling"}})).await;
+    for _ in 0..3 {
+        publish(&world).await;
+    }
+    let page = world.get(&format!("{path}/messages?limit=2")).await.expect(200);
+
+    world.intercept_once(Fate::DieBefore, |_, call| {
+        matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/heads/"))
+    });
+    let acknowledge = format!("{path}/messages/acknowledge");
+    world.post(&acknowledge, json!({"cursor": page["cursor"]})).await.expect(502);
+
+    let backlog = world.get(&format!("{path}/backlog")).await.expect(200);
+    assert_eq!((&backlog["waiting"], &backlog["waiting_is_exact"]), (&json!(1), &json!(true)));
+}

@@ -196,7 +196,11 @@ impl Table for Wire {
         if let (Fate::Lag(_, returns_after), [_, rest @ ..], true) =
             (passage.fate, &writes[..], applied)
         {
-            self.fakes.table.hide_from_queries(rest.iter().map(Write::key), &old, returns_after);
+            // An answer can be late by any time, but the transaction does not stay open beyond its run.
+            let Run { function, started_at, .. } = passage.life.run;
+            let left = (started_at + function.time_limit()).since(self.fakes.clock.now());
+            let keys = rest.iter().map(Write::key);
+            self.fakes.table.hide_from_queries(keys, &old, returns_after.min(left));
         }
         passage.show(Call::Write(&writes), &old, applied);
         passage.finish(result).await

@@ -19,6 +19,8 @@ pub enum NotRedeliverable {
     Withheld,
     #[error("Too many redeliveries of this delivery are waiting to be sent.")]
     TooManyWaiting,
+    #[error("The service's clock has stepped back to before the cancellation. Try again later.")]
+    BeforeCancellation,
 }
 
 impl Delivery {
@@ -44,6 +46,9 @@ impl Delivery {
                 Work::Scheduled { generation: self.generation + 1, attempt: 0 }
             }
         };
+        if matches!(&work, Work::Extra(ticket) if self.is_barred_by_cancellation(ticket)) {
+            return Err(NotRedeliverable::BeforeCancellation);
+        }
         let mut trial = self.clone();
         trial.take_up(&work, context);
         if trial.awaits(&work) { Ok(work) } else { Err(NotRedeliverable::TooManyWaiting) }

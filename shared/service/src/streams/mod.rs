@@ -16,6 +16,7 @@ use hookferry_domain::stream::{Head, StreamKey};
 use hookferry_ports::Fault;
 use hookferry_store::{Stored, StreamId};
 pub use members::Member;
+pub(crate) use polling::MOST_POLLED;
 pub use polling::{PollCursor, Polled};
 pub use reader::Reader;
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Deliveries, Directory, Error, Target};
 
 const DEFAULT_LIMIT: u32 = 100;
-const MAX_LIMIT: u32 = 1_000;
+pub(crate) const MOST_POLLED: u32 = 1_000;
 const MAX_WAIT_SECONDS: u32 = 20;
 const MAX_PAGE_BYTES: u32 = 2 * 1024 * 1024;
 
@@ -75,7 +75,7 @@ impl Deliveries {
         limit: Option<u32>,
         wait_seconds: Option<u32>,
     ) -> Result<Polled, Error> {
-        let limit = check_range("limit", limit.unwrap_or(DEFAULT_LIMIT), 1..=MAX_LIMIT)? as usize;
+        let limit = check_range("limit", limit.unwrap_or(DEFAULT_LIMIT), 1..=MOST_POLLED)? as usize;
         let wait = check_range("wait_seconds", wait_seconds.unwrap_or(0), 0..=MAX_WAIT_SECONDS)?;
         let deadline = self.now() + Duration::from_secs(wait.into());
         let head = self.polled_head(target).await?;
@@ -124,7 +124,7 @@ impl Deliveries {
         let end = self.check_cursor(target, &head, cursor, "cursor").await?;
         let (mut reader, mut count) = (self.streams.reader(target, &head, self.now()), 0);
         while head.cursor() < end {
-            let wanted = (end - head.cursor()).min(MAX_LIMIT.into()) as usize;
+            let wanted = (end - head.cursor()).min(MOST_POLLED.into()) as usize;
             let waiting = page(reader.read(head.cursor(), wanted).await?, wanted);
             let waiting = &waiting[..waiting.partition_point(|it| it.number < end)];
             let Some(last) = waiting.last() else { break };

@@ -12,7 +12,7 @@ use hookferry_domain::grant::{Grant, Refusal};
 use hookferry_ports::Fault;
 
 use super::Trip;
-use crate::grants::{Grants, Lack};
+use super::grants::{Grants, Lack};
 
 /// What AWS has answered. STS takes 600 calls a second for all customers together, so its refusals are kept too.
 #[derive(Default)]

@@ -4,6 +4,7 @@
 //! timeout. A lease lasts only that long.
 
 mod aws;
+mod grants;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use hookferry_domain::exchange::{Exchange, NoAnswer, Reply, Request};
 use hookferry_domain::grant::Grant;
 use hookferry_ports::{Fault, Sender};
 
-use crate::grants::{Grants, Lack};
+use self::grants::{Grants, Lack};
 use crate::{Pass, Target, Transport};
 
 /// Why nothing reached the receiver, who is not to blame for it.

@@ -124,7 +124,7 @@ impl Audit<'_> {
             ];
             // Its report may have been in that job alone, and no requeue brings that back.
             let job_lost_at = self.ledger.lost_jobs.get(&(failed.endpoint.id, failed.event));
-            let was_lost = job_lost_at.copied() >= failed.failed_at();
+            let was_lost = job_lost_at.is_some_and(|at| Some(*at) >= failed.failed_at());
             ensure!(TOLD, count("hookferry.delivery.failed", &fields) > 0 || was_lost, "{failed}");
         }
         Ok(())

@@ -21,12 +21,6 @@ fn time(shown: &Value) -> Option<Time> {
     shown.as_str()?.parse().ok()
 }
 
-/// No job stands by for an acknowledgement that dies halfway. The consumer's next one finishes it.
-fn has_unfinished_acknowledgement(endpoint: &Endpoint, at: Time) -> bool {
-    let furthest = |all: &[(Time, u64)]| all.iter().filter(|it| it.0 <= at).map(|it| it.1).max();
-    furthest(&endpoint.notes.half_acknowledged) > furthest(&endpoint.notes.acknowledged)
-}
-
 impl Audit<'_> {
     pub(super) fn check_places(&self) -> Checked {
         for survey in &self.ledger.surveys {
@@ -168,7 +162,6 @@ impl Audit<'_> {
         );
         // What is being cancelled, or whose end a worker died in the middle of, may still be counted.
         let is_ending = survey.is_mid_repair
-            || has_unfinished_acknowledgement(endpoint, *at)
             || self.ledger.cancellations.iter().any(|it| {
                 self.time_to_take_effect(it.exchange).contains(*at)
                     && !self.ledger.timeline.is_calm_at(*at)

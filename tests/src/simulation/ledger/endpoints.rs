@@ -63,8 +63,6 @@ pub struct Notes {
     pub polls: Vec<(Exchange, Value)>,
     /// When an acknowledgement was answered, and the last sequence number that it covered.
     pub acknowledged: Vec<(Time, u64)>,
-    /// The same for those that met a fault and were given up, by when they began.
-    pub half_acknowledged: Vec<(Time, u64)>,
     /// Whether each was accepted. The others met a fault, and may have been.
     pub queued_tests: Vec<bool>,
     /// Its streams were left with nothing in their way, so they are empty by then.

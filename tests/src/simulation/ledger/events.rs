@@ -1,10 +1,8 @@
 //! The events that were published, and the cancellations that were meant for them.
 
-use std::time::Duration;
-
 use hookferry_domain::{EndpointId, EventId, Time};
 
-use super::{Endpoint, Exchange, Spell, Timeline};
+use super::{Endpoint, Exchange, Timeline};
 
 /// The tag that cancellations select by.
 pub const WRONG: &str = "wrong";
@@ -71,8 +69,6 @@ pub struct Selection {
 pub struct Cancellation {
     pub selection: Selection,
     pub exchange: Exchange,
-    /// The same, by the service's clock.
-    pub dated: Spell,
     /// `false` if it was refused in the end, after a try that may have taken effect.
     pub accepted: bool,
 }
@@ -92,10 +88,7 @@ impl Cancellation {
     pub fn may_select(&self, it: &Publication, event: EventId, endpoint: &Endpoint) -> bool {
         // Once the clock has stepped back, a later event can lie before an `until` that was named.
         let is_earlier = it.asked <= self.exchange.answered || self.selection.until.is_some();
-        // Or its publish can be under way as the clock shows the time of the cancellation again.
-        let took = it.accepted.map_or(Duration::ZERO, |(_, at)| at.since(it.asked));
-        let overlaps = self.dated.meets(Spell { from: event.time(), to: event.time() + took });
-        self.matches(it, event, endpoint) && (is_earlier || overlaps)
+        self.matches(it, event, endpoint) && is_earlier
     }
 
     /// Whether the event was published by then, and the delivery was not asked for afterwards.

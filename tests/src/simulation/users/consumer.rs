@@ -42,11 +42,9 @@ impl Users<'_> {
                 (format!("POST {path}/acknowledge"), json!({"cursor": cursor}).to_string());
             let done =
                 self.converse(&consumer, (&route, &body), &expected, self.patience()).await?;
-            let notes = &mut self.ledger.borrow_mut().endpoints[index].notes;
-            match done.response.status {
-                200 => notes.acknowledged.push((done.exchange.answered, sequence)),
-                502 | 503 => notes.half_acknowledged.push((done.exchange.asked, sequence)),
-                _ => {}
+            if done.response.status == 200 {
+                let notes = &mut self.ledger.borrow_mut().endpoints[index].notes;
+                notes.acknowledged.push((done.exchange.answered, sequence));
             }
         }
         Ok(true)

@@ -8,7 +8,7 @@ use super::conversation::GONE;
 use super::{Users, text};
 use crate::simulation::checks::Checked;
 use crate::simulation::features::Feature;
-use crate::simulation::ledger::{Cancellation, Hold, Selection, Spell, WRONG};
+use crate::simulation::ledger::{Cancellation, Hold, Selection, WRONG};
 use crate::world::Client;
 
 impl Users<'_> {
@@ -104,10 +104,7 @@ impl Users<'_> {
         }
         if done.possible_effects() > 0 && !dry_run {
             let (ledger, exchange) = (&mut *self.ledger.borrow_mut(), done.exchange);
-            let [from, to] =
-                [exchange.asked, exchange.answered].map(|at| ledger.timeline.service_time(at));
-            let dated = Spell { from, to };
-            ledger.cancellations.push(Cancellation { selection, exchange, dated, accepted });
+            ledger.cancellations.push(Cancellation { selection, exchange, accepted });
         }
         Ok(())
     }

@@ -12,7 +12,8 @@ use hookferry_domain::grant::{Grant, Refusal};
 use hookferry_domain::{EndpointId, Time};
 use hookferry_ports::{Clock, Fault};
 
-use crate::{Unsent, lock};
+use super::Unsent;
+use crate::lock;
 
 const MAX_ENDPOINTS: usize = 10_000;
 
