@@ -58,7 +58,7 @@ async fn resume(tasks: &Tasks, target: &Target, replay: &Replay) -> Result<(), F
     let health = tasks.monitor.health(&target.org, replay.endpoint).await?;
     let resumed = tasks.directory.edit_endpoint(&target.org, replay.endpoint, |endpoint, _| {
         if replay.resumes(endpoint) {
-            endpoint.resume(health.streak(endpoint).since(), tasks.new_id());
+            health.resume(endpoint, tasks.new_id());
         }
         Ok::<_, Fault>(())
     });

@@ -15,7 +15,7 @@ use crate::policy::PolicyChoice;
 use crate::selection::{Selection, Withdrawn};
 use crate::time::HOUR;
 use crate::transfer::{Freeze, NotTransferable};
-use crate::{Books, CancellationId, Invalid, OrgRef, ReplayId, Time};
+use crate::{Books, CancellationId, EndpointId, Invalid, OrgRef, ReplayId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -75,6 +75,17 @@ pub struct Stops {
 }
 
 impl Stops {
+    /// The cancellations that select the event's delivery to `endpoint`, oldest first.
+    pub(crate) fn selecting(
+        &self,
+        event: &Event,
+        endpoint: EndpointId,
+    ) -> impl Iterator<Item = CancellationId> {
+        let all = self.cancellations.iter();
+        all.filter(move |it| it.selects_endpoint(endpoint) && it.selects_event(event))
+            .map(|it| it.id)
+    }
+
     pub fn is_held(&self) -> bool {
         self.held_since.is_some()
     }

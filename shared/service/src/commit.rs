@@ -17,7 +17,7 @@ use hookferry_domain::operations::Report;
 use hookferry_domain::time::WORKER_LIFETIME;
 use hookferry_domain::{EventId, OrgRef, Position, Time};
 use hookferry_ports::{AttemptJob, Effect, Fault, Job, Message, Metric};
-use hookferry_store::{Stored, Transaction};
+use hookferry_store::Stored;
 
 use crate::{Deliveries, Departure, Platform, Target};
 
@@ -147,7 +147,12 @@ impl Deliveries {
             let mut saved = None;
             if !old.is_written() || new != old.value {
                 let mut transaction = self.store.transaction();
-                self.move_pin(&mut transaction, &target.org, &old, new.pin()).await?;
+                if let Some(event) = self.event_to_repin(&target.org, &old, new.pin()).await? {
+                    transaction.edit(&target.org, &event, |event| match new.pin() {
+                        Some(pin) => event.pins.insert(new.endpoint, pin),
+                        None => event.pins.remove(&new.endpoint),
+                    });
+                }
                 self.meter.book_step(&mut transaction, target, (&old, &mut new), trail).await?;
                 saved = Some(transaction.save(&target.org, &old, new));
                 // A lease guards against the other workers, and a crash may end all of those. What it
@@ -251,31 +256,31 @@ impl Deliveries {
         delivery: &Stored<Delivery>,
     ) -> Result<bool, Fault> {
         let mut transaction = self.store.transaction();
-        self.move_pin(&mut transaction, org, delivery, None).await?;
+        // A pin moves the review of a large payload to another key, which the erasure of a deleted
+        // organization could miss. That erasure takes the event anyway.
+        if let Some(event) = self.event_to_repin(org, delivery, None).await?
+            && (event.parts.is_none() || self.directory.current_settings(org).await?.is_some())
+        {
+            transaction.edit(org, &event, |event| event.pins.remove(&delivery.endpoint));
+        }
         transaction.remove(org, delivery);
         transaction.commit().await
     }
 
-    async fn move_pin(
+    /// The delivery's event, unless that has `pin` for it already.
+    async fn event_to_repin(
         &self,
-        transaction: &mut Transaction<'_>,
         org: &OrgRef,
         delivery: &Stored<Delivery>,
         pin: Option<Expiry>,
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<Stored<Event>>, Fault> {
         // What a paused endpoint missed has its pin from the start, before the delivery has a row.
         let may_be_pinned_already = !delivery.is_written() && delivery.missed;
-        let moves = pin != delivery.pin().filter(|_| delivery.is_written());
-        if (moves || may_be_pinned_already)
-            && let Some(event) = self.store.get::<Event>(org, &delivery.event).await?
-            && event.pins.get(&delivery.endpoint) != pin.as_ref()
-        {
-            let mut pinned = event.value.clone();
-            pinned.pins.remove(&delivery.endpoint);
-            pinned.pins.extend(pin.map(|pin| (delivery.endpoint, pin)));
-            transaction.save(org, &event, pinned);
+        if pin == delivery.pin().filter(|_| delivery.is_written()) && !may_be_pinned_already {
+            return Ok(None);
         }
-        Ok(())
+        let event = self.store.get::<Event>(org, &delivery.event).await?;
+        Ok(event.filter(|event| event.pins.get(&delivery.endpoint) != pin.as_ref()))
     }
 }
 

@@ -188,7 +188,7 @@ impl Endpoints {
             let mut endpoint = endpoint.edited(edit, guard, self.new_id())?;
             check_aliases(settings, &endpoint)?;
             match status {
-                Some(WantedStatus::Active) => endpoint.resume(failing_since, self.new_id()),
+                Some(WantedStatus::Active) => health.resume(&mut endpoint, self.new_id()),
                 Some(WantedStatus::Paused) => {
                     endpoint.pause(PauseReason::Manual, failing_since, policy, self.now())
                 }

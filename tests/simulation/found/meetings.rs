@@ -296,3 +296,37 @@ async fn a_redelivery_that_a_step_of_the_clock_dates_before_its_cancellation_is_
     world.advance(HOUR).await;
     world.post(&redeliver, json!({})).await.expect(202);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_is_retried_though_the_clock_steps_back_to_before_its_spent_reminder() {
+    let world = World::new().await;
+    set_policy(&world, json!({"retry_delays_seconds": [7_200]})).await;
+    add_endpoint(&world, json!({"delivery": {"mode": "batched", "max_wait_seconds": 5}})).await;
+    let slow_failure = Answer { delay: 4 * SECOND, ..Answer::status(500) };
+    world.receivers.script(URL, [slow_failure, Answer::status(200)]);
+    publish(&world).await;
+    world.advance(7 * SECOND).await;
+
+    world.step_clock_back(HOUR);
+    world.drain().await;
+    assert_eq!(world.receivers.all().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_from_before_a_step_of_the_clock_do_not_pause_a_resumed_endpoint() {
+    let world = World::new().await;
+    set_policy(&world, json!({"pause_after_failures": 3, "retry_delays_seconds": []})).await;
+    let path = add_endpoint(&world, json!({})).await;
+    world.receivers.script(URL, [500]);
+    for _ in 0..3 {
+        publish(&world).await;
+    }
+    world.advance(2 * SECOND).await;
+    world.step_clock_back(HOUR);
+    set_status(&world, &path, "paused").await;
+    world.advance(10 * SECOND).await;
+
+    set_status(&world, &path, "active").await;
+    world.drain().await;
+    assert_eq!(world.get(&path).await.expect(200)["status"], "active");
+}

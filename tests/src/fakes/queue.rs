@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use hookferry_domain::Time;
 use hookferry_domain::time::{HOUR, MINUTE};
 use hookferry_ports::{
-    Clock, Fault, Job, MAX_QUEUE_DELAY, Message, Queue, QueueName, Timer, wait_after_fault,
+    AttemptJob, Clock, Fault, Job, MAX_QUEUE_DELAY, Message, Queue, QueueName, Timer,
+    wait_after_fault,
 };
 use tokio::sync::Notify;
 
@@ -16,6 +17,10 @@ use super::Disorder;
 use crate::lock;
 
 const MAX_MESSAGE_BYTES: usize = 256 * 1024;
+
+/// A repeated job asks every second for its delivery's lease, and then goes on to the retry. Repeating a
+/// large share of those messages too would multiply them without end, as no real queue does.
+const MOST_COPIES: usize = 100;
 
 /// The template's `maxReceiveCount`.
 const MAX_RECEIVES: u32 = 10;
@@ -129,12 +134,21 @@ impl MemoryQueues {
         self.changed.notify_one();
     }
 
+    /// Of an attempt's job, whenever each is due.
+    fn copies_of(&self, job: &Job) -> usize {
+        let Job::Attempt(job) = job else { return 0 };
+        let delivery = |job: &AttemptJob| (job.endpoint, job.event);
+        let is_copy =
+            |it: &&Queued| matches!(&it.job, Job::Attempt(it) if delivery(it) == delivery(job));
+        lock(&self.state).waiting.values().filter(is_copy).count()
+    }
+
     /// Adds a message that disorder may hold up or repeat.
     fn post(&self, job: Job, due: Time, is_timer: bool) {
         let lag = |longest| self.disorder.strikes().map(|dice| dice.duration(longest));
         let late = lag(10 * MINUTE).unwrap_or_default();
         let message = Queued { job, due: due + late, receives: 0, is_timer };
-        if let Some(lag) = lag(12 * HOUR) {
+        if let Some(lag) = lag(12 * HOUR).filter(|_| self.copies_of(&message.job) < MOST_COPIES) {
             self.insert(Queued { due: due + lag, ..message.clone() });
         }
         self.insert(message);

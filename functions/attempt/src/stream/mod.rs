@@ -124,6 +124,7 @@ impl Reading<'_> {
         if self.head == self.stored.value {
             return Ok(true);
         }
+        self.head.forget_spent_reminder(self.attempts.now());
         let saved =
             self.attempts.store.save(&self.job.org, &self.stored, self.head.clone()).await?;
         Ok(saved.map(|saved| self.stored = saved).is_some())

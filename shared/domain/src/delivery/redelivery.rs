@@ -1,6 +1,6 @@
 //! Sending one delivery again because a person asked.
 
-use super::{Context, Delivery, DeliveryStatus, State, Ticket, TicketKind, Work};
+use super::{Context, Delivery, DeliveryStatus, Input, State, Ticket, TicketKind, Work};
 use crate::policy::Redelivery;
 use crate::time::WORKER_LIFETIME;
 use crate::{ReplayId, Time};
@@ -50,7 +50,7 @@ impl Delivery {
             return Err(NotRedeliverable::BeforeCancellation);
         }
         let mut trial = self.clone();
-        trial.take_up(&work, context);
+        trial.step(Input::Asked(&work), context);
         if trial.awaits(&work) { Ok(work) } else { Err(NotRedeliverable::TooManyWaiting) }
     }
 
@@ -67,7 +67,6 @@ impl Delivery {
     /// Makes the change that a job was queued for. The request that queued the job and the job
     /// itself both call it, and whichever comes second changes nothing.
     pub(super) fn take_up(&mut self, work: &Work, context: Context) {
-        self.catch_up(context);
         match work {
             Work::Extra(ticket) => drop(self.claim(ticket, context.now)),
             Work::Scheduled { generation, .. } if *generation == self.generation + 1 => {

@@ -5,7 +5,7 @@
 
 use super::entry::{Entry, Verdict};
 use super::{Context, Delivery, Ending, FailureReason, Lease, State, Ticket, Wait, Why, Work};
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Trigger};
 use crate::event::{Event, QUEUE_LIFETIME};
 use crate::time::SECOND;
 use crate::{AttemptId, CancellationId, Position, Time, pacing};
@@ -157,7 +157,11 @@ impl Delivery {
         match input {
             Input::Due { work, event, attempt, has_turn } => {
                 self.obey_stops(event, context);
-                self.take_up(work, context);
+                self.catch_up(context);
+                // A replay that died before storing its ticket decides anew, and would not count this attempt.
+                if work.trigger() != Trigger::Replay {
+                    self.take_up(work, context);
+                }
                 return match self.start(work, attempt, has_turn, context) {
                     Next::Nothing => self.follow(work, News::Repeated),
                     next => next.into(),
@@ -172,6 +176,7 @@ impl Delivery {
                 return self.follow(work, news);
             }
             Input::Asked(work) => {
+                self.catch_up(context);
                 self.take_up(work, context);
                 return self.set_out(work, context).into();
             }

@@ -47,10 +47,7 @@ impl Cancelled {
 impl Delivery {
     /// The cancellations in force that select the delivery and have yet to act on it, oldest first.
     pub fn due_cancellations(&self, event: &Event, context: Context) -> Vec<CancellationId> {
-        let selecting = context.stops.cancellations.iter().filter(|it| {
-            !self.has_met(it.id) && it.selects_endpoint(self.endpoint) && it.selects_event(event)
-        });
-        selecting.map(|selection| selection.id).collect()
+        context.stops.selecting(event, self.endpoint).filter(|id| !self.has_met(*id)).collect()
     }
 
     fn has_met(&self, id: CancellationId) -> bool {
@@ -62,7 +59,7 @@ impl Delivery {
         for id in self.due_cancellations(event, context) {
             self.cancel(id, context);
         }
-        for ticket in self.resends_of_cancelled(event) {
+        for ticket in self.resends_of_cancelled(event, context) {
             self.tickets.close(ticket.id, None);
         }
     }
@@ -70,15 +67,18 @@ impl Delivery {
     /// Whether a cancellation has yet to stop something here.
     pub fn has_to_obey(&self, event: &Event, context: Context) -> bool {
         !self.due_cancellations(event, context).is_empty()
-            || !self.resends_of_cancelled(event).is_empty()
+            || !self.resends_of_cancelled(event, context).is_empty()
     }
 
-    /// A cancellation leaves no mark on what was delivered, so a resend has to go by the event's.
-    fn resends_of_cancelled(&self, event: &Event) -> Vec<Ticket> {
+    /// What was delivered stays so, and a resend has to go by the event: by its mark, or until the walk
+    /// has made that, by the cancellations in force.
+    fn resends_of_cancelled(&self, event: &Event, context: Context) -> Vec<Ticket> {
+        let is_cancelled =
+            || event.cancelled || context.stops.selecting(event, self.endpoint).next().is_some();
         let leased = self.lease.as_ref().map(|lease| &lease.work);
         let is_stopped = |ticket: &Ticket| {
             let is_leased = matches!(leased, Some(Work::Extra(it)) if it.id == ticket.id);
-            event.cancelled && ticket.kind == TicketKind::Resend && !is_leased
+            ticket.kind == TicketKind::Resend && !is_leased && is_cancelled()
         };
         self.tickets.open_tickets().filter(is_stopped).collect()
     }

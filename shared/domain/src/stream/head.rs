@@ -195,6 +195,13 @@ impl Head {
         self.reminder.has_come(now)
     }
 
+    /// After a step of the clock, a reminder that has come would pass for one that is still to come.
+    pub fn forget_spent_reminder(&mut self, now: Time) {
+        if self.reminder.has_come(now) {
+            self.reminder = Reminder::default();
+        }
+    }
+
     pub fn lease(&self) -> Option<&Lease> {
         self.holder.as_ref().map(|holder| &holder.lease)
     }

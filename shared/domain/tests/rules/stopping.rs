@@ -1,7 +1,7 @@
 //! What a cancellation does to a delivery.
 
 use hookferry_domain::cancellation::{Choice, Selection};
-use hookferry_domain::delivery::{DeliveryStatus, Input, Next, Work};
+use hookferry_domain::delivery::{DeliveryStatus, Input, Next, Ticket, TicketKind, Work};
 use hookferry_domain::policy::Preset::Brief;
 use hookferry_domain::{CancellationId, Span};
 
@@ -50,4 +50,19 @@ fn an_attempt_under_way_can_still_deliver_and_is_never_retried() {
         scene.finish(&lease, status);
         assert_eq!((scene.delivery.status(), scene.delivery.next_attempt_at()), (ending, None));
     }
+}
+
+#[test]
+fn a_resend_obeys_a_cancellation_that_the_delivery_has_met_and_the_walk_has_not_marked() {
+    let mut scene = Scene::new(Brief);
+    scene.attempt_when_due(200);
+    scene.now = at(6);
+    let (kind, position) = (TicketKind::Resend, Some(id(START)));
+    let resend = Work::Extra(Ticket { id: id(at(6)), kind, position, even_cancelled: false });
+    let choice = Choice { event: Some(scene.event.id), ..Choice::default() };
+    scene.stops.cancellations.push(Selection::new(id(at(5)), choice).unwrap());
+    scene.due(&Work::FIRST);
+
+    scene.step(Input::Asked(&resend));
+    assert_eq!(scene.start(&resend), Next::Nothing);
 }

@@ -126,3 +126,11 @@ fn a_replay_is_awaited_only_at_the_position_that_took_the_delivery() {
     assert!(scene.delivery.awaits(&Work::Extra(first)));
     assert_eq!(scene.start(&Work::Extra(elsewhere)), Next::Nothing);
 }
+
+#[test]
+fn a_job_brings_a_persons_ticket_but_not_one_that_its_replay_never_stored() {
+    for (kind, is_sent) in [(Single, true), (Forced, true), (Replay, false), (Resend, false)] {
+        let next = dead_letter().start(&Work::Extra(ticket(1, kind)));
+        assert_eq!(matches!(next, Next::Send(_)), is_sent, "{kind:?}");
+    }
+}

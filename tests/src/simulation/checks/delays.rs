@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hookferry_domain::Time;
 use hookferry_domain::delivery::Work;
+use hookferry_domain::pacing::BOOKED_AHEAD;
 use hookferry_domain::time::{MINUTE, SECOND};
 
 use super::owed::Owed;
@@ -38,7 +39,8 @@ impl Audit<'_> {
     pub(super) fn stops(&self, endpoint: &Endpoint) -> Vec<Spell> {
         let timeline = &self.ledger.timeline;
         let mut stops = Vec::from_iter(timeline.holds.iter().map(|hold| hold.possibly()));
-        stops.extend(timeline.downtimes.iter().copied().chain(self.shortages()));
+        let halts = timeline.downtimes.iter().chain(&timeline.freezes);
+        stops.extend(halts.copied().chain(self.shortages()));
         stops.extend(self.open_breakers(endpoint).into_iter().chain(self.paused_spells(endpoint)));
         // A shortage from the bad weather before is over only once a probe has shown that.
         let calm_since = timeline.calm_since.unwrap_or_default();
@@ -124,6 +126,13 @@ impl Audit<'_> {
         let is_alone = !obstacles.iter().chain(stops).any(|it| it.meets(before_step));
         let stepped = timeline.set_back(wait.to)
             - if is_alone { timeline.set_back(planned) } else { Duration::ZERO };
+        // The two seconds that were booked before a short step still look like the next ones after it.
+        let just_before = Spell { from: due - 2 * BOOKED_AHEAD, to: due };
+        let is_short =
+            |(at, by): &(Time, Duration)| just_before.contains(*at) && *by <= 3 * BOOKED_AHEAD;
+        if timeline.steps.iter().any(is_short) {
+            allowed += BOOKED_AHEAD;
+        }
         wait.outside(obstacles) <= allowed + stepped
     }
 
@@ -139,10 +148,17 @@ impl Audit<'_> {
                 let record = self.trace.deliveries.get(&(endpoint.id, event))?;
                 record.failed_at.iter().copied().find(|at| *at >= this.at)
             };
-            let ends = pair[0]
-                .items
-                .iter()
-                .map(|item| given_up(item.event).map_or(next, |at| at.min(next)));
+            // The second half of a batch shares the first half's wait, and may end with no further request.
+            let is_sent_again = |event, by: Time| {
+                let later =
+                    own.iter().filter(|it| this.at < it.received.at && it.received.at <= by);
+                later.flat_map(|it| &it.items).any(|item| item.event == event)
+            };
+            let end = |event| match given_up(event) {
+                Some(at) if !is_sent_again(event, at) => at,
+                at => at.map_or(next, |at| at.min(next)),
+            };
+            let ends = pair[0].items.iter().map(|item| end(item.event));
             let to = ends.filter(|_| !this.succeeded()).fold(this.ends_at, Time::max);
             Spell { from: this.at, to }
         };

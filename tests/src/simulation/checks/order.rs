@@ -43,16 +43,19 @@ impl Audit<'_> {
     fn eras<'a>(&self, endpoint: &Endpoint, stream: &'a [&'a Sighting]) -> Vec<&'a [&'a Sighting]> {
         let (mut eras, mut start) = (Vec::new(), 0);
         for (position, next) in stream.iter().enumerate().skip(1) {
-            let (first, before) = (next.items[0], &stream[start..position]);
-            let mut known = before.iter().flat_map(|it| &it.items);
+            let before = &stream[start..position];
+            let known = before.iter().flat_map(|it| &it.items);
             let retention = self.tenant(endpoint).shortest_retention(Time::EPOCH, next.at);
             let joined =
                 |item: &Item| self.publication(item).map_or(item.event.time(), |it| it.due);
+            // Under any number but the first, the same event again is a retry.
+            let starts_again = |new: &Item| {
+                known.clone().any(|item| item.sequence >= new.sequence)
+                    && (!known.clone().any(|item| item == new)
+                        || new.sequence == 1 && self.is_asked_for(endpoint, new, next.at))
+            };
             if known.clone().all(|item| joined(item) + retention <= next.at + self.world.skew)
-                && known.clone().any(|item| item.sequence >= first.sequence)
-                // Under any other number, the same event again is a retry.
-                && (!known.any(|item| *item == first)
-                    || first.sequence == 1 && self.is_asked_for(endpoint, &first, next.at))
+                && next.items.iter().any(starts_again)
             {
                 eras.push(before);
                 start = position;
@@ -151,7 +154,10 @@ impl Audit<'_> {
             withdrawn.count() + endpoint.notes.queued_tests.len() + endpoint.notes.skips.len();
         // So is a redelivery that joined behind a replay of the same event, once that has delivered it.
         let needless = self.trace.deliveries.values().map(|it| &it.last).filter(|it| {
-            it.endpoint == endpoint.id && it.generation > 0 && it.was_delivered_by_ticket()
+            let asks = || self.ledger.asks_about(endpoint, Some(it.event)).count();
+            it.endpoint == endpoint.id
+                && it.was_delivered_by_ticket()
+                && (it.generation > 0 || asks() > 1)
         });
         causes * (1 + rejoins) + needless.count()
     }
@@ -180,9 +186,10 @@ impl Audit<'_> {
             // A job brings it to its stream, and only calm weather makes that prompt.
             (Some(_), _) => {
                 let coming = Spell { from: a.asked, to: a.due.max(accepted) + 2 * SECOND };
+                let mut halts = timeline.downtimes.iter().chain(&timeline.freezes);
                 timeline.is_calm_at(a.asked)
                     && coming.to + timeline.set_back(b.due) < b.due
-                    && !timeline.downtimes.iter().any(|it| it.meets(Spell { to: b.due, ..coming }))
+                    && !halts.any(|it| it.meets(Spell { to: b.due, ..coming }))
             }
         }
     }

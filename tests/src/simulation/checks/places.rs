@@ -107,8 +107,10 @@ impl Audit<'_> {
 
     fn check_lists(&self, endpoint: &Endpoint, survey: &Survey) -> Checked {
         let Survey { at, deliveries, listed, stats, backlog, .. } = survey;
-        // A first job is late if its worker died, or if it was dated before the clock stepped back.
+        // A first job is late if its worker died, if a freeze has put it off, or if it was dated before
+        // the clock stepped back.
         let is_unsettled = survey.is_mid_repair
+            || self.ledger.timeline.freezes.iter().any(|freeze| freeze.contains(*at))
             || self.ledger.timeline.repeats_time_in(Spell { from: *at, to: *at });
         let (mut least, mut most) = (0, 0);
         for (event, shown) in deliveries {

@@ -69,6 +69,8 @@ pub struct Selection {
 pub struct Cancellation {
     pub selection: Selection,
     pub exchange: Exchange,
+    /// The events that were accepted in the instant in which it was asked for, and before it.
+    pub just_before: Vec<EventId>,
     /// `false` if it was refused in the end, after a try that may have taken effect.
     pub accepted: bool,
 }
@@ -93,11 +95,11 @@ impl Cancellation {
 
     /// Whether the event was published by then, and the delivery was not asked for afterwards.
     pub fn surely_selects(&self, it: &Publication, to: &Endpoint, timeline: &Timeline) -> bool {
-        let Some((event, _)) = it.accepted else { return false };
-        let Self { selection, exchange, accepted, .. } = self;
+        let Some((event, at)) = it.accepted else { return false };
+        let Self { selection, exchange, just_before, accepted } = self;
         *accepted
             && self.matches(it, event, to)
-            && it.was_accepted_by(exchange.asked)
+            && (at < exchange.asked || just_before.contains(&event))
             && (selection.endpoint.is_none() || to.was_subscribed_to(it))
             // An `until` is at most the time of the request, and an erasure takes the tags away.
             && (selection.until.is_none() || event.time() <= timeline.service_time(exchange.asked))

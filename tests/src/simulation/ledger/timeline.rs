@@ -14,6 +14,8 @@ pub const NEVER: Time = Time::from_millis(i64::MAX / 2);
 pub struct Timeline {
     pub holds: Vec<Hold>,
     pub downtimes: Vec<Spell>,
+    /// Each lasts until the jobs that it has put off have come again.
+    pub freezes: Vec<Spell>,
     /// While one lasts, no request can be sent or no script run.
     pub shortages: Vec<Spell>,
     /// When the service's clocks stepped back, and how far.

@@ -1,5 +1,7 @@
 //! What the operator does in a round: holding everything, cancelling, requeueing, freezing and resealing.
 
+use std::time::Duration;
+
 use hookferry_domain::Time;
 use hookferry_domain::time::SECOND;
 use serde_json::{Value, json};
@@ -8,8 +10,11 @@ use super::conversation::GONE;
 use super::{Users, text};
 use crate::simulation::checks::Checked;
 use crate::simulation::features::Feature;
-use crate::simulation::ledger::{Cancellation, Hold, Selection, WRONG};
+use crate::simulation::ledger::{Cancellation, Hold, Selection, Spell, WRONG};
 use crate::world::Client;
+
+/// How long a job that finds the deployment frozen waits before it asks again.
+const WAIT_IN_BRIEF_FREEZE: Duration = Duration::from_secs(5);
 
 impl Users<'_> {
     pub(super) async fn operate(&self) -> Checked {
@@ -36,9 +41,13 @@ impl Users<'_> {
         if !self.ledger.borrow().timeline.is_held() {
             self.hold().await?;
         }
+        let from = self.world.now();
         self.insist(self.world, "POST /v1/operator/dumps", Value::Null, &[200]).await?;
         self.world.advance(self.dice.duration(10 * SECOND)).await;
-        self.release().await
+        self.release().await?;
+        let to = self.world.now() + WAIT_IN_BRIEF_FREEZE;
+        self.ledger.borrow_mut().timeline.freezes.push(Spell { from, to });
+        Ok(())
     }
 
     pub(super) async fn hold(&self) -> Checked {
@@ -97,6 +106,11 @@ impl Users<'_> {
             Some(tenant) => (self.client(tenant), "POST /v1/cancellations"),
             None => (Client::clone(self.world), "POST /v1/operator/cancellations"),
         };
+        let just_before = {
+            let ledger = self.ledger.borrow();
+            let accepted = ledger.publications.iter().filter_map(|it| it.accepted);
+            accepted.filter(|(_, at)| *at == self.world.now()).map(|(event, _)| event).collect()
+        };
         let done = self.insist(&client, route, body, &[&[202][..], &GONE].concat()).await?;
         let accepted = done.response.status == 202;
         if accepted && !dry_run {
@@ -104,7 +118,7 @@ impl Users<'_> {
         }
         if done.possible_effects() > 0 && !dry_run {
             let (ledger, exchange) = (&mut *self.ledger.borrow_mut(), done.exchange);
-            ledger.cancellations.push(Cancellation { selection, exchange, accepted });
+            ledger.cancellations.push(Cancellation { selection, exchange, just_before, accepted });
         }
         Ok(())
     }
