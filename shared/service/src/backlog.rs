@@ -71,9 +71,11 @@ impl History {
         let mut ended = BTreeSet::new();
         for (_, row) in &troubled {
             match row.is_waiting {
-                Some(true) => drop(waiting.insert(row.event)),
+                Some(true) if !target.endpoint.notes.may_have_ended_retries_of(row.event) => {
+                    waiting.insert(row.event);
+                }
                 Some(false) => drop(ended.insert(row.event)),
-                None => doubtful.push((row.event, None)),
+                Some(true) | None => doubtful.push((row.event, None)),
             }
         }
         ended.extend(doubtful.iter().map(|(event, _)| *event));
@@ -91,11 +93,12 @@ impl History {
             let keys =
                 Vec::from_iter(doubtful.iter().map(|(event, _)| target.delivery_key(*event)));
             let rows = self.store.get_many::<Delivery>(org, &keys).await?;
+            let rows = rows.into_iter().map(|row| target.as_of(row?.value, self.now()));
             let still = doubtful.iter().zip(rows).filter(|((_, work), row)| {
                 let waits = |it: &Delivery| {
                     work.map_or(it.next_attempt_at().is_some(), |work| it.waits_in_stream(work))
                 };
-                row.as_deref().is_some_and(waits)
+                row.as_ref().is_some_and(waits)
             });
             waiting.extend(still.map(|((event, _), _)| *event));
         }

@@ -330,3 +330,21 @@ async fn failures_from_before_a_step_of_the_clock_do_not_pause_a_resumed_endpoin
     world.drain().await;
     assert_eq!(world.get(&path).await.expect(200)["status"], "active");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_backlog_leaves_out_what_a_pause_has_ended_before_its_task_has_run() {
+    let world = World::new().await;
+    set_policy(&world, json!({"preset": "brief"})).await;
+    let path = add_endpoint(&world, json!({})).await;
+    world.receivers.script(URL, [500]);
+    let event = publish(&world).await;
+    world.advance(SECOND).await;
+    world.intercept(|run, _| match run.job {
+        Some(Job::Task(_)) => Fate::DieBefore,
+        _ => Fate::Proceed,
+    });
+
+    set_status(&world, &path, "paused").await;
+    assert_eq!(delivery(&world, &path, &event).await["status"], "failed");
+    assert_eq!(world.get(&format!("{path}/backlog")).await.expect(200)["waiting"], 0);
+}

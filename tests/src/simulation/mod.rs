@@ -32,8 +32,9 @@ use crate::fakes::{SeededRandom, VirtualClock};
 use crate::world::{ENCRYPTION_KEY, Options};
 use crate::{World, lock};
 
-/// To the ports, in one story. A usual one makes a few thousand.
+/// To the ports, in so long a time. A usual story makes a few thousand in all.
 const MOST_CALLS: usize = 300_000;
+const COUNTED_FOR: Duration = DAY.saturating_mul(7);
 
 /// How often each thing worth testing came about.
 pub type Tally = BTreeMap<&'static str, usize>;
@@ -88,8 +89,12 @@ async fn play(seed: u64, narrate: bool) -> Checked<Summary> {
 /// Messages that multiply would otherwise take all of the machine's memory.
 async fn within_bounds<T>(world: &World, story: impl Future<Output = Checked<T>>) -> Checked<T> {
     let (mut calls, too_many) = (0, Arc::new(Notify::new()));
-    let alarm = too_many.clone();
-    world.observe(move |_| {
+    let (alarm, mut since) = (too_many.clone(), world.now());
+    world.observe(move |observed| {
+        // Replays go on looking at their attempts for as long as a hold lasts, which can be weeks.
+        if observed.run.started_at > since + COUNTED_FOR {
+            (calls, since) = (0, observed.run.started_at);
+        }
         calls += 1;
         if calls == MOST_CALLS {
             alarm.notify_one();

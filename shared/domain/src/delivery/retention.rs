@@ -69,6 +69,8 @@ impl Delivery {
     /// repeated job needs the row to queue what follows.
     pub fn row_expiry(&self) -> Expiry {
         let last_change = self.settled_at().max(self.attempts.last().map(|last| last.time()));
+        // An attempt can be recorded weeks after it was made, and the statistics then still need the row.
+        let last_change = last_change.max(self.counted_by.map(|trail| trail.time()));
         let job_gone_at = last_change.map_or(Time::EPOCH, |at| at + QUEUE_LIFETIME);
         let event_gone_at = self.event_gone_at();
         self.visible_until().max(Expiry::At(event_gone_at.max(job_gone_at)))

@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 use super::{Endpoint, Notes};
 use crate::json::is_default;
 use crate::policy::Policy;
-use crate::{AttemptId, Time, Window};
+use crate::time::WORKER_LIFETIME;
+use crate::{AttemptId, EventId, Time, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
@@ -47,6 +48,11 @@ impl Gap {
 }
 
 impl Notes {
+    /// Whether a pause may have ended the event's delivery, which its row shows only once a task has come to it.
+    pub fn may_have_ended_retries_of(&self, event: EventId) -> bool {
+        self.retry_epoch > 0 && event.time() <= self.retry_epoch_began + WORKER_LIFETIME
+    }
+
     /// Opens the gap at `time`, or widens it to reach back that far.
     pub fn miss_from(&mut self, time: Time) {
         let gap = self.gap.get_or_insert(Gap::opening_at(time));

@@ -149,3 +149,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_success_that_is_recorded_weeks_late_keeps_its_row_until_it_is_counted() {
+    let mut scene = Scene::new(Brief);
+    scene.attempt_when_due(200);
+    let recorded_at = START + 46 * DAY;
+    assert!(scene.delivery.row_expiry().has_passed(recorded_at));
+
+    scene.delivery.counted_by = Some(id(recorded_at));
+    assert!(!scene.delivery.row_expiry().has_passed(recorded_at + 7 * DAY));
+}

@@ -7,7 +7,7 @@ use hookferry_domain::endpoint::PauseReason;
 use hookferry_ports::QueueName;
 use serde_json::Value;
 
-use super::{Audit, Checked, ensure};
+use super::{Audit, Checked, Sent, ensure};
 use crate::simulation::ledger::{Endpoint, Policy};
 
 const NO_EMAIL_LOST: &str = "no email is lost";
@@ -31,15 +31,14 @@ impl Audit<'_> {
     }
 
     /// The failures since the last success or reset, oldest first.
-    fn streak(&self, endpoint: &Endpoint) -> Vec<&AttemptHeading> {
+    fn streak(&self, endpoint: &Endpoint) -> Vec<(&Sent, &AttemptHeading)> {
         let logged = self.sent_to(endpoint).filter_map(|it| Some((it, &*it.logged.as_ref()?.1)));
         let successes = logged.clone().filter(|(sent, _)| sent.received.succeeded());
         let resets = self.trace.endpoints[&endpoint.id].iter().map(|(_, it)| it.notes.health_reset);
         let cleared = successes.map(|(_, attempt)| attempt.id).chain(resets).max();
         let counted = logged.filter(|(sent, _)| sent.counts_as_failure());
-        let mut streak: Vec<_> =
-            counted.map(|it| it.1).filter(|it| Some(it.id) > cleared).collect();
-        streak.sort_by_key(|attempt| attempt.id);
+        let mut streak = Vec::from_iter(counted.filter(|(_, it)| Some(it.id) > cleared));
+        streak.sort_by_key(|(_, attempt)| attempt.id);
         streak
     }
 
@@ -49,7 +48,16 @@ impl Audit<'_> {
         if shown["status"] == "paused" || self.has_muddled_log(endpoint) {
             return Ok(());
         }
-        let streak = self.streak(endpoint);
+        let mut streak = self.streak(endpoint);
+        // A worker can die between logging a failure and prompting a look, and a long hold then outlast the log.
+        if let [(sent, first), (_, next), ..] = streak[..]
+            && sent.troubled
+            && first.expires_at <= next.ended_at
+            && shown["consecutive_failures"] != streak.len()
+        {
+            streak.remove(0);
+        }
+        let streak = Vec::from_iter(streak.into_iter().map(|(_, attempt)| attempt));
         let status_under = |policy: &Policy| match streak.len() {
             count if policy.pause_after_failures.is_some_and(|most| count >= most) => "paused",
             count if count >= policy.degrade_after_failures => "degraded",
@@ -101,7 +109,7 @@ impl Audit<'_> {
         let Some(operator) = endpoints.find(|it| self.tenant(it).receives_operations) else {
             return Ok(());
         };
-        let parse = |sent: &super::Sent| serde_json::from_str(&sent.received.body).expect("JSON");
+        let parse = |sent: &Sent| serde_json::from_str(&sent.received.body).expect("JSON");
         let reports: Vec<Value> = self.sent_to(operator).map(parse).collect();
         let count = |event_type: &str, fields: &[(&str, String)]| {
             let of_type = reports.iter().filter(|report| report["type"] == event_type);

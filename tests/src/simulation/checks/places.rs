@@ -59,8 +59,9 @@ impl Audit<'_> {
         let (endpoint, timeline) = (&self.ledger.endpoints[survey.endpoint], &self.ledger.timeline);
         let (lately, now) = (self.lately(survey.at), timeline.service_time(survey.at));
         let due = time(&shown["next_attempt_at"]).unwrap_or(now);
-        let [is_held, was_held] = [survey.at, survey.at - 3 * SECOND].map(|at| {
-            timeline.holds.iter().any(|hold| hold.surely().from < at && at < hold.surely().to)
+        let [is_held, was_held] = [survey.at, survey.at - 3 * SECOND].map(|since| {
+            let mut holds = timeline.holds.iter().map(|hold| hold.surely());
+            holds.any(|hold| hold.from < since && survey.at < hold.to)
         });
         let batch_wait = if endpoint.mode == Mode::Batched { BATCH_WAIT } else { Duration::ZERO };
         match what {
