@@ -76,6 +76,7 @@ fn a_replay_learns_how_the_attempt_that_it_waited_for_ended() {
 fn an_attempt_from_before_a_pause_does_not_stand_for_a_replay_after_it() {
     let (mut scene, earlier, later) = (Scene::new(Brief), ticket(0, Replay), ticket(2, Replay));
     scene.attempt_when_due(500);
+    claim(&mut scene, &earlier);
     let lease = scene.lease(&Work::Extra(earlier.clone()));
     scene.now = at(1);
     scene.pause();
@@ -91,6 +92,7 @@ fn an_attempt_from_before_a_pause_does_not_stand_for_a_replay_after_it() {
 #[test]
 fn an_attempt_that_is_under_way_at_an_erasure_is_still_counted() {
     let (mut scene, ticket) = (dead_letter(), ticket(1, Replay));
+    claim(&mut scene, &ticket);
     let lease = scene.lease(&Work::Extra(ticket.clone()));
     scene.step(Input::Erased);
     assert_eq!(scene.delivery.followed_by(ticket.id), None);
@@ -108,6 +110,7 @@ proptest! {
         let before = (scene.delivery.state, scene.delivery.attempts_used);
         for number in numbers {
             let work = Work::Extra(ticket(number, [Replay, Single, DryRun][number as usize % 3]));
+            scene.step(Input::Asked(&work));
             if let Next::Send(lease) = scene.start(&work) {
                 prop_assert!(!sent.contains(&number) && number % 3 != 2);
                 sent.push(number);
