@@ -10,7 +10,12 @@ use hookferry_store::Operator;
 
 use crate::{Next, Progress, TaskRecord, Tasks};
 
-impl TaskRecord for Recovery {}
+impl TaskRecord for Recovery {
+    /// A winner that has only set a reminder counts on that message, which may be the loser's own.
+    fn needs_loser(&self, winner: &Self) -> bool {
+        winner.reminder != self.reminder
+    }
+}
 
 pub async fn page(tasks: &Tasks, requested: &Recovery) -> Result<Next, Fault> {
     let id = requested.id;

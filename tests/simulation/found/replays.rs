@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hookferry_domain::time::SECOND;
-use hookferry_ports::Queue;
+use hookferry_ports::{Job, Queue, Task, Write};
 use hookferry_tests::World;
 use hookferry_tests::cost::is_of_marks;
+use hookferry_tests::fakes::plain_text;
 use hookferry_tests::world::{Call, Fate, Function, Run};
 use serde_json::{Value, json};
 
@@ -170,4 +171,35 @@ async fn an_attempt_is_counted_that_only_the_losing_repeat_of_a_replay_has_queue
     let record = format!("{path}/replays/{}", started["id"].as_str().unwrap());
     assert_eq!(world.receivers.at("https://receiver.example.com/").len(), 2);
     assert_eq!(world.get(&record).await.json["delivered"], 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_recovery_ends_though_its_reminder_loses_to_the_page_that_queued_it() {
+    let world = World::new().await;
+    new_endpoint(&world).await;
+    let mut lags = [5, 10, 12].map(|seconds| Fate::Lag(seconds * SECOND, Duration::ZERO));
+    world.intercept(move |run, call| {
+        let is_reminder = |job: &Job| job.due().is_some();
+        let lag = match (&run.job, call) {
+            (Some(Job::Task(Task::Replay { .. })), _) => &mut lags[0],
+            (Some(Job::Task(Task::Recovery(_))), Call::Write([Write::Put(row, _)]))
+                if plain_text(row).contains(r#""reminder":1"#)
+                    && row.key.partition == "recoveries" =>
+            {
+                &mut lags[1]
+            }
+            (Some(job @ Job::Task(Task::Recovery(_))), Call::Query(_)) if is_reminder(job) => {
+                &mut lags[2]
+            }
+            _ => return Fate::Proceed,
+        };
+        replace(lag, Fate::Proceed)
+    });
+
+    let window = json!({"since": (world.now() - SECOND).to_string()});
+    let started = world.post("/v1/operator/recoveries", window).await.expect(202);
+    world.drain().await;
+
+    let path = format!("/v1/operator/recoveries/{}", started["id"].as_str().unwrap());
+    assert_eq!(world.get(&path).await.expect(200)["status"], "finished");
 }
