@@ -190,6 +190,23 @@ under_the_default_preset!(
         }
     }
 
+    async fn the_log_is_cleared_though_only_another_delivery_has_kept_the_event(rig: &Rig) {
+        for mode in ["parallel", "ordered"] {
+            copying_hook(rig, mode, &[200]).await;
+        }
+        rig.hook([500]).await;
+        let policy = json!({"retry_delays_seconds": [], "delivered_retention_days": 1,
+            "failed_retention_days": 90, "attempt_retention_days": 90});
+        rig.set_policy(policy).await;
+        let event = rig.publish(personal_event()).await;
+        rig.advance(30 * DAY).await;
+        rig.sweep();
+
+        erase(rig, &event).await;
+
+        assert_eq!(rig.rows_mentioning(PERSON), [""; 0]);
+    }
+
     async fn a_request_that_is_under_way_leaves_nothing_in_the_log(rig: &Rig) {
         for mode in ["parallel", "ordered"] {
             let url = format!("{}/{PERSON}", copying_hook(rig, mode, &[200]).await.url);

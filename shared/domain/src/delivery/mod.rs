@@ -72,7 +72,7 @@ pub struct Delivery {
     tickets: Tickets,
     /// The endpoint's [`Notes::retry_epoch`](crate::endpoint::Notes::retry_epoch) when this generation began.
     #[serde(default, skip_serializing_if = "is_default")]
-    retry_epoch: u32,
+    pub retry_epoch: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     parked: Vec<ParkedWork>,
     /// It has waited so long that it pins its event until its attempts are made.
@@ -92,6 +92,9 @@ pub struct Delivery {
     #[serde(default, skip_serializing_if = "is_default")]
     pruned: bool,
     event_retention: Retention,
+    /// When the last attempt that may quote the event expires, if the row could otherwise go before it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    quoted_until: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     deliver_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -185,6 +188,7 @@ impl Delivery {
             payload_erased: false,
             pruned: false,
             event_retention: event.retention,
+            quoted_until: None,
             deliver_at: event.deliver_at,
             backfilled: recipient.backfilled,
             cancelled: None,

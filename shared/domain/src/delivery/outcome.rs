@@ -23,7 +23,7 @@ impl Delivery {
         context: Context,
     ) -> News {
         self.release(attempt.id);
-        if !self.list_attempt(attempt.id) {
+        if !self.list_attempt(attempt) {
             return News::Repeated;
         }
         self.keep_response(work, attempt, body);
@@ -50,9 +50,10 @@ impl Delivery {
     }
 
     /// `false` if the attempt has been recorded before.
-    pub(super) fn list_attempt(&mut self, attempt: AttemptId) -> bool {
-        let Err(index) = self.attempts.binary_search(&attempt) else { return false };
-        self.attempts.insert(index, attempt);
+    pub(super) fn list_attempt(&mut self, attempt: &Attempt) -> bool {
+        let Err(index) = self.attempts.binary_search(&attempt.id) else { return false };
+        self.attempts.insert(index, attempt.id);
+        self.outlast(attempt);
         if self.attempts.len() > ATTEMPTS_KEPT {
             self.attempts.remove(0);
         }

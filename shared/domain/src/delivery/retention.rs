@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::{Context, Delivery, FailureReason, State};
+use crate::attempt::Attempt;
 use crate::event::{Expiry, QUEUE_LIFETIME};
 use crate::time::{DAY, HOUR};
 use crate::{Position, ReplayId, Time};
@@ -72,8 +73,16 @@ impl Delivery {
         // An attempt can be recorded weeks after it was made, and the statistics then still need the row.
         let last_change = last_change.max(self.counted_by.map(|trail| trail.time()));
         let job_gone_at = last_change.map_or(Time::EPOCH, |at| at + QUEUE_LIFETIME);
-        let event_gone_at = self.event_gone_at();
-        self.visible_until().max(Expiry::At(event_gone_at.max(job_gone_at)))
+        let needed_until = self.quoted_until.unwrap_or(Time::EPOCH).max(self.event_gone_at());
+        self.visible_until().max(Expiry::At(needed_until.max(job_gone_at)))
+    }
+
+    /// An erasure finds the attempts that quote a payload through their delivery's row. Another delivery can
+    /// keep the event for much longer than this one lasts, so the row has to stay as long as those attempts.
+    pub(super) fn outlast(&mut self, attempt: &Attempt) {
+        if attempt.may_quote_event() && attempt.expires_at > self.event_gone_at() {
+            self.quoted_until = self.quoted_until.max(Some(attempt.expires_at));
+        }
     }
 
     fn event_gone_at(&self) -> Time {

@@ -158,7 +158,7 @@ impl Delivery {
         context: Context,
     ) {
         let was_waiting = self.waits_in_stream(work);
-        let is_new = self.list_attempt(attempt.id);
+        let is_new = self.list_attempt(attempt);
         if is_new {
             self.keep_stream_response(work, attempt, body);
             self.attempts_used += u32::from(was_waiting && work.is_scheduled());
