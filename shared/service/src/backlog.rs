@@ -71,7 +71,7 @@ impl History {
         let mut ended = BTreeSet::new();
         for (_, row) in &troubled {
             match row.is_waiting {
-                Some(true) if !target.endpoint.notes.may_have_ended_retries_of(row.event) => {
+                Some(true) if row.retry_epoch >= target.endpoint.notes.retry_epoch => {
                     waiting.insert(row.event);
                 }
                 Some(false) => drop(ended.insert(row.event)),

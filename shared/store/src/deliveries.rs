@@ -2,6 +2,7 @@
 
 use hookferry_domain::delivery::{Delivery, FailureReason};
 use hookferry_domain::event::{EventType, Expiry};
+use hookferry_domain::json::is_default;
 use hookferry_domain::room::Place;
 use hookferry_domain::{Day, EndpointId, EventId, OrgRef, Position, Span};
 use hookferry_ports::{Class, Key};
@@ -63,6 +64,9 @@ pub struct Troubled {
     pub event: EventId,
     /// `false` for a dead letter. The rows of format 2 do not say.
     pub is_waiting: Option<bool>,
+    /// The delivery's. A later pause may have ended its wait before any task has rewritten this row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry_epoch: u32,
 }
 
 impl Troubled {
@@ -103,7 +107,8 @@ impl Record for Delivery {
         };
         let troubled = Collection::Troubled(self.endpoint).key(org, self.event.0, self.event);
         let is_waiting = Some(self.next_attempt_at().is_some());
-        let row = Troubled { endpoint: self.endpoint, event: self.event, is_waiting };
+        let Self { endpoint, event, retry_epoch, .. } = *self;
+        let row = Troubled { endpoint, event, is_waiting, retry_epoch };
         rows.push(Row::new(troubled, &row, listed_until));
         if let (Some(letter), Some(expiry)) = (DeadLetter::of(self), self.retained_until()) {
             let (position, expiry) = (letter.position, expiry.max(letter.kept_for_count()));

@@ -6,16 +6,16 @@ use hookferry_domain::time::{DAY, HOUR, MINUTE, SECOND};
 use hookferry_ports::{Job, MailError};
 use hookferry_tests::World;
 use hookferry_tests::fakes::{Answer, plain_text};
-use hookferry_tests::world::{Call, Fate};
+use hookferry_tests::world::Fate;
 use serde_json::{Value, json};
 
 use super::waiting::{URL, add_endpoint, publish, writes_to};
 
-async fn set_policy(world: &World, policy: Value) {
+pub async fn set_policy(world: &World, policy: Value) {
     world.put("/v1/organizations/default", json!({"policy": policy})).await.expect(200);
 }
 
-async fn name_owner(world: &World) {
+pub async fn name_owner(world: &World) {
     let profile =
         json!({"owner_emails": ["owner@example.com"], "policy": {"retry_delays_seconds": []}});
     world.put("/v1/organizations/default", profile).await.expect(200);
@@ -25,32 +25,16 @@ async fn ordered(world: &World) -> String {
     add_endpoint(world, json!({"delivery": {"mode": "ordered", "on_exhausted": "skip"}})).await
 }
 
-async fn set_status(world: &World, path: &str, status: &str) {
+pub async fn set_status(world: &World, path: &str, status: &str) {
     world.patch(path, json!({"status": status})).await.expect(200);
 }
 
-async fn delivery(world: &World, path: &str, event: &str) -> Value {
+pub async fn delivery(world: &World, path: &str, event: &str) -> Value {
     world.get(&format!("{path}/deliveries/{event}")).await.expect(200)
 }
 
-fn refuse_mail(world: &World) {
+pub fn refuse_mail(world: &World) {
     world.mailer.fail_with(Some(MailError::Refused("not verified".to_owned())));
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_owed_email_is_sent_though_the_clock_steps_back_under_its_reminder() {
-    let world = World::new().await;
-    name_owner(&world).await;
-    add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    refuse_mail(&world);
-    publish(&world).await;
-    world.advance(10 * SECOND).await;
-
-    world.step_clock_back(HOUR);
-    world.mailer.fail_with(None);
-    world.drain().await;
-    assert_eq!((world.emails().len(), world.refusals()), (1, Vec::new()));
 }
 
 #[tokio::test(start_paused = true)]
@@ -259,92 +243,4 @@ async fn an_answer_to_a_batch_whose_attempt_was_never_logged_outlives_no_erasure
     world.drain().await;
     assert_eq!(world.receivers.all().len(), 2);
     assert!(world.table.rows().iter().all(|row| !plain_text(row).contains("no such person")));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_later_publish_is_sent_though_the_clock_passes_a_cancellations_time_during_it() {
-    let world = World::new().await;
-    add_endpoint(&world, json!({})).await;
-    let since = (world.now() - HOUR).to_string();
-    world.post("/v1/cancellations", json!({"since": since})).await.expect(202);
-    world.step_clock_back(10 * SECOND);
-
-    world.intercept_once(Fate::Lag(20 * SECOND, Duration::ZERO), |_, call| {
-        matches!(call, Call::Write(writes) if writes[0].key().partition.contains("/idempotency/"))
-    });
-    let event = json!({"type": "order.paid", "data": {}});
-    world.with_idempotency_key("k").post("/v1/events", event).await.expect(202);
-    world.drain().await;
-    assert_eq!(world.receivers.all().len(), 1);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_redelivery_that_a_step_of_the_clock_dates_before_its_cancellation_is_told_so() {
-    let world = World::new().await;
-    set_policy(&world, json!({"redelivery": "single"})).await;
-    let path = add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    let event = publish(&world).await;
-    world.settle().await;
-    world.post("/v1/cancellations", json!({"event_id": event})).await.expect(202);
-    world.drain().await;
-    world.step_clock_back(HOUR);
-
-    let redeliver = format!("{path}/deliveries/{event}/redeliver");
-    let refusal = world.post(&redeliver, json!({})).await.expect(409);
-    assert!(refusal["error"]["message"].to_string().contains("clock has stepped"), "{refusal}");
-    world.advance(HOUR).await;
-    world.post(&redeliver, json!({})).await.expect(202);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_batch_is_retried_though_the_clock_steps_back_to_before_its_spent_reminder() {
-    let world = World::new().await;
-    set_policy(&world, json!({"retry_delays_seconds": [7_200]})).await;
-    add_endpoint(&world, json!({"delivery": {"mode": "batched", "max_wait_seconds": 5}})).await;
-    let slow_failure = Answer { delay: 4 * SECOND, ..Answer::status(500) };
-    world.receivers.script(URL, [slow_failure, Answer::status(200)]);
-    publish(&world).await;
-    world.advance(7 * SECOND).await;
-
-    world.step_clock_back(HOUR);
-    world.drain().await;
-    assert_eq!(world.receivers.all().len(), 2);
-}
-
-#[tokio::test(start_paused = true)]
-async fn failures_from_before_a_step_of_the_clock_do_not_pause_a_resumed_endpoint() {
-    let world = World::new().await;
-    set_policy(&world, json!({"pause_after_failures": 3, "retry_delays_seconds": []})).await;
-    let path = add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    for _ in 0..3 {
-        publish(&world).await;
-    }
-    world.advance(2 * SECOND).await;
-    world.step_clock_back(HOUR);
-    set_status(&world, &path, "paused").await;
-    world.advance(10 * SECOND).await;
-
-    set_status(&world, &path, "active").await;
-    world.drain().await;
-    assert_eq!(world.get(&path).await.expect(200)["status"], "active");
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_backlog_leaves_out_what_a_pause_has_ended_before_its_task_has_run() {
-    let world = World::new().await;
-    set_policy(&world, json!({"preset": "brief"})).await;
-    let path = add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    let event = publish(&world).await;
-    world.advance(SECOND).await;
-    world.intercept(|run, _| match run.job {
-        Some(Job::Task(_)) => Fate::DieBefore,
-        _ => Fate::Proceed,
-    });
-
-    set_status(&world, &path, "paused").await;
-    assert_eq!(delivery(&world, &path, &event).await["status"], "failed");
-    assert_eq!(world.get(&format!("{path}/backlog")).await.expect(200)["waiting"], 0);
 }

@@ -1,5 +1,6 @@
 //! Bugs that a seed found, each retold so that it does not depend on that seed's story.
 
+mod clock_steps;
 mod meetings;
 mod replays;
 mod streams;
