@@ -16,6 +16,7 @@ fn attempt_job(number: u128) -> AttemptJob {
         work: Work::FIRST,
         due: Time::EPOCH,
         slow: false,
+        stands_by: false,
         was_released: false,
     }
 }

@@ -39,7 +39,7 @@ impl Attempts {
             let Some(target) = self.directory.target(&job.org, job.endpoint).await? else { break };
             let due = |has_turn| match job.was_released {
                 true => Input::PutOff { work, attempt, why: Some(Why::Breaker) },
-                false => Input::Due { work, event, attempt, has_turn },
+                false => Input::Due { work, event, attempt, has_turn, stands_by: job.stands_by },
             };
             let would_send = || {
                 let plan = delivery.value.clone().step(due(true), target.at(self.now()));

@@ -61,6 +61,9 @@ pub struct AttemptJob {
     /// Its endpoint was sidelined when the job was queued.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub slow: bool,
+    /// It was queued before the write that it finishes, in case that write's worker dies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stands_by: bool,
     /// A job of format 2 whose work had waited in a stream. It is due whatever its delivery says.
     #[serde(rename = "released", default, skip_serializing_if = "std::ops::Not::not")]
     pub was_released: bool,

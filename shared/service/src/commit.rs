@@ -121,7 +121,8 @@ impl Deliveries {
             // A pause dates a dead letter by its own time, and the job must not pass for one that outlived that.
             let due = now + WORKER_LIFETIME;
             let due = trial.settled_at().filter(|_| trial.has_outlived(&work, due)).unwrap_or(due);
-            let job = Job::Attempt(self.attempt_job(target, trial.event, work, due));
+            let job = self.attempt_job(target, trial.event, work, due);
+            let job = Job::Attempt(AttemptJob { stands_by: true, ..job });
             let is_one_commit = matches!(plan.next, Next::Job(..)) && !plan.dead_letter;
             if is_one_commit { &mut until_committed } else { &mut beyond_commit }
                 .push(Message { job, delay: WORKER_LIFETIME });
@@ -313,6 +314,6 @@ impl Platform {
     ) -> AttemptJob {
         let (org, endpoint, slow) =
             (target.org.clone(), target.endpoint.id, self.is_sidelined(&target.endpoint));
-        AttemptJob { org, endpoint, event, work, due, slow, was_released: false }
+        AttemptJob { org, endpoint, event, work, due, slow, stands_by: false, was_released: false }
     }
 }

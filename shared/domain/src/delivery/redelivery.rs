@@ -64,8 +64,8 @@ impl Delivery {
             && self.first_due() + WORKER_LIFETIME <= now
     }
 
-    /// Makes the change that a job was queued for. The request that queued the job and the job
-    /// itself both call it, and whichever comes second changes nothing.
+    /// Makes the change that a job was queued for. If both the request and its job call it, whichever comes
+    /// second changes nothing.
     pub(super) fn take_up(&mut self, work: &Work, context: Context) {
         match work {
             Work::Extra(ticket) => drop(self.claim(ticket, context.now)),

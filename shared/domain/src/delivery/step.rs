@@ -14,12 +14,14 @@ use crate::{AttemptId, CancellationId, Position, Time, pacing};
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
     /// A job for `work` has come. A lease would be taken under the id `attempt`. `has_turn` says that
-    /// the rate limit, if there is one, has room for a request.
+    /// the rate limit, if there is one, has room for a request. `stands_by` says that the job was queued
+    /// in case a worker died.
     Due {
         work: &'a Work,
         event: Option<&'a Event>,
         attempt: AttemptId,
         has_turn: bool,
+        stands_by: bool,
     },
     /// Nothing was sent under the lease of `attempt`. Without `why`, the work can go on at once.
     PutOff {
@@ -155,11 +157,11 @@ impl Delivery {
 
     fn react(&mut self, input: Input, context: Context) -> Plan {
         match input {
-            Input::Due { work, event, attempt, has_turn } => {
+            Input::Due { work, event, attempt, has_turn, stands_by } => {
                 self.obey_stops(event, context);
                 self.catch_up(context);
                 // A replay that died before storing its ticket decides anew, and would not count this attempt.
-                if work.trigger() != Trigger::Replay {
+                if !(stands_by && work.trigger() == Trigger::Replay) {
                     self.take_up(work, context);
                 }
                 return match self.start(work, attempt, has_turn, context) {

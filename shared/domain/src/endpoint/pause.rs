@@ -6,8 +6,7 @@ use utoipa::ToSchema;
 use super::{Endpoint, Notes};
 use crate::json::is_default;
 use crate::policy::Policy;
-use crate::time::WORKER_LIFETIME;
-use crate::{AttemptId, EventId, Time, Window};
+use crate::{AttemptId, Time, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
@@ -48,11 +47,6 @@ impl Gap {
 }
 
 impl Notes {
-    /// Whether a pause may have ended the event's delivery, which its row shows only once a task has come to it.
-    pub fn may_have_ended_retries_of(&self, event: EventId) -> bool {
-        self.retry_epoch > 0 && event.time() <= self.retry_epoch_began + WORKER_LIFETIME
-    }
-
     /// Opens the gap at `time`, or widens it to reach back that far.
     pub fn miss_from(&mut self, time: Time) {
         let gap = self.gap.get_or_insert(Gap::opening_at(time));
@@ -93,12 +87,18 @@ impl Endpoint {
     }
 
     /// Does nothing to an endpoint that is not paused, so `degraded` is not cleared that way.
-    pub fn resume(&mut self, failing_since: Option<Time>, here: AttemptId) {
+    pub fn resume(
+        &mut self,
+        failing_since: Option<Time>,
+        last_failure: Option<AttemptId>,
+        here: AttemptId,
+    ) {
         if let (Some(pause), Some(since)) = (self.pause, self.missed_since(failing_since)) {
             self.notes.gap.get_or_insert(Gap::opening_at(since));
             self.pause = None;
             // After a step of the clock, the failures that led to the pause lie in the future.
-            self.notes.health_reset = here.max(AttemptId::first_at(pause.at));
+            let reset = here.max(AttemptId::first_at(pause.at));
+            self.notes.health_reset = last_failure.map_or(reset, |last| last.max(reset));
             self.notes.resumptions += u32::from(self.mode.is_stream());
             self.updated_at = here.time();
         }

@@ -78,11 +78,9 @@ impl Health {
         if endpoint.notes.health_reset > self.reset { Streak::default() } else { self.current }
     }
 
-    /// Resumes the endpoint at `here`. After a step of the clock its failures lie beyond that, and would
-    /// pause it again.
     pub fn resume(&self, endpoint: &mut Endpoint, here: AttemptId) {
         let streak = self.streak(endpoint);
-        endpoint.resume(streak.since(), streak.last.map_or(here, |last| last.max(here)));
+        endpoint.resume(streak.since(), streak.last, here);
     }
 
     pub fn status(&self, endpoint: &Endpoint) -> EndpointStatus {

@@ -81,10 +81,15 @@ impl Scene {
 
     /// A job comes for `work`.
     pub fn due(&mut self, work: &Work) -> Plan {
+        self.job_comes(work, false)
+    }
+
+    pub fn job_comes(&mut self, work: &Work, stands_by: bool) -> Plan {
         let (event, has_turn) = (self.event.clone(), self.has_turn);
         let event = (!event.erased).then_some(&event);
         self.act(|it, context| {
-            it.step(Input::Due { work, event, attempt: id(context.now), has_turn }, context)
+            let attempt = id(context.now);
+            it.step(Input::Due { work, event, attempt, has_turn, stands_by }, context)
         })
     }
 
@@ -171,6 +176,6 @@ impl Scene {
     }
 
     pub fn resume(&mut self) {
-        self.endpoint.resume(None, id(self.now));
+        self.endpoint.resume(None, None, id(self.now));
     }
 }

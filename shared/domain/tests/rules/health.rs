@@ -219,3 +219,11 @@ fn a_slow_endpoint_is_sidelined_for_a_while_and_its_mark_is_seldom_rewritten() {
     assert!(slow.notes.is_sidelined(at(899)));
     assert!(Notes { failing: true, ..Notes::default() }.is_sidelined(START));
 }
+
+#[test]
+fn a_resumption_clears_failures_that_lie_in_the_future_and_keeps_its_own_date() {
+    let mut endpoint = endpoint();
+    endpoint.pause(PauseReason::Manual, None, &Preset::Brief.policy(), at(20));
+    endpoint.resume(None, Some(id(at(90))), id(at(30)));
+    assert_eq!((endpoint.notes.health_reset, endpoint.updated_at), (id(at(90)), at(30)));
+}

@@ -20,7 +20,7 @@ fn replay(since: u64, until: u64) -> Replay {
 fn resumed_endpoint() -> Endpoint {
     let mut endpoint = endpoint();
     endpoint.pause(PauseReason::TooManyFailures, Some(at(10)), &Preset::Brief.policy(), at(20));
-    endpoint.resume(None, id(at(30)));
+    endpoint.resume(None, None, id(at(30)));
     endpoint
 }
 
@@ -117,7 +117,7 @@ fn an_endpoint_that_the_first_release_paused_has_missed_since_too() {
     endpoint.pause(PauseReason::Manual, None, &Preset::Standard.policy(), at(20));
     endpoint.notes.gap = None;
     assert_eq!(endpoint.missed_since(Some(at(10))), Some(at(10)));
-    endpoint.resume(Some(at(10)), id(at(30)));
+    endpoint.resume(Some(at(10)), None, id(at(30)));
     assert_eq!(endpoint.missed_since(None), Some(at(10)));
 }
 

@@ -131,9 +131,18 @@ fn a_replay_is_awaited_only_at_the_position_that_took_the_delivery() {
 }
 
 #[test]
-fn a_job_brings_a_persons_ticket_but_not_one_that_its_replay_never_stored() {
+fn a_job_that_stands_by_brings_a_persons_ticket_but_not_one_that_its_replay_never_stored() {
     for (kind, is_sent) in [(Single, true), (Forced, true), (Replay, false), (Resend, false)] {
-        let next = dead_letter().start(&Work::Extra(ticket(1, kind)));
+        let next = dead_letter().job_comes(&Work::Extra(ticket(1, kind)), true).next;
         assert_eq!(matches!(next, Next::Send(_)), is_sent, "{kind:?}");
+    }
+}
+
+/// A replay of format 2 queues the only job of an attempt first, and stores the ticket after it.
+#[test]
+fn a_job_that_overtakes_its_tickets_write_is_sent() {
+    for kind in [Single, Forced, Replay, Resend] {
+        let next = dead_letter().start(&Work::Extra(ticket(1, kind)));
+        assert!(matches!(next, Next::Send(_)), "{kind:?}");
     }
 }

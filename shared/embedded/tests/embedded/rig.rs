@@ -201,6 +201,7 @@ pub fn attempt(endpoint: u128, event: u128) -> AttemptJob {
         work: Work::FIRST,
         due: START,
         slow: false,
+        stands_by: false,
         was_released: false,
     }
 }
