@@ -8,18 +8,12 @@ use hookferry_tests::fakes::Answer;
 use hookferry_tests::world::{Call, Fate};
 use serde_json::json;
 
-use super::meetings::{delivery, name_owner, refuse_mail, set_policy, set_status};
+use super::meetings::{delivery, set_policy, set_status, world_that_owes_an_email};
 use super::waiting::{URL, add_endpoint, publish, writes_to};
 
 #[tokio::test(start_paused = true)]
 async fn an_owed_email_is_sent_though_the_clock_steps_back_under_its_reminder() {
-    let world = World::new().await;
-    name_owner(&world).await;
-    add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    refuse_mail(&world);
-    publish(&world).await;
-    world.advance(10 * SECOND).await;
+    let world = world_that_owes_an_email().await;
 
     world.step_clock_back(HOUR);
     world.mailer.fail_with(None);

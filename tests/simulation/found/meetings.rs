@@ -15,37 +15,35 @@ pub async fn set_policy(world: &World, policy: Value) {
     world.put("/v1/organizations/default", json!({"policy": policy})).await.expect(200);
 }
 
-pub async fn name_owner(world: &World) {
-    let profile =
-        json!({"owner_emails": ["owner@example.com"], "policy": {"retry_delays_seconds": []}});
-    world.put("/v1/organizations/default", profile).await.expect(200);
-}
-
 async fn ordered(world: &World) -> String {
     add_endpoint(world, json!({"delivery": {"mode": "ordered", "on_exhausted": "skip"}})).await
 }
 
-pub async fn set_status(world: &World, path: &str, status: &str) {
-    world.patch(path, json!({"status": status})).await.expect(200);
+pub async fn set_status(world: &World, path: &str, status: &str) -> Value {
+    world.patch(path, json!({"status": status})).await.expect(200)
 }
 
 pub async fn delivery(world: &World, path: &str, event: &str) -> Value {
     world.get(&format!("{path}/deliveries/{event}")).await.expect(200)
 }
 
-pub fn refuse_mail(world: &World) {
+/// An endpoint has failed, and the mail service refuses the email to its owner.
+pub async fn world_that_owes_an_email() -> World {
+    let world = World::new().await;
+    let profile =
+        json!({"owner_emails": ["owner@example.com"], "policy": {"retry_delays_seconds": []}});
+    world.put("/v1/organizations/default", profile).await.expect(200);
+    add_endpoint(&world, json!({})).await;
+    world.receivers.script(URL, [500]);
     world.mailer.fail_with(Some(MailError::Refused("not verified".to_owned())));
+    publish(&world).await;
+    world.advance(10 * SECOND).await;
+    world
 }
 
 #[tokio::test(start_paused = true)]
 async fn days_of_downtime_do_not_count_as_days_of_refused_mail() {
-    let world = World::new().await;
-    name_owner(&world).await;
-    add_endpoint(&world, json!({})).await;
-    world.receivers.script(URL, [500]);
-    refuse_mail(&world);
-    publish(&world).await;
-    world.advance(10 * SECOND).await;
+    let world = world_that_owes_an_email().await;
 
     world.be_off_for(5 * DAY).await;
     world.advance(HOUR).await;

@@ -10,13 +10,10 @@ use hookferry_tests::World;
 use hookferry_tests::cost::is_of_marks;
 use hookferry_tests::fakes::plain_text;
 use hookferry_tests::world::{Call, Fate, Function, Run};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::meetings::set_status;
 use super::publish;
-
-async fn set_status(world: &World, path: &str, status: &str) -> Value {
-    world.patch(path, json!({"status": status})).await.expect(200)
-}
 
 async fn new_endpoint(world: &World) -> String {
     let new = json!({"url": "https://receiver.example.com/", "events": ["*"]});
